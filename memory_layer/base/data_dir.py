@@ -1,0 +1,128 @@
+"""Where one robot's memory lives, and who may write to it."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.files import make_folder
+
+PROCESSES = ("state_window", "task_context", "failure_trigger")
+"""`task_context` also hosts the node `event_timeline`: together they are the log's one writer."""
+
+
+class AlreadyRunning(MemoryLayerError):
+    """Another process writes this part of the data directory."""
+
+
+@dataclass(frozen=True)
+class DataDir:
+    path: Path
+
+    @classmethod
+    def find(cls, given: str | os.PathLike[str] | None = None, namespace: str = "") -> "DataDir":
+        """The given folder, or else `$ROS_HOME/memory_layer/<namespace>`."""
+        if not given:
+            home = Path(os.environ.get("ROS_HOME") or "~/.ros")
+            given = home / "memory_layer" / namespace.strip("/").replace("/", "-")
+        return cls(Path(os.path.expanduser(given)).resolve())
+
+    @property
+    def log(self) -> Path:
+        return self.path / "log.db"
+
+    @property
+    def index(self) -> Path:
+        return self.path / "cases.db"
+
+    @property
+    def cases(self) -> Path:
+        return self.path / "cases"
+
+    @property
+    def spool(self) -> Path:
+        return self.path / "spool"
+
+    @property
+    def ring(self) -> Path:
+        """A link to the ring's folder, which is usually in shared memory."""
+        return self.path / "ring"
+
+    def require(self) -> "DataDir":
+        if not self.path.is_dir():
+            raise MemoryLayerError(
+                f"there is no data directory at {self.path}: "
+                "start the nodes first, or give --data-dir"
+            )
+        return self
+
+    def create(self) -> None:
+        try:
+            for folder in (self.cases, self.spool, self.path / "locks"):
+                make_folder(folder)
+        except OSError as error:
+            reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise MemoryLayerError(f"cannot use {self.path} as the data directory: {reason}") from None
+
+    def link_ring(self, parent: Path) -> None:
+        """Create this directory's own ring folder under `parent`, and point `ring` at it."""
+        digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]
+        folder = parent / f"memory_layer-{os.getuid()}-{digest}"
+        try:
+            make_folder(folder)
+            if folder.lstat().st_uid != os.getuid():
+                raise MemoryLayerError(f"the ring folder {folder} belongs to another user")
+            if self.ring.resolve() != folder.resolve():
+                draft = self.path / f".ring-{uuid.uuid4().hex}"
+                draft.symlink_to(folder)
+                draft.replace(self.ring)
+        except OSError as error:
+            raise MemoryLayerError(f"cannot set up the ring in {folder}: {error}") from None
+
+    def lock(self, process: str) -> BinaryIO:
+        """Become the only `process` here, until the returned file is closed or its holder dies."""
+        path = self.path / "locks" / process
+        try:
+            file: BinaryIO = path.open("a+b", buffering=0)
+        except OSError:
+            if not path.exists():
+                raise
+            file = path.open("rb")  # a read-only disk can still be locked
+        for _ in range(10):  # `holder` takes the lock for an instant
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.02)
+        else:
+            file.close()
+            raise self._in_use(process)
+        with contextlib.suppress(OSError):
+            file.truncate(0)
+            file.write(str(os.getpid()).encode())
+        return file
+
+    def holder(self, process: str) -> int | None:
+        """The id of the running `process` (0 if it couldn't be noted), or None."""
+        with contextlib.suppress(FileNotFoundError), (self.path / "locks" / process).open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return int(file.read() or 0)
+        return None
+
+    def require_idle(self) -> None:
+        for process in PROCESSES:
+            if self.holder(process) is not None:
+                raise self._in_use(process)
+
+    def _in_use(self, process: str) -> AlreadyRunning:
+        return AlreadyRunning(
+            f"{self.path} is already in use by {process} (process {self.holder(process)}): "
+            "stop that one, or choose another data directory"
+        )

@@ -1,0 +1,69 @@
+"""Writing files so that a crash leaves the old content or the new, never a mix."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base.errors import MemoryLayerError
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's entries, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    """Create a private folder and its parents, so that they outlast a power cut."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        sync(path.parent)
+
+
+def replace(path: Path, content: bytes, *, durable: bool) -> None:
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+    if durable:
+        sync(path.parent)
+
+
+def write_json(path: Path, value: Any, *, durable: bool) -> None:
+    replace(path, json.dumps(value).encode(), durable=durable)
+
+
+def read_json(path: Path) -> Any:
+    """A file's value, or None where it is absent or a power cut has left it unreadable."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def names_in(folder: Path) -> list[str]:
+    """A folder's entries in order, without drafts. Another process may have just removed it."""
+    try:
+        return sorted(name for name in os.listdir(folder) if name[0] != ".")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def check_format(found: object, newest: int, path: Path) -> None:
+    if not isinstance(found, int) or found > newest:
+        raise MemoryLayerError(
+            f"{path} has format version {found!r}, and this memory_layer reads up to {newest}: "
+            "upgrade memory_layer"
+        )

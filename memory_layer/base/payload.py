@@ -1,0 +1,69 @@
+"""JSON from outside: its limits, and how a bad payload is described."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic_core import from_json
+
+from memory_layer.base.text import shorten
+
+MAX_BYTES = 64 * 1024
+MAX_DEPTH = 32
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Text = Annotated[str, StringConstraints(max_length=4096)]
+
+
+class Payload(BaseModel):
+    """Fields that this version doesn't know are ignored, and a numeric id is taken as text."""
+
+    model_config = ConfigDict(
+        extra="ignore", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class BadPayload(ValueError):
+    """`code` is `oversized` or `malformed`. `id` is the payload's own, where it could be read."""
+
+    def __init__(self, code: str, message: str, fields: object = None) -> None:
+        super().__init__(message)
+        self.code = code
+        found = fields.get("id") if isinstance(fields, dict) else None
+        self.id = shorten(str(found), 200) if isinstance(found, str | int) else None
+
+
+def parse_object(text: bytes) -> dict[str, Any]:
+    too_big = f"it has {len(text)} bytes, and the limit is {MAX_BYTES}: put bulk data behind `ref`"
+    if len(text) > 64 * MAX_BYTES:
+        raise BadPayload("oversized", too_big)
+    try:
+        fields = from_json(text)
+    except ValueError as error:
+        if len(text) > MAX_BYTES:
+            raise BadPayload("oversized", too_big) from None
+        raise BadPayload("malformed", f"it is not JSON: {error}") from None
+    if len(text) > MAX_BYTES:
+        raise BadPayload("oversized", too_big, fields)
+    if not isinstance(fields, dict):
+        raise BadPayload("malformed", "it is not a JSON object")
+    if text.count(b"{") + text.count(b"[") > MAX_DEPTH and _depth(fields) > MAX_DEPTH:
+        raise BadPayload("oversized", f"it is nested deeper than the limit of {MAX_DEPTH}", fields)
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def describe(error: ValidationError) -> str:
+    parts = []
+    for problem in error.errors()[:5]:
+        field = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "missing":
+            parts.append(f"`{field}` is missing")
+        else:
+            message = problem["msg"].removeprefix("Value error, ")
+            parts.append(f"`{field}` is {shorten(repr(problem['input']), 60)}: {message}")
+    return "; ".join(parts)

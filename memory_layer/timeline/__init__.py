@@ -1,0 +1,1 @@
+"""Events, and the log that keeps them in one order."""

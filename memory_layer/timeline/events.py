@@ -1,0 +1,114 @@
+"""What a sender gives, and what the log adds to it."""
+
+import re
+import uuid
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe, parse_object
+from memory_layer.base.units import NS, to_ns
+from memory_layer.window.clock import Moment
+
+EventType = Literal[
+    "start", "success", "fail", "retry", "rollback", "abort", "takeover", "correction", "release",
+    "interrupt", "resume", "change", "alarm", "notice",
+    "goal", "observation", "decision", "action", "reward",
+]  # fmt: skip
+Scope = Literal["action", "task", "degraded", "stop"]
+SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
+_SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"
+_OLDEST_STAMP = 10 * NS
+
+
+def _check_source(source: str) -> str:
+    if not re.fullmatch(_SOURCE, source):
+        raise ValueError(f"it must be one of {', '.join(SOURCES)}, with an optional /name after it")
+    return source
+
+
+Source = Annotated[Name, AfterValidator(_check_source), Field(json_schema_extra={"pattern": _SOURCE})]
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Draft(Payload):
+    """An event as it is sent to `memory/emit`."""
+
+    id: Name = Field(default_factory=new_id, description="Give one to be able to resend safely.")
+    type: EventType
+    source: Source
+    code: str | None = Field(None, max_length=200)
+    scope: Scope = "action"
+    task_id: Name | None = None
+    parent: Name | None = Field(None, description="The id of the event that caused this one.")
+    ref: Text | None = Field(None, description="A file or URL with the raw data.")
+    stamp: float | None = Field(None, ge=0, lt=9e9, description="When it happened, in ROS time.")
+    data: dict[str, Any] = Field(default_factory=dict)
+
+
+class Event(Payload):
+    """An event as it is logged, and published on `memory/events`."""
+
+    seq: int = Field(0, description="Its place in the log, from 1; 0 if it isn't logged yet.")
+    id: str
+    type: str
+    source: str
+    code: str | None = None
+    scope: str = "action"
+    time: float = Field(description="ROS time at which it was logged.")
+    wall_time: float
+    stamp: float | None = None
+    robot_id: str
+    origin: str = Field(description="The door it came through: emit, command, task, memory, scan.")
+    task_id: str | None = None
+    task: str | None = None
+    phase: str | None = None
+    attempt: str | None = None
+    parent: str | None = None
+    ref: str | None = None
+    data: dict[str, Any] = Field(default_factory=dict)
+    epoch: str = Field(description="Window times can be compared only within one epoch.")
+    window_time: float = Field(description="When it happened, on the window's clock.")
+
+    @property
+    def severity(self) -> Literal["info", "warning", "error"]:
+        if self.type in ("fail", "abort") or self.scope == "stop":
+            return "error"
+        troubled = ("alarm", "retry", "rollback", "takeover", "interrupt")
+        return "warning" if self.type in troubled or self.scope == "degraded" else "info"
+
+    def headline(self) -> str:
+        where = "/".join(filter(None, (self.task, self.phase)))
+        what = " ".join(filter(None, (self.type, self.code)))
+        message = self.data.get("message")
+        return f"{what} from {self.source}{where and f' in {where}'}{f': {message}' if message else ''}"
+
+
+def parse_draft(text: bytes) -> Draft:
+    fields = parse_object(text)
+    try:
+        return Draft.model_validate(fields)
+    except ValidationError as error:
+        raise BadPayload("malformed", describe(error), fields) from None
+
+
+def stamp(draft: Draft, now: Moment, robot_id: str, origin: str, **context: str | None) -> Event:
+    """The event for a draft. Its own `stamp` places it only if that lies in the recent past."""
+    late = now.ros - to_ns(draft.stamp) if draft.stamp else 0
+    return Event(
+        **{**draft.__dict__, **context},
+        time=now.ros / NS,
+        wall_time=now.wall / NS,
+        robot_id=robot_id,
+        origin=origin,
+        epoch=now.epoch,
+        window_time=(now.time - (late if 0 < late <= _OLDEST_STAMP else 0)) / NS,
+    )
+
+
+def alarm(code: str, message: str, node: str, **data: Any) -> Draft:
+    """Trouble in the memory itself."""
+    return Draft(type="alarm", source=f"memory/{node}", code=code, data={"message": message, **data})

@@ -1,0 +1,201 @@
+"""The log: events in one total order, and the state that they changed, in one SQLite file.
+
+State is a set of JSON documents, one for each task and takeover. Each event that changes a
+document is stored with the fields it changed, so a document can be rebuilt as of any event.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import database
+from memory_layer.timeline.events import Event, new_id
+
+FORMAT = 1
+Document = dict[str, Any]
+
+_SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+    type TEXT NOT NULL, source TEXT NOT NULL, code TEXT, origin TEXT NOT NULL, task_id TEXT,
+    wall_time REAL NOT NULL, epoch TEXT NOT NULL, window_time REAL NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX events_by_task ON events (task_id) WHERE task_id IS NOT NULL;
+CREATE INDEX events_by_time ON events (epoch, window_time);
+CREATE INDEX events_by_type ON events (type);
+CREATE INDEX events_by_code ON events (code) WHERE code IS NOT NULL;
+CREATE INDEX announcements ON events (source, code) WHERE type = 'change' AND origin = 'emit';
+CREATE TABLE documents (
+    kind TEXT NOT NULL, id TEXT NOT NULL, open INTEGER NOT NULL,
+    first_seq INTEGER NOT NULL, last_seq INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id)
+);
+CREATE INDEX documents_in_order ON documents (kind, first_seq);
+CREATE INDEX open_documents ON documents (kind, first_seq) WHERE open;
+CREATE TABLE changes (
+    kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, fields TEXT NOT NULL,
+    PRIMARY KEY (kind, id, seq)
+);
+CREATE TABLE replies (id TEXT NOT NULL UNIQUE, digest TEXT NOT NULL, wall_time REAL NOT NULL, body TEXT NOT NULL);
+CREATE INDEX replies_by_time ON replies (wall_time)
+"""
+
+
+class LogReader:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._db = self._connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        return database.open_for_reading(self.path, _SCHEMA, FORMAT)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def identity(self) -> str | None:
+        """Tells this log from one that replaces it. None until a writer has opened it."""
+        row = self._db.execute("SELECT value FROM meta WHERE key = 'identity'").fetchone()
+        return row[0] if row else None
+
+    def last_seq(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+    def _select(self, clause: str, *values: object) -> list[Event]:
+        rows = self._db.execute(f"SELECT body FROM events {clause}", values)
+        return [Event.model_validate_json(body) for (body,) in rows]
+
+    def get(self, event_id: str) -> Event | None:
+        return next(iter(self._select("WHERE id = ?", event_id)), None)
+
+    def after(self, seq: int, limit: int) -> list[Event]:
+        return self._select("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+    def latest(self, limit: int | None, **equal: str | None) -> list[Event]:
+        """The newest events with the given type, code, task_id or source, oldest first."""
+        clauses, values = ["1"], []
+        for column in ("type", "code", "task_id", "source"):
+            if (value := equal.get(column)) is not None:
+                # `skill` also finds `skill/grasp`.
+                test = "instr(source || '/', ? || '/') = 1" if column == "source" else f"{column} = ?"
+                clauses.append(test)
+                values.append(value)
+        clause = f"WHERE {' AND '.join(clauses)} ORDER BY seq DESC LIMIT ?"
+        return self._select(clause, *values, limit or -1)[::-1]
+
+    def during(self, epoch: str, start: float, end: float, limit: int) -> list[Event]:
+        clause = "WHERE epoch = ? AND window_time BETWEEN ? AND ? ORDER BY window_time LIMIT ?"
+        return self._select(clause, epoch, start, end, limit)
+
+    def announcements(self, until_seq: int) -> list[Event]:
+        """The last `change` that each outside source emitted under each code."""
+        return self._select(
+            "WHERE seq IN (SELECT max(seq) FROM events INDEXED BY announcements"
+            " WHERE type = 'change' AND origin = 'emit' AND seq <= ? GROUP BY source, code)"
+            " ORDER BY seq DESC LIMIT 200",
+            until_seq,
+        )[::-1]
+
+    def causes(self, event: Event, limit: int = 64) -> Iterator[Event]:
+        """The event's parent, that one's parent, and so on."""
+        seen = {event.id}
+        while event.parent and event.parent not in seen and len(seen) <= limit:
+            if (parent := self.get(event.parent)) is None:
+                return
+            seen.add(parent.id)
+            event = parent
+            yield event
+
+    def document(self, kind: str, document_id: str) -> Document | None:
+        query = "SELECT body FROM documents WHERE kind = ? AND id = ?"
+        row = self._db.execute(query, (kind, document_id)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def documents(self, kind: str, *, only_open: bool, limit: int | None = None) -> list[Document]:
+        """The newest ones, oldest first."""
+        rows = self._db.execute(
+            f"SELECT body FROM documents WHERE kind = ? {'AND open' if only_open else ''}"
+            " ORDER BY first_seq DESC LIMIT ?",
+            (kind, limit or -1),
+        )
+        return [json.loads(body) for (body,) in rows][::-1]
+
+    def rebuild(self, kind: str, document_id: str, until_seq: int) -> Document | None:
+        """A document as it stood just after an event, from the changes alone."""
+        document: Document = {}
+        for (fields,) in self._db.execute(
+            "SELECT fields FROM changes WHERE kind = ? AND id = ? AND seq <= ? ORDER BY seq",
+            (kind, document_id, until_seq),
+        ):
+            document.update(json.loads(fields))
+        return document or None
+
+
+class Log(LogReader):
+    """The one writer. Every change belongs inside `transaction`, and is durable after it."""
+
+    def _connect(self) -> sqlite3.Connection:
+        db = database.open_for_writing(self.path, _SCHEMA, FORMAT)
+        try:
+            db.execute("INSERT OR IGNORE INTO meta VALUES ('identity', ?)", (new_id(),))
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return database.transaction(self._db)
+
+    def append(self, events: list[Event]) -> list[tuple[Event, bool]]:
+        """Each event as it is stored, and whether it is new: a repeated id gives the first one."""
+        row = self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'events'").fetchone()
+        seq = row[0] if row else 0
+        stored = []
+        for event in events:
+            event.seq = seq + 1
+            is_new = self._db.execute(
+                "INSERT INTO events SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
+                " WHERE NOT EXISTS (SELECT 1 FROM events WHERE id = ?2)",
+                (event.seq, event.id, event.type, event.source, event.code, event.origin,
+                 event.task_id, event.wall_time, event.epoch, event.window_time,
+                 event.model_dump_json()),
+            ).rowcount  # fmt: skip
+            seq += is_new
+            stored.append((event if is_new else self.get(event.id) or event, bool(is_new)))
+        return stored
+
+    def save(self, kind: str, document_id: str, body: Mapping[str, Any], seq: int, *, is_open: bool) -> None:
+        """Store a document as event `seq` left it."""
+        before = self.document(kind, document_id) or {}
+        changed = {key: value for key, value in body.items() if key not in before or before[key] != value}
+        if not changed:
+            return
+        self._db.execute(
+            "INSERT INTO changes VALUES (?, ?, ?, ?)", (kind, document_id, seq, json.dumps(changed))
+        )
+        self._db.execute(
+            "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, ?4, ?5)"
+            " ON CONFLICT (kind, id) DO UPDATE SET open = ?3, last_seq = ?4, body = ?5",
+            (kind, document_id, is_open, seq, json.dumps(body)),
+        )
+
+    def reply_to(self, command_id: str) -> tuple[str, str] | None:
+        """The digest of the command that had this id, and the reply that it got."""
+        query = "SELECT digest, body FROM replies WHERE id = ?"
+        found: tuple[str, str] | None = self._db.execute(query, (command_id,)).fetchone()
+        return found
+
+    def remember_reply(self, command_id: str, digest: str, wall_time: float, body: str) -> None:
+        self._db.execute(
+            "INSERT INTO replies VALUES (?, ?, ?, ?)", (command_id, digest, wall_time, body)
+        )
+
+    def forget_replies(self, before: float) -> None:
+        """The last thousand stay whatever their age, since the wall clock may have stepped."""
+        self._db.execute(
+            "DELETE FROM replies WHERE wall_time < ?"
+            " AND rowid < (SELECT max(rowid) - 1000 FROM replies)",
+            (before,),
+        )

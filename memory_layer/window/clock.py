@@ -1,0 +1,132 @@
+"""The window's clock: monotonic time, or simulated time, in epochs.
+
+Within an epoch it never goes back. A reboot or a simulation reset starts a new epoch, and times
+of two epochs are never compared.
+"""
+
+import functools
+import struct
+import time
+import uuid
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from memory_layer.base.units import NS
+from memory_layer.window.segment import Times
+
+_PACKED = struct.Struct("<40sqqqq")
+PACKED_SIZE = _PACKED.size + 4
+_TICKS_KEPT = 64
+
+
+@functools.cache
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().replace("-", "")[:12]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One instant on every clock that matters, in nanoseconds."""
+
+    epoch: str
+    time: int  # the window's clock
+    ros: int  # what bags and events are stamped with
+    wall: int
+    steady: int  # this host's monotonic clock, which runs on while a simulation is paused
+
+    @classmethod
+    def now(cls) -> "Moment":
+        steady, wall = time.monotonic_ns(), time.time_ns()
+        return cls(boot_id(), steady, wall, wall, steady)
+
+    @property
+    def boot(self) -> str:
+        return self.epoch.partition("/")[0]
+
+    @property
+    def simulated(self) -> bool:
+        return "/" in self.epoch
+
+    def at(self, window_time: int) -> "Moment":
+        """A nearby instant of the same epoch."""
+        shift = window_time - self.time
+        return Moment(self.epoch, window_time, self.ros + shift, self.wall + shift, self.steady)
+
+    def pack(self) -> bytes:
+        body = _PACKED.pack(self.epoch.encode(), self.time, self.ros, self.wall, self.steady)
+        return body + zlib.crc32(body).to_bytes(4, "little")
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Moment | None":
+        """None if the bytes were caught half-written."""
+        body, crc = packed[:-4], int.from_bytes(packed[-4:], "little")
+        if len(packed) != PACKED_SIZE or zlib.crc32(body) != crc:
+            return None
+        epoch, *times = _PACKED.unpack(body)
+        return cls(epoch.rstrip(b"\0").decode(), *times)
+
+
+class SimulatedClock:
+    """Maps arrival times onto `/clock`. Until its first tick, the host's clock stands in."""
+
+    def __init__(self, before_restart: Moment | None = None) -> None:
+        self._epoch = boot_id()
+        self._arrivals: list[int] = []
+        self._values: list[int] = []
+        self._began = 0
+        self._before: SimulatedClock | None = None
+        last = before_restart
+        self._resumes = last if last and last.simulated and last.boot == boot_id() else None
+
+    @property
+    def started(self) -> bool:
+        return bool(self._values)
+
+    def add_ticks(self, arrivals: list[int], values: list[int]) -> None:
+        del self._arrivals[:-_TICKS_KEPT], self._values[:-_TICKS_KEPT]
+        for arrival, value in zip(arrivals, values, strict=True):
+            if not self._values or value < self._values[-1]:
+                self._begin_epoch(arrival, value)
+            self._arrivals.append(arrival)
+            self._values.append(value)
+
+    def _begin_epoch(self, arrival: int, value: int) -> None:
+        before = SimulatedClock()
+        before._epoch, before._arrivals, before._values = self._epoch, self._arrivals, self._values
+        self._before, self._began, self._arrivals, self._values = before, arrival, [], []
+        resumes, self._resumes = self._resumes, None
+        if resumes and value >= resumes.time:
+            self._epoch = resumes.epoch
+        else:
+            self._epoch = f"{boot_id()}/{uuid.uuid4().hex[:8]}"
+
+    def read(self, host: Moment) -> Moment:
+        if self._values:
+            return replace(host, epoch=self._epoch, time=self._values[-1], ros=self._values[-1])
+        if self._resumes and host.steady - self._resumes.steady < 30 * NS:
+            return replace(self._resumes, wall=host.wall, steady=host.steady)
+        return host
+
+    def place(self, arrivals: Times) -> list[tuple[str, slice, Times]]:
+        """The epoch and times of each run of messages; a reset among them makes two runs."""
+        split = int(arrivals.searchsorted(self._began)) if self._before else 0
+        runs = []
+        if self._before and split:
+            runs.append((self._before._epoch, slice(split), self._before._map(arrivals[:split])))
+        if split < len(arrivals):
+            runs.append((self._epoch, slice(split, None), self._map(arrivals[split:])))
+        return runs
+
+    def _map(self, arrivals: Times) -> Times:
+        if not self._values:
+            return arrivals
+        xs, ys = np.array(self._arrivals), np.array(self._values)
+        if len(xs) > 1:
+            # Assume one more tick like the last, so that a slow /clock bunches no messages.
+            xs, ys = np.append(xs, 2 * xs[-1] - xs[-2]), np.append(ys, 2 * ys[-1] - ys[-2])
+        since_first = np.interp(arrivals - xs[0], xs - xs[0], ys - ys[0])
+        times: Times = since_first.astype(np.int64) + ys[0]
+        return times

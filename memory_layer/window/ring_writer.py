@@ -1,0 +1,286 @@
+"""Writing the ring: one generation for each run of the writer, one folder for each topic.
+
+    <ring>/generations/<number>/generation.json    when the writer was listening, and how it ended
+                               /clock              the time up to which the ring is complete
+                               /<topic number>/    topic.json, latched, <first message>.seg ...
+"""
+
+import contextlib
+import errno
+import mmap
+import os
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from memory_layer.base import files
+from memory_layer.base.units import NS
+from memory_layer.window.clock import PACKED_SIZE, Moment
+from memory_layer.window.latched import Latched
+from memory_layer.window.ring import Ring
+from memory_layer.window.segment import FORMAT, NEVER, Batch, SegmentWriter, size_for
+from memory_layer.window.topic import Topic
+
+STALL = NS // 4  # a longer wait between two drains is recorded as a gap
+_SEGMENT_SECONDS = 2
+_SMALLEST, _LARGEST = 8 * 1024, 4 * 1024 * 1024
+_SPANS_KEPT = 200
+_T = TypeVar("_T")
+
+
+@dataclass
+class _Held:
+    path: Path
+    size: int
+    epoch: str
+    first: int
+    last: int
+    touched: int  # steady time, for ageing a segment whose epoch is over
+
+
+class TopicWriter:
+    def __init__(self, ring: "RingWriter", folder: Path, topic: Topic) -> None:
+        self._ring = ring
+        self._folder = folder
+        self._open: SegmentWriter | None = None
+        self._held: deque[_Held] = deque()
+        self._latched = Latched()
+        self._latched_size = 0
+        self._last = ("", NEVER)
+        self._unreported = 0
+        self.count = 0
+        self.lost = 0
+        self.size = 0
+        self.squeezed_at: int | None = None  # when the budget last cost it part of its window
+        folder.mkdir(exist_ok=True)
+        self.describe(topic)
+
+    def describe(self, topic: Topic) -> None:
+        content = topic.model_dump_json().encode()
+        self._ring.with_room(
+            lambda: files.replace(self._folder / "topic.json", content, durable=self._ring.on_disk)
+        )
+        self.topic = topic
+
+    @property
+    def seconds_held(self) -> float:
+        held = [part for part in self._held if part.epoch == self._last[0]]
+        return (held[-1].last - held[0].first) / NS if held else 0.0
+
+    def append(self, epoch: str, batch: Batch) -> None:
+        """Store a batch, which this may change. What can't be stored is counted as lost."""
+        if epoch != self._last[0]:
+            self.close_segment()
+            self._last = (epoch, NEVER)
+        if batch.times[0] < self._last[1]:
+            np.maximum(batch.times, self._last[1], out=batch.times)
+        self.lost += int(batch.entries["lost"].sum())
+        if self._unreported:
+            batch.entries["lost"][0] += self._unreported
+            self._unreported = 0
+        while len(batch):
+            if self._open and (stored := self._open.append(batch)):
+                self.count += stored
+                held = self._held[-1]
+                held.last, held.touched = int(batch.times[stored - 1]), self._ring.steady
+                self._last = (epoch, held.last)
+                batch = batch[stored:]
+                continue
+            try:
+                self._open_segment(epoch, batch)
+            except OSError as error:
+                self._ring.problem = f"cannot store {self.topic.name}: {error.strerror}"
+                self._unreported = len(batch) + int(batch.entries["lost"].sum())
+                self.lost += len(batch)
+                return
+
+    def _open_segment(self, epoch: str, batch: Batch) -> None:
+        self.close_segment()
+        wanted: float = _SMALLEST
+        if self._held:  # aim at a steady length in seconds, growing fourfold at the most
+            before = self._held[-1]
+            seconds = max(before.last - before.first, 1) / NS
+            wanted = before.size * min(4, _SEGMENT_SECONDS / seconds)
+        wanted = min(max(wanted, _SMALLEST), _LARGEST, self._ring.budget / 32)
+        sizes = batch.entries["size"]
+        typical = max(1, int(sizes.mean()))
+        capacity = max(1, int(wanted) // (typical + 32))
+        size = size_for(capacity, max(capacity * typical, int(sizes[0])))
+        path = self._folder / f"{self.count:012}.seg"
+        self._ring.make_room(size, self)
+        self._open = self._ring.with_room(
+            lambda: SegmentWriter(path, size, capacity, epoch, self._last[1])
+        )
+        first = int(batch.times[0])
+        self._held.append(_Held(path, size, epoch, first, first, self._ring.steady))
+        self.size += size
+
+    def latch(self, epoch: str, batch: Batch) -> None:
+        """Also keep these for as long as the writer runs."""
+        self._latched.add(epoch, batch)
+        kept = self._latched.batch(epoch, NEVER)
+        size = size_for(len(kept), len(kept.buffer))
+        draft = self._folder / ".next"
+        try:
+            self._ring.make_room(size - self._latched_size, self)
+            segment = self._ring.with_room(
+                lambda: SegmentWriter(draft, size, len(kept), epoch, NEVER)
+            )
+            segment.append(kept)
+            segment.flush()
+            segment.close()
+            draft.replace(self._folder / "latched")
+        except OSError as error:
+            self._ring.problem = f"cannot store {self.topic.name}: {error.strerror}"
+            return
+        self.size += size - self._latched_size
+        self._latched_size = size
+
+    def unlatch(self) -> None:
+        (self._folder / "latched").unlink(missing_ok=True)
+        self.size -= self._latched_size
+        self._latched, self._latched_size = Latched(), 0
+
+    @property
+    def droppable(self) -> bool:
+        return len(self._held) > (1 if self._open else 0)
+
+    def drop_oldest(self) -> None:
+        held = self._held.popleft()
+        self.size -= held.size
+        held.path.unlink(missing_ok=True)
+
+    def expire(self, now: Moment, keep: int) -> None:
+        """Drop what is older than `keep`, except the newest segment: it has the last value."""
+        while len(self._held) > 1:
+            oldest = self._held[0]
+            same_epoch = oldest.epoch == now.epoch
+            if (now.time - oldest.last if same_epoch else now.steady - oldest.touched) <= keep:
+                break
+            self.drop_oldest()
+
+    def flush(self) -> None:
+        if self._open:
+            self._open.flush()
+        files.sync(self._folder)
+
+    def close_segment(self) -> None:
+        if self._open:
+            if self._ring.on_disk:
+                self._open.flush()
+            self._open.close()
+            self._open = None
+
+
+class RingWriter:
+    """Holds `keep` nanoseconds of every topic, within `budget` bytes for all of them."""
+
+    def __init__(self, root: Path, budget: int, keep: int, *, on_disk: bool = False) -> None:
+        self.budget = budget
+        self.on_disk = on_disk
+        self.steady = 0
+        self.problem: str | None = None  # the latest failure to store; whoever reports it clears it
+        self.topics: list[TopicWriter] = []
+        self._keep = keep
+        self._spans: list[tuple[str, int, int | None]] = []
+        self._now: Moment | None = None
+        earlier = Ring(root).generations()
+        self.previous = next((beat for old in reversed(earlier) if (beat := old.heartbeat())), None)
+        # However often the writer crashes, two old generations remain: the one that saw the
+        # trouble begin, and the latest.
+        first_crash = next((old for old in earlier if old.needs_salvage()), None)
+        for old in earlier[:-1]:
+            if old is not first_crash:
+                shutil.rmtree(old.folder, ignore_errors=True)
+        self._earlier = [old.folder for old in earlier if old.folder.exists()]
+        number = max(time.time_ns() // 1000, int(earlier[-1].name) + 1 if earlier else 0)
+        self.folder = root / "generations" / f"{number:018}"
+        files.make_folder(self.folder)
+        self._clock = self.with_room(self._map_clock)
+        self._save(closed=False)
+
+    def _map_clock(self) -> mmap.mmap:
+        with (self.folder / "clock").open("w+b") as file:
+            os.posix_fallocate(file.fileno(), 0, PACKED_SIZE)
+            return mmap.mmap(file.fileno(), PACKED_SIZE)
+
+    @property
+    def size(self) -> int:
+        return sum(writer.size for writer in self.topics)
+
+    def add(self, topic: Topic) -> TopicWriter:
+        self.topics.append(TopicWriter(self, self.folder / f"{len(self.topics):04}", topic))
+        return self.topics[-1]
+
+    def advance(self, now: Moment) -> None:
+        """Announce that every message up to `now` is in the ring."""
+        before, self._now, self.steady = self._now, now, now.steady
+        if before is None or before.epoch != now.epoch or now.steady - before.steady > STALL:
+            if before:
+                self._spans[-1] = (before.epoch, self._spans[-1][1], before.time)
+            self._spans = [*self._spans[-_SPANS_KEPT:], (now.epoch, now.time, None)]
+            with contextlib.suppress(OSError):
+                self._save(closed=False)
+        self._clock[:] = now.pack()
+
+    def tidy(self) -> None:
+        """Call about once a second: drops old segments, and flushes a ring that is on disk."""
+        for writer in self.topics:
+            if self._now:
+                writer.expire(self._now, self._keep)
+            if self.on_disk:
+                writer.flush()
+        if self.on_disk:
+            self._clock.flush()
+
+    def make_room(self, size: int, asking: TopicWriter) -> None:
+        """Over budget, the topic that holds the most gives way, so it can't push out another."""
+        while self.size + size > self.budget:
+            if not self._shrink_largest(at_least=asking.size + size, asking=asking):
+                raise OSError(errno.ENOSPC, "its messages are too large for ring.size")
+
+    def with_room(self, write: Callable[[], _T]) -> _T:
+        """Run `write`, giving up the oldest data for as long as the file system is full."""
+        while True:
+            try:
+                return write()
+            except OSError as error:
+                if error.errno != errno.ENOSPC:
+                    raise
+                self.problem = f"the file system of {self.folder.resolve().parents[2]} is full"
+                if not self._shrink_largest() and not self._shrink_earlier():
+                    raise
+
+    def _shrink_largest(self, at_least: int = 0, asking: TopicWriter | None = None) -> bool:
+        able = [w for w in self.topics if w.droppable and (w is asking or w.size >= at_least)]
+        if not able:
+            return False
+        largest = max(able, key=lambda writer: writer.size)
+        largest.drop_oldest()
+        largest.squeezed_at = self.steady
+        return True
+
+    def _shrink_earlier(self) -> bool:
+        segments = [path for folder in self._earlier for path in folder.glob("*/*.seg")]
+        with contextlib.suppress(FileNotFoundError):
+            if segments:
+                min(segments, key=lambda path: path.stat().st_mtime_ns).unlink()
+        return bool(segments)
+
+    def _save(self, *, closed: bool) -> None:
+        content = {"format": FORMAT, "spans": self._spans, "closed": closed}
+        path = self.folder / "generation.json"
+        self.with_room(lambda: files.write_json(path, content, durable=self.on_disk))
+
+    def close(self) -> None:
+        """Mark a clean stop."""
+        for writer in self.topics:
+            writer.close_segment()
+        self._save(closed=True)
+        self._clock.close()

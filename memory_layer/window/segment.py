@@ -1,0 +1,214 @@
+"""One memory-mapped piece of a topic's ring: a header, a table of entries, then the messages.
+
+A segment is only ever appended to, and is dropped by unlinking it. A reader that has it mapped
+keeps it whole, so however far the writer laps a reader, no record changes under it.
+"""
+
+import fcntl
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_layer.base.files import check_format
+
+FORMAT = 1
+NEVER = -(2**62)
+ENTRY = np.dtype(
+    [
+        ("time", "<i8"),  # ns on the window's clock
+        ("sent", "<i8"),  # ns on the publisher's wall clock; 0 if unknown
+        ("offset", "<u4"),
+        ("size", "<u4"),
+        ("crc", "<u4"),
+        ("lost", "<u4"),  # messages missing just before this one
+    ]
+)
+_MAGIC = b"MLRG"
+_HEADER = struct.Struct("<4sIIIq40s")  # magic, format, count, capacity, previous time, epoch
+_COUNT = slice(8, 12)
+
+Times = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive messages of one topic, as a view that copies nothing."""
+
+    entries: NDArray[Any]
+    buffer: bytes | mmap.mmap
+
+    @classmethod
+    def of(
+        cls,
+        messages: Sequence[bytes],
+        times: Sequence[int] | Times,
+        sent: Sequence[int] | Times | int = 0,
+        lost: Sequence[int] | int = 0,
+    ) -> "Batch":
+        entries = np.empty(len(messages), ENTRY)
+        sizes = np.fromiter(map(len, messages), np.uint32, len(messages))
+        entries["time"] = times
+        entries["sent"] = sent
+        entries["size"] = sizes
+        entries["offset"] = sizes.cumsum() - sizes
+        entries["crc"] = list(map(zlib.crc32, messages))
+        entries["lost"] = lost
+        return cls(entries, b"".join(messages))
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, part: slice) -> "Batch":
+        return Batch(self.entries[part], self.buffer)
+
+    @property
+    def times(self) -> Times:
+        return self.entries["time"]
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """Where the messages start and end in the buffer."""
+        offsets = self.entries["offset"]
+        return int(offsets[0]), int(offsets[-1]) + int(self.entries["size"][-1])
+
+    def between(self, start: int, end: int) -> "Batch":
+        times = self.times
+        return self[times.searchsorted(start, "left") : times.searchsorted(end, "right")]
+
+    def messages(self) -> list[bytes]:
+        places = zip(self.entries["offset"].tolist(), self.entries["size"].tolist(), strict=True)
+        return [self.buffer[offset : offset + size] for offset, size in places]
+
+    def intact(self) -> "Batch":
+        """Without the records that a power cut left half-written."""
+        sums = np.fromiter(map(zlib.crc32, self.messages()), np.uint32, len(self))
+        good = (sums == self.entries["crc"]) & (self.entries["offset"] > 0)
+        return self if good.all() else Batch(self.entries[good], self.buffer)
+
+
+def size_for(count: int, data: int) -> int:
+    """The bytes, in whole pages, of a segment for `count` messages of `data` bytes in all."""
+    return -(-(_HEADER.size + count * ENTRY.itemsize + data) // mmap.PAGESIZE) * mmap.PAGESIZE
+
+
+class SegmentWriter:
+    def __init__(self, path: Path, size: int, capacity: int, epoch: str, previous: int) -> None:
+        """`previous` is the time of the topic's message before this segment, or NEVER."""
+        draft = path.with_name(f".{path.name}")
+        self._file = draft.open("w+b", buffering=0)
+        try:
+            # Space that isn't reserved now would be a SIGBUS when shared memory fills up.
+            os.posix_fallocate(self._file.fileno(), 0, size)
+            self._map = mmap.mmap(self._file.fileno(), size)
+            _HEADER.pack_into(self._map, 0, _MAGIC, FORMAT, 0, capacity, previous, epoch.encode())
+            fcntl.flock(self._file, fcntl.LOCK_SH)
+            draft.replace(path)
+        except OSError:
+            self._file.close()
+            draft.unlink(missing_ok=True)
+            raise
+        self._count = memoryview(self._map)[_COUNT].cast("I")
+        self._entries = np.frombuffer(self._map, ENTRY, capacity, _HEADER.size)
+        self._end = _HEADER.size + capacity * ENTRY.itemsize
+
+    def append(self, batch: Batch) -> int:
+        """Store as many of the messages as fit, and return how many that was."""
+        count = self._count[0]
+        start, end = batch.extent
+        room = len(self._map) - self._end
+        if len(batch) > len(self._entries) - count or end - start > room:
+            ends = batch.entries["size"].cumsum()
+            batch = batch[: min(len(self._entries) - count, int(ends.searchsorted(room, "right")))]
+            if not len(batch):
+                return 0
+            end = batch.extent[1]
+        self._map[self._end : self._end + end - start] = batch.buffer[start:end]
+        added = self._entries[count : count + len(batch)]
+        added[:] = batch.entries
+        added["offset"] += np.uint32((self._end - start) % 2**32)
+        self._end += end - start
+        # Python has no memory fence. This call and the reader's take the same kernel lock, and
+        # never wait, so on ARM too whoever sees the new count also sees the messages.
+        fcntl.flock(self._file, fcntl.LOCK_SH)
+        self._count[0] = count + len(batch)
+        return len(batch)
+
+    def flush(self) -> None:
+        self._map.flush()
+
+    def close(self) -> None:
+        del self._entries
+        self._count.release()
+        self._map.close()
+        self._file.close()
+
+
+class Segment:
+    """A reader's view. The mapping lasts as long as any batch taken from it."""
+
+    def __init__(self, path: Path, file_descriptor: int, view: mmap.mmap) -> None:
+        self.path = path
+        self._descriptor = file_descriptor
+        self._map = view
+        _, _, _, capacity, self.previous, epoch = _HEADER.unpack_from(view)
+        self.epoch: str = epoch.rstrip(b"\0").decode(errors="replace")
+        capacity = min(capacity, (len(view) - _HEADER.size) // ENTRY.itemsize)
+        self._count = memoryview(view)[_COUNT].cast("I")
+        self._entries = np.frombuffer(view, ENTRY, capacity, _HEADER.size)
+
+    @classmethod
+    def open(cls, path: Path) -> "Segment | None":
+        """None if the segment has been dropped, or a power cut took its header."""
+        try:
+            descriptor = os.open(path, os.O_RDONLY)
+        except FileNotFoundError:
+            return None
+        try:
+            header = os.pread(descriptor, _HEADER.size, 0)
+            if len(header) == _HEADER.size and header.startswith(_MAGIC):
+                check_format(_HEADER.unpack(header)[1], FORMAT, path)
+                return cls(path, descriptor, mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
+        except BaseException:
+            os.close(descriptor)
+            raise
+        os.close(descriptor)
+        return None
+
+    def __del__(self) -> None:
+        os.close(self._descriptor)
+
+    def read(self) -> Batch:
+        count = self._count[0]
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # the fence: see SegmentWriter.append
+        return Batch(self._entries[:count], self._map)
+
+    def copy_to(self, path: Path, copied: int) -> int:
+        """Durably add the messages after the first `copied` to a copy. Returns the new total."""
+        batch = self.read()
+        if len(batch) <= copied:
+            return copied
+        header = bytearray(self._map[: _HEADER.size])
+        header[_COUNT] = struct.pack("<I", len(batch))
+        start, end = batch[copied:].extent
+        if not copied:  # after a power cut, the first or last entry may itself be torn
+            start, end = _HEADER.size + self._entries.nbytes, len(self._map)
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            file.truncate(len(self._map))
+            for place, content in (
+                (start, self._map[start:end]),
+                (_HEADER.size + copied * ENTRY.itemsize, batch.entries[copied:].tobytes()),
+                (0, bytes(header)),
+            ):
+                file.seek(place)
+                file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        return len(batch)

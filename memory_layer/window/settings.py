@@ -1,0 +1,59 @@
+"""The configuration of the window: its length, its ring and its topics."""
+
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from memory_layer.base.settings import LocalPath, Settings
+from memory_layer.base.units import Duration, Size
+from memory_layer.window.topic import Role
+
+_TOPIC_NAME = re.compile(r"/?[A-Za-z_*?][\w*?]*(/[A-Za-z_*?][\w*?]*)*", re.ASCII)
+
+
+def _check_topic_name(name: str) -> str:
+    if not _TOPIC_NAME.fullmatch(name):
+        raise ValueError(
+            f"{name!r} is not a topic name: use letters, digits, _ and /, and * or ? for a pattern"
+        )
+    return name
+
+
+TopicName = Annotated[str, AfterValidator(_check_topic_name)]
+
+
+def resolve(name: str, namespace: str) -> str:
+    return name if name.startswith("/") else f"{namespace.rstrip('/')}/{name}"
+
+
+class WindowSettings(Settings):
+    before: Duration = Field(20.0, le=3600)
+    after: Duration = Field(5.0, le=3600)
+    max_length: Duration = Field(120.0, gt=0)
+    max_takeover: Duration = Field(600.0, gt=0)
+
+
+class RingSettings(Settings):
+    size: Size = Field(128_000_000, ge=1_000_000)
+    path: LocalPath = Path("/dev/shm")
+
+
+class TopicRule(Settings):
+    name: TopicName
+    role: Role | None = None
+    max_rate: float | None = Field(None, gt=0)
+    record: bool = True
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def is_pattern(self) -> bool:
+        return "*" in self.name or "?" in self.name
+
+    def matches(self, topic: str, namespace: str) -> bool:
+        return fnmatchcase(topic, resolve(self.name, namespace))
