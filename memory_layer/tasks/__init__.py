@@ -1,0 +1,1 @@
+"""Task tables, and the machine that runs them."""

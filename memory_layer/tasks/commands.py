@@ -1,0 +1,156 @@
+"""The payloads of `memory/command` and `memory/reply`."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import Field, ValidationError
+
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe
+from memory_layer.base.units import Duration
+from memory_layer.tasks.state import TaskView
+from memory_layer.tasks.table import Mode
+from memory_layer.timeline.events import Source
+
+
+class Refusal(MemoryLayerError):
+    """A command that changed nothing. `code` says why, and `retryable` whether to send it again."""
+
+    def __init__(self, code: str, message: str, *, retryable: bool = False) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retryable = retryable
+
+
+class _Command(Payload):
+    id: Name = Field(description="Unique to this command, and the same each time it is resent.")
+
+
+class _OnTask(_Command):
+    task_id: Name | None = Field(None, description="May be left out when exactly one task fits.")
+
+
+class Start(_Command):
+    op: Literal["start"]
+    task: Name
+    task_id: Name | None = Field(None, description="Rejoins that task if it is under way.")
+    mode: Mode | None = Field(None, description="`follow` needs no table.")
+    work_order: Name | None = None
+    scene_id: Name | None = None
+    slots: dict[str, Any] = {}
+
+
+class Claim(_OnTask):
+    op: Literal["claim"]
+    attempt: str
+    owner: Name
+    inputs: dict[str, Any] = {}
+    lease: Duration | None = Field(None, gt=0)
+
+
+class Result(_OnTask):
+    op: Literal["result"]
+    attempt: str | None = Field(None, description="May be left out only in `mode: follow`.")
+    ok: bool
+    code: str | None = Field(None, max_length=200)
+    outputs: dict[str, Any] = {}
+    suggest: Text | None = None
+    message: Text | None = None
+    source: Source | None = Field(None, description="Who failed; by default `skill/<phase>`.")
+    parent: Name | None = Field(None, description="The event that caused this outcome.")
+
+
+class Enter(_OnTask):
+    op: Literal["enter"]
+    phase: Name
+    inputs: dict[str, Any] = {}
+
+
+class Finish(_OnTask):
+    op: Literal["finish"]
+    ok: bool
+    code: str | None = Field(None, max_length=200)
+
+
+class Set(_OnTask):
+    op: Literal["set"]
+    slots: dict[str, Any]
+
+
+class TakeOver(_Command):
+    op: Literal["takeover"]
+    task_id: Name | None = Field(None, description="Without one, every task is held.")
+    operator: Name | None = None
+    reason: Text | None = None
+
+
+class Correction(_OnTask):
+    op: Literal["correction"]
+    note: Text | None = None
+    operator: Name | None = None
+    reason: Text | None = None
+
+
+class Release(_OnTask):
+    op: Literal["release"]
+    phase: Name | None = None
+
+
+class Resume(_OnTask):
+    op: Literal["resume"]
+    phase: Name | None = None
+
+
+class Abort(_OnTask):
+    op: Literal["abort"]
+    reason: Text | None = None
+
+
+class Mute(_Command):
+    op: Literal["mute"]
+    seconds: Duration = Field(alias="for", description="0 ends it.")
+
+
+class ListEvents(_Command):
+    op: Literal["events"]
+    after_seq: int | None = Field(None, ge=0, lt=2**62, description="Without it, the newest.")
+    limit: int = Field(100, ge=0, description="At most 500 are sent.")
+
+
+class ListCases(_Command):
+    op: Literal["cases"]
+    limit: int = Field(100, ge=0, description="At most 500 are sent.")
+
+
+Command = (
+    Start | Claim | Result | Enter | Finish | Set | TakeOver | Correction | Release | Resume | Abort
+    | Mute | ListEvents | ListCases
+)  # fmt: skip
+_BY_OP: dict[str, type[Command]] = {
+    get_args(model.model_fields["op"].annotation)[0]: model for model in get_args(Command)
+}
+
+
+def parse_command(fields: dict[str, Any]) -> Command:
+    op = fields.get("op")
+    if not isinstance(op, str) or op not in _BY_OP:
+        problem = "`op` is missing" if op is None else f"unknown op {str(op)[:60]!r}"
+        raise BadPayload("malformed", f"{problem}; {choices(str(op)[:60], _BY_OP)}", fields)
+    try:
+        return _BY_OP[op].model_validate(fields)
+    except ValidationError as error:
+        raise BadPayload("malformed", describe(error), fields) from None
+
+
+class ReplyError(Payload):
+    code: str
+    message: str
+    retryable: bool
+
+
+class Reply(Payload):
+    id: str | None
+    ok: bool
+    error: ReplyError | None = None
+    task: TaskView | None = None
+    events: list[dict[str, Any]] | None = Field(None, description="For the op `events`.")
+    cases: list[dict[str, Any]] | None = Field(None, description="For the op `cases`.")

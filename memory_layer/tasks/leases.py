@@ -1,0 +1,46 @@
+"""Leases, which are kept in memory alone so that renewing one costs no write."""
+
+from memory_layer.base.units import NS, to_ns
+from memory_layer.tasks.state import World
+from memory_layer.window.clock import Moment
+
+_AWAY = NS  # a longer pause between two looks means that this process was frozen
+_SETTLING = 2 * NS  # time for callers to find a node that has just come back, and to resend
+
+
+class Leases:
+    """They run on the host's clock: a skill's process is alive or dead whatever a simulation does.
+
+    Nobody could be heard while this process was away. So afterwards each lease starts again, and
+    timeouts wait a little: a result that was sent in time still counts.
+    """
+
+    def __init__(self) -> None:
+        self._now: int | None = None
+        self._back_since = 0
+        self._renewed: dict[str, int] = {}
+        self._inherited: set[str | None] | None = None
+
+    def advance(self, now: Moment) -> None:
+        if self._now is None or not 0 <= now.steady - self._now <= _AWAY:
+            self._back_since = now.steady
+            self._renewed.clear()
+            self._inherited = None
+        self._now = now.steady
+
+    def in_grace(self, attempt: str | None) -> bool:
+        """Whether this attempt began before the process came back, and that was only just now."""
+        settling = (self._now or 0) - self._back_since < _SETTLING
+        return settling and attempt is not None and attempt in (self._inherited or ())
+
+    def renew(self, world: World, attempt: str, owner: str) -> None:
+        if any(task.attempt == attempt and task.owner == owner for task in world.tasks.values()):
+            self._renewed.pop(attempt, None)
+
+    def lapsed(self, world: World) -> set[str]:
+        now = self._now or 0
+        if self._inherited is None:
+            self._inherited = {task.attempt for task in world.tasks.values()}
+        leases = {t.attempt: t.lease for t in world.tasks.values() if t.attempt and t.lease}
+        self._renewed = {attempt: self._renewed.get(attempt, now) for attempt in leases}
+        return {key for key, lease in leases.items() if now - self._renewed[key] > to_ns(lease)}

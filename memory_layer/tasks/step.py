@@ -1,0 +1,101 @@
+"""One step of the machine: a private copy of the world, and the events that changed it."""
+
+import copy
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from memory_layer.tasks.state import Takeover, Task, World
+from memory_layer.timeline.events import Draft, Event, stamp
+from memory_layer.window.clock import Moment
+from memory_layer.window.conditions import Condition
+
+SOURCE = "memory/task_context"
+
+
+class Senses(Protocol):
+    """The robot, as the machine's input."""
+
+    def holds(self, condition: Condition) -> bool | None:
+        """Whether it is true now, and has been for its hold time. None if that is unknown."""
+
+    def held_since(self, condition: Condition, since: int) -> bool:
+        """Whether it has been so at any instant since a time on the window's clock."""
+
+    def snapshot(self) -> dict[str, Any]:
+        """The signals' values now, and the versions in force."""
+
+
+@dataclass
+class Change:
+    """An event, and the documents as it left them: (kind, id) to (body, still open)."""
+
+    event: Event
+    documents: dict[tuple[str, str], tuple[dict[str, Any], bool]] = field(default_factory=dict)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+class Step:
+    def __init__(self, world: World, now: Moment, senses: Senses, robot_id: str, cause: str, count: int = 0) -> None:
+        """`cause` is the id of the command, or is empty when only time has passed."""
+        self.before = world
+        self.world = copy.deepcopy(world)
+        self.now = now
+        self.senses = senses
+        self.seed = digest(robot_id, cause, now, count)
+        self.changes: list[Change] = []
+        self._robot_id = robot_id
+        self._origin = "command" if cause else "task"
+
+    def next_id(self) -> str:
+        return digest(self.seed, len(self.changes))
+
+    def log(self, task: Task | None, kind: str, source: str = SOURCE, **fields: Any) -> Event:
+        """Log an event. On a task, it follows from that task's previous one unless told otherwise."""
+        context: dict[str, str | None] = {}
+        event_id = self.next_id()
+        if task:
+            task.events += 1
+            event_id = digest(task.seed, task.events)
+            fields["parent"] = fields.get("parent") or task.cause
+            context = {"task_id": task.task_id, "task": task.task, "phase": task.phase}
+            context["attempt"] = fields.pop("attempt", task.attempt)
+            if kind not in ("notice", "change", "correction"):
+                task.cause = event_id
+        fields["data"] = {k: v for k, v in fields.get("data", {}).items() if v is not None}
+        draft = Draft.model_validate({"id": event_id, "type": kind, "source": source, **fields})
+        self.changes.append(Change(stamp(draft, self.now, self._robot_id, self._origin, **context)))
+        if task:
+            self._attach(task)
+        return self.changes[-1].event
+
+    def _attach(self, item: Task | Takeover) -> None:
+        documents = self.changes[-1].documents
+        if isinstance(item, Task):
+            documents["task", item.task_id] = (item.document(), not item.ended)
+        else:
+            documents["takeover", item.takeover_id] = (item.model_dump(), self._needed(item))
+
+    def _needed(self, takeover: Takeover) -> bool:
+        return takeover.duration is None or any(
+            task.last_takeover == takeover.takeover_id and not task.ended
+            for task in self.world.tasks.values()
+        )
+
+    def finish(self) -> World:
+        """The world to go on with. Whatever has changed is stored with the last event."""
+        if not self.changes:
+            return self.before
+        for task_id, task in self.world.tasks.items():
+            if task != self.before.tasks.get(task_id):
+                self._attach(task)
+        for key, takeover in self.world.takeovers.items():
+            if takeover != self.before.takeovers.get(key) or not self._needed(takeover):
+                self._attach(takeover)
+        return World(
+            {key: task for key, task in self.world.tasks.items() if not task.ended},
+            {key: item for key, item in self.world.takeovers.items() if self._needed(item)},
+        )

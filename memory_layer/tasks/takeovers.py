@@ -1,0 +1,141 @@
+"""The operator's commands: takeover, correction, release and resume."""
+
+from memory_layer.base.errors import choices
+from memory_layer.base.units import NS
+from memory_layer.tasks import phases
+from memory_layer.tasks.commands import Correction, Refusal, Release, TakeOver
+from memory_layer.tasks.state import HeldTask, Takeover, Task
+from memory_layer.tasks.step import Step
+
+_CORRECTIONS_KEPT = 200  # in the takeover's own record; the log has them all
+
+
+def take_over(step: Step, command: TakeOver, button: str | None = None) -> Task | None:
+    world = step.world
+    # A task id that is mistyped or out of date must not cost the takeover: it then holds them all.
+    task_id = command.task_id if command.task_id in world.tasks else None
+    held = [task for task in world.tasks.values() if task_id in (None, task.task_id)]
+    about = held[0] if len(held) == 1 else None
+    if same := next((item for item in world.holding() if item.task_id == task_id), None):
+        if not button:
+            same.button = None  # a person has asked for it, so only a person ends it
+            _amend(step, same, about, None, command.operator, command.reason)
+        return about
+    takeover = Takeover(
+        takeover_id="",
+        task_id=task_id,
+        operator=command.operator,
+        reason=command.reason,
+        button=button,
+        time=step.now.ros / NS,
+        wall_time=step.now.wall / NS,
+        epoch=step.now.epoch,
+        window_time=step.now.time / NS,
+    )
+    attempt = about.attempt if about else None
+    for task in held:
+        hold(step, takeover, task)
+    data = takeover.model_dump(include={"operator", "reason", "button", "tasks"})
+    context = {"attempt": attempt} if about else {}
+    takeover.takeover_id = step.log(about, "takeover", "operator", scope="task", data=data, **context).id
+    world.takeovers[takeover.takeover_id] = takeover
+    for task in held:
+        if not about:
+            step.log(task, "notice", "operator", code="taken_over", parent=takeover.takeover_id)
+    return about
+
+
+def hold(step: Step, takeover: Takeover, task: Task) -> None:
+    takeover.tasks.append(
+        HeldTask(task_id=task.task_id, task=task.task, phase=task.phase, attempt=task.attempt)
+    )
+    phases.stop(step, task, "takeover")
+    task.status = "takeover"
+
+
+def correct(step: Step, command: Correction, latest: Takeover | None) -> Task | None:
+    """With no takeover open, this fills in the `latest` one."""
+    if command.note is None and command.operator is None and command.reason is None:
+        raise Refusal("malformed", "a correction needs a `note`, an `operator` or a `reason`")
+    takeover = next(reversed(step.world.holding(command.task_id)), None)
+    if takeover is None:
+        if latest is None:
+            raise Refusal("no_takeover", "there has been no takeover to correct")
+        takeover = step.world.takeovers.setdefault(latest.takeover_id, latest)
+    held = [step.world.tasks[it.task_id] for it in takeover.tasks if it.task_id in step.world.tasks]
+    about = step.world.tasks.get(command.task_id or "") or (held[0] if len(held) == 1 else None)
+    _amend(step, takeover, about, command.note, command.operator, command.reason)
+    return about
+
+
+def _amend(step: Step, takeover: Takeover, task: Task | None, note: str | None, operator: str | None, reason: str | None) -> None:
+    takeover.operator = takeover.operator or operator
+    takeover.reason = reason or takeover.reason
+    entry = {"note": note, "operator": operator, "reason": reason}
+    if any(entry.values()):
+        added = {"time": step.now.ros / NS, **entry}
+        takeover.corrections = [*takeover.corrections, added][-_CORRECTIONS_KEPT:]
+    data = {**entry, "takeover_id": takeover.takeover_id}
+    step.log(task, "correction", "operator", parent=takeover.takeover_id, data=data)
+
+
+def release(step: Step, command: Release, only: Takeover | None = None) -> Task | None:
+    world = step.world
+    if command.task_id and command.task_id not in world.tasks:
+        raise Refusal("unknown_task", f"no task {command.task_id!r} is under way")
+    ending = [world.takeovers[only.takeover_id]] if only else world.holding(command.task_id)
+    if not ending:
+        raise Refusal("no_takeover", "no takeover is under way")
+    ids = {held.task_id for takeover in ending for held in takeover.tasks}
+    freed = [task for task in world.tasks.values() if task.task_id in ids]
+    about = world.tasks.get(command.task_id or "") or (freed[0] if len(freed) == 1 else None)
+    if command.phase:
+        if about is None:
+            code = "ambiguous_task" if freed else "unknown_task"
+            raise Refusal(code, f"`phase` needs one task, and {len(freed)} are held: give `task_id`")
+        check_phase(about, command.phase)
+    for takeover in ending:
+        same_epoch = takeover.epoch == step.now.epoch
+        by_clock = step.now.time / NS - takeover.window_time
+        takeover.duration = max(0, by_clock if same_epoch else step.now.wall / NS - takeover.wall_time)
+        data = takeover.model_dump(include={"takeover_id", "operator", "reason", "duration"})
+        data["phase"] = command.phase
+        step.log(about, "release", "operator", scope="task", parent=takeover.takeover_id, data=data)
+        for task in freed:
+            if any(held.task_id == task.task_id for held in takeover.tasks):
+                task.last_takeover = takeover.takeover_id
+    for task in freed:
+        if world.holding(task.task_id):
+            continue
+        if task is about and command.phase:
+            resume(step, task, command.phase)
+        else:
+            phases.interrupt(step, task, "released", "the operator has let go: resume or abort the task")
+    return about
+
+
+def resume(step: Step, task: Task, phase: str | None) -> None:
+    table = task.table
+    if phase:
+        check_phase(task, phase)
+    phase = phase or table.phase(task.phase).on_restart or task.phase
+    if phase != task.phase:
+        task.route = []
+    if takeover := step.world.takeovers.get(task.last_takeover or ""):
+        for held in takeover.tasks:
+            if held.task_id == task.task_id:
+                held.resumed_phase = phase
+    data = {"phase": phase, "from": task.phase, "takeover_id": task.last_takeover}
+    task.status, task.code, task.last_takeover, task.epoch = "running", None, None, step.now.epoch
+    step.log(task, "resume", "operator", scope="task", data=data)
+    if phase:
+        phases.enter(step, task, phase)
+
+
+def check_phase(task: Task, phase: str) -> None:
+    table = task.table
+    if table.phases and phase not in table.all_phases:
+        hint = choices(phase, table.all_phases)
+        raise Refusal("unknown_phase", f"{task.task} has no phase {phase!r}; {hint}")
+    if phase in table.recovery and not table.following(phase) and not (phase == task.phase and task.route):
+        raise Refusal("unknown_phase", f"{phase!r} is an undo phase, which only a rollback can enter")

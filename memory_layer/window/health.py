@@ -1,0 +1,45 @@
+"""Each process's latest word on itself, kept beside the ring for `status` and for cases."""
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Any, Literal
+
+from memory_layer.base import files
+from memory_layer.base.payload import Payload
+from memory_layer.base.units import NS
+from memory_layer.window.clock import boot_id
+
+Level = Literal["ok", "warning", "error"]
+_STALE = 5 * NS
+
+
+class Check(Payload):
+    name: str
+    level: Level = "ok"
+    message: str = "ok"
+    values: dict[str, Any] = {}
+
+
+def save(ring: Path, process: str, checks: list[Check]) -> None:
+    report = {
+        "boot": boot_id(),
+        "steady": time.monotonic_ns(),
+        "checks": [check.model_dump() for check in checks],
+    }
+    with contextlib.suppress(OSError):  # /diagnostics says the same, and needs no space
+        (ring / "health").mkdir(exist_ok=True)
+        files.write_json(ring / "health" / process, report, durable=False)
+
+
+def clear(ring: Path, process: str) -> None:
+    with contextlib.suppress(OSError):
+        (ring / "health" / process).unlink()
+
+
+def read(ring: Path, process: str) -> list[Check] | None:
+    """None if the process has said nothing lately."""
+    report = files.read_json(ring / "health" / process)
+    if not report or report["boot"] != boot_id() or time.monotonic_ns() - report["steady"] > _STALE:
+        return None
+    return [Check.model_validate(check) for check in report["checks"]]
