@@ -2,12 +2,13 @@
 
 import re
 import uuid
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
 from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe, parse_object
-from memory_layer.base.units import NS, to_ns
+from memory_layer.base.units import NS
 from memory_layer.window.clock import Moment
 
 EventType = Literal[
@@ -18,7 +19,7 @@ EventType = Literal[
 Scope = Literal["action", "task", "degraded", "stop"]
 SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
 _SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"
-_OLDEST_STAMP = 10 * NS
+_OLDEST_STAMP = 10  # seconds
 
 
 def _check_source(source: str) -> str:
@@ -74,6 +75,12 @@ class Event(Payload):
     window_time: float = Field(description="When it happened, on the window's clock.")
 
     @property
+    def happened(self) -> float:
+        """`window_time` in ROS time: its own `stamp` if that lies in the recent past."""
+        late = self.time - self.stamp if self.stamp else 0
+        return self.time - late if 0 < late <= _OLDEST_STAMP else self.time
+
+    @property
     def severity(self) -> Literal["info", "warning", "error"]:
         if self.type in ("fail", "abort") or self.scope == "stop":
             return "error"
@@ -96,19 +103,28 @@ def parse_draft(text: bytes) -> Draft:
 
 
 def stamp(draft: Draft, now: Moment, robot_id: str, origin: str, **context: str | None) -> Event:
-    """The event for a draft. Its own `stamp` places it only if that lies in the recent past."""
-    late = now.ros - to_ns(draft.stamp) if draft.stamp else 0
-    return Event(
+    event = Event(
         **{**draft.__dict__, **context},
         time=now.ros / NS,
         wall_time=now.wall / NS,
         robot_id=robot_id,
         origin=origin,
         epoch=now.epoch,
-        window_time=(now.time - (late if 0 < late <= _OLDEST_STAMP else 0)) / NS,
+        window_time=now.time / NS,
     )
+    if draft.stamp:
+        event.window_time -= event.time - event.happened
+    return event
 
 
 def alarm(code: str, message: str, node: str, **data: Any) -> Draft:
     """Trouble in the memory itself."""
     return Draft(type="alarm", source=f"memory/{node}", code=code, data={"message": message, **data})
+
+
+def under_way(tasks: Iterable[Mapping[str, Any]], task_id: str | None) -> dict[str, str | None]:
+    """The task, phase and attempt for an event: of the task it names, or else of the only one."""
+    fitting = [task for task in tasks if task_id in (None, task["task_id"])]
+    if len(fitting) != 1:
+        return {}
+    return {key: fitting[0][key] for key in ("task_id", "task", "phase", "attempt")}

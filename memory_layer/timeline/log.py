@@ -47,6 +47,7 @@ CREATE INDEX replies_by_time ON replies (wall_time)
 class LogReader:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._inode = self._inode_now()
         self._db = self._connect()
 
     def _connect(self) -> sqlite3.Connection:
@@ -55,6 +56,20 @@ class LogReader:
     def close(self) -> None:
         self._db.close()
 
+    def refresh(self) -> None:
+        """Reopen a log that has been created, or replaced, since this reader opened it."""
+        inode = self._inode_now()
+        if inode != self._inode or self.identity() is None:
+            db = self._connect()
+            self._db.close()
+            self._db, self._inode = db, inode
+
+    def _inode_now(self) -> int | None:
+        try:
+            return self.path.stat().st_ino
+        except FileNotFoundError:
+            return None
+
     def identity(self) -> str | None:
         """Tells this log from one that replaces it. None until a writer has opened it."""
         row = self._db.execute("SELECT value FROM meta WHERE key = 'identity'").fetchone()
@@ -62,6 +77,11 @@ class LogReader:
 
     def last_seq(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+    def last_seq_before(self, wall_time: float) -> int:
+        query = "SELECT seq FROM events WHERE wall_time < ? ORDER BY seq DESC LIMIT 1"
+        row = self._db.execute(query, (wall_time,)).fetchone()
+        return row[0] if row else 0
 
     def _select(self, clause: str, *values: object) -> list[Event]:
         rows = self._db.execute(f"SELECT body FROM events {clause}", values)

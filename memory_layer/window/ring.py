@@ -41,13 +41,6 @@ class Track:
                     self._mapped[name] = segment
                 yield segment
 
-    def overlapping(self, epoch: str, start: int, end: int) -> Iterator[Segment]:
-        for segment in self.segments():
-            if segment.epoch == epoch:
-                times = segment.read().times
-                if ((times >= start) & (times <= end)).any():  # no search: an entry may be torn
-                    yield segment
-
     def latched(self) -> tuple[str, Batch] | None:
         """The latched messages, and the epoch of their times."""
         segment = Segment.open(self.folder / "latched")

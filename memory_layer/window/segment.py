@@ -190,6 +190,13 @@ class Segment:
         fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # the fence: see SegmentWriter.append
         return Batch(self._entries[:count], self._map)
 
+    def overlaps(self, epoch: str, start: int, end: int) -> bool:
+        """Whether it has a message in a stretch of time, or follows on from one that did."""
+        times = self.read().times  # no search: after a power cut an entry may be torn
+        if self.epoch != epoch or not len(times):
+            return False
+        return bool(((times >= start) & (times <= end)).any()) or start <= self.previous <= end
+
     def copy_to(self, path: Path, copied: int) -> int:
         """Durably add the messages after the first `copied` to a copy. Returns the new total."""
         batch = self.read()

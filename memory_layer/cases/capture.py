@@ -1,0 +1,73 @@
+"""A case that has been promised and isn't written yet."""
+
+import hashlib
+import time
+from typing import Any
+
+from pydantic import BaseModel
+
+from memory_layer.base.units import NS, to_ns
+from memory_layer.timeline.events import Event
+
+FORMAT = 1
+MAX_TRIGGERS = 5000
+_BRIEF = {"seq", "id", "type", "source", "code", "scope", "time", "task_id", "phase", "parent"}
+
+
+def case_id_for(trigger: Event) -> str:
+    """Sorts by time, and is the same however often the trigger is handled."""
+    unique = f"{trigger.robot_id}\0{trigger.id}\0{trigger.wall_time!r}".encode()
+    when = time.strftime("%Y%m%d-%H%M%S", time.gmtime(trigger.wall_time))
+    return f"{when}-{hashlib.sha256(unique).hexdigest()[:8]}"
+
+
+class Capture(BaseModel):
+    """Times are nanoseconds on the window's clock, in the trigger's epoch."""
+
+    format: int = FORMAT
+    case_id: str
+    trigger: Event
+    triggers: list[dict[str, Any]] = []  # the first, and all that joined it
+    unlisted: int = 0
+    start: int
+    end: int
+    after: int
+    latest: int  # the last trigger's time
+    ros_offset: int  # ROS time minus window time
+    log_seq: int  # how far the log had come at the trigger
+    joinable: bool = True
+    lineage: list[str] = []  # the triggers' ids and their causes'
+    held_by: list[str] = []  # takeovers whose release it waits for
+    events_topic: str = "/memory/events"
+    provenance: dict[str, Any] = {}
+    warnings: list[str] = []
+    restarted: bool = False
+    closed: bool = False  # the spool has all there will be
+    cut_short: str | None = None
+
+    @property
+    def epoch(self) -> str:
+        return self.trigger.epoch
+
+    @property
+    def moment(self) -> int:
+        return to_ns(self.trigger.window_time)
+
+    def ros_seconds(self, window_time: int) -> float:
+        return (window_time + self.ros_offset) / NS
+
+    def lists(self, event: Event) -> bool:
+        return any(listed["id"] == event.id for listed in self.triggers)
+
+    def add(self, event: Event, lineage: list[str]) -> None:
+        if len(self.triggers) >= MAX_TRIGGERS:
+            self.unlisted += 1
+            return
+        self.triggers.append(event.model_dump(mode="json", include=_BRIEF))
+        self.lineage = list(dict.fromkeys([*self.lineage, *lineage]))[-MAX_TRIGGERS:]
+
+    def shares_cause(self, event: Event, lineage: list[str]) -> bool:
+        same = (event.task_id, event.source, event.code)
+        return not set(lineage).isdisjoint(self.lineage) or any(
+            (listed["task_id"], listed["source"], listed["code"]) == same for listed in self.triggers
+        )

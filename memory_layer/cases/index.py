@@ -1,0 +1,105 @@
+"""Listing cases quickly. The folders are the truth, and the index only saves reading them."""
+
+import contextlib
+import json
+import os
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import database, files
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.cases.manifest import read_manifest
+
+FORMAT = 1
+_SCHEMA = """
+CREATE TABLE cases (name TEXT PRIMARY KEY, wall_time REAL NOT NULL, code TEXT, task TEXT, row TEXT NOT NULL);
+CREATE INDEX cases_by_time ON cases (wall_time, name)
+"""
+Row = dict[str, Any]
+
+
+def row_of(folder: Path) -> Row:
+    size = sum(entry.stat().st_size for entry in os.scandir(folder))
+    return {**read_manifest(folder).row(), "size": size, "path": str(folder)}
+
+
+def update(data_dir: DataDir) -> list[str]:
+    """Bring the index in line with the folders, as its one writer. Gives what is wrong."""
+    try:
+        return _update(data_dir)
+    except sqlite3.DatabaseError as error:
+        if not database.is_damage(error):
+            raise
+        aside = database.set_aside(data_dir.index)
+        return [f"the case index was damaged; it is rebuilt, and kept as {aside}", *_update(data_dir)]
+
+
+def _update(data_dir: DataDir) -> list[str]:
+    problems = []
+    with contextlib.closing(database.open_for_writing(data_dir.index, _SCHEMA, FORMAT)) as db:
+        present = set(files.names_in(data_dir.cases))
+        known = {name for (name,) in db.execute("SELECT name FROM cases")}
+        with database.transaction(db):
+            db.executemany("DELETE FROM cases WHERE name = ?", [(name,) for name in known - present])
+            for name in present - known:
+                try:
+                    row = row_of(data_dir.cases / name)
+                except (MemoryLayerError, OSError) as error:
+                    problems.append(str(error))
+                    continue
+                values = (name, row["wall_time"], row["code"], row["task"], json.dumps(row))
+                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?)", values)
+    return problems
+
+
+def list_cases(data_dir: DataDir, limit: int, *, code: str | None = None, task: str | None = None) -> tuple[list[Row], list[str]]:
+    """The newest cases, oldest first, and the folders that can't be read. A limit of 0 is none."""
+    present = set(files.names_in(data_dir.cases))
+    rows: list[Row] = []
+    known: set[str] = set()
+    with (
+        contextlib.suppress(sqlite3.Error, MemoryLayerError),  # the folders alone will do
+        contextlib.closing(database.open_for_reading(data_dir.index, _SCHEMA, FORMAT)) as db,
+    ):
+        db.execute("BEGIN")
+        indexed = {name for (name,) in db.execute("SELECT name FROM cases")}
+        found = db.execute(
+            "SELECT name, row FROM cases WHERE (?1 IS NULL OR code = ?1) AND (?2 IS NULL OR task = ?2)"
+            " ORDER BY wall_time DESC, name DESC LIMIT ?3",
+            (code, task, limit + len(indexed - present) if limit else -1),
+        ).fetchall()
+        prefix = f"{data_dir.cases}/"
+        rows = [json.loads(row) | {"path": prefix + name} for name, row in found if name in present]
+        known = indexed
+    problems = []
+    for name in sorted(present - known):
+        try:
+            row = row_of(data_dir.cases / name)
+        except (MemoryLayerError, OSError) as error:
+            problems.append(str(error))
+            continue
+        if code in (None, row["code"]) and task in (None, row["task"]):
+            rows.append(row)
+    rows.sort(key=lambda row: (row["wall_time"], row["case_id"]))
+    return rows[-limit:], problems
+
+
+def find_case(data_dir: DataDir, given: str) -> Path:
+    """A case's folder, from that folder, a file in it, or an id or a unique part of one."""
+    names = files.names_in(data_dir.cases)
+    if given in names:
+        return data_dir.cases / given
+    path = Path(os.path.expanduser(given))
+    if given and path.exists():
+        return (path if path.is_dir() else path.parent).resolve()
+    if (data_dir.spool / "captures" / path.name).is_file():
+        raise MemoryLayerError(f"the case {path.name} is still being captured: try again shortly")
+    fitting = [name for name in names if given and given in name]
+    if len(fitting) == 1:
+        return data_dir.cases / fitting[0]
+    if fitting:
+        raise MemoryLayerError(f"{given!r} fits {len(fitting)} cases, such as {', '.join(fitting[-3:])}")
+    hint = choices(given, names[-200:])
+    raise MemoryLayerError(f"{given!r} is neither a folder nor a case in {data_dir.cases}; {hint}")

@@ -1,0 +1,117 @@
+"""`case.json`: all that a case says about itself. Times are seconds of ROS time, as in the bag."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Payload, describe
+from memory_layer.timeline.events import Event
+
+FORMAT = 1
+LABELS_FORMAT = 1
+
+
+class Stretch(Payload):
+    start: float
+    end: float
+
+
+class Gap(Stretch):
+    reason: str
+
+
+class TopicReport(Payload):
+    name: str
+    type: str
+    role: str
+    max_rate: float | None = None
+    latched: bool = False
+    messages: int = 0
+    first: float | None = None
+    last: float | None = None
+    longest_silence: float = Field(0, description="The longest time between two messages.")
+    lost: int | None = Field(0, description="Published, and not recorded. Null if unknown.")
+    lost_is: str = Field("exact", description="exact, estimated or unknown.")
+    gaps: list[Gap] = Field([], description="Where messages were recorded but not kept.")
+
+
+class Manifest(Payload):
+    """The content of `case.json`."""
+
+    format: int = FORMAT
+    case_id: str
+    robot_id: str
+    version: str | None
+    code: str
+    signature: str
+    time: float = Field(description="When the trigger happened.")
+    wall_time: float
+    simulated: bool = Field(description="Whether ROS time was simulated.")
+    trigger: Event
+    triggers: list[dict[str, Any]] = Field(description="The first, and all that joined it.")
+    triggers_unlisted: int = 0
+    window: Stretch = Field(description="What was asked for.")
+    complete: bool = Field(description="False if there is any gap or loss, or it was cut short.")
+    cut_short: str | None = Field(description="Why the recording ends before the window does.")
+    gaps: list[Gap] = Field(description="Where nothing was being recorded.")
+    warnings: list[str]
+    task: dict[str, Any] | None = Field(description="The task as the trigger left it.")
+    takeovers: list[dict[str, Any]]
+    topics: list[TopicReport]
+    events_topic: str
+    provenance: dict[str, Any]
+    writer: str
+    definitions: dict[str, str] = Field(description="Each message type's definition.")
+
+    def row(self) -> dict[str, Any]:
+        """What listings and `memory/cases` show, but for the path."""
+        own = {"case_id", "code", "robot_id", "version", "signature", "time", "wall_time"}
+        held = [t for topic in self.topics for t in (topic.first, topic.last) if t is not None]
+        return {
+            **self.model_dump(include={*own, "complete", "cut_short"}),
+            **self.trigger.model_dump(include={"type", "source", "scope", "task", "task_id", "phase"}),
+            "triggers": len(self.triggers) + self.triggers_unlisted,
+            "messages": sum(topic.messages for topic in self.topics),
+            "duration": max(held, default=0) - min(held, default=0),
+        }
+
+
+class CaseRow(Payload):
+    """The payload of `memory/cases`, and a row of `memory-layer cases --json`."""
+
+    case_id: str
+    path: str
+    code: str
+    robot_id: str
+    version: str | None
+    signature: str
+    time: float
+    wall_time: float
+    complete: bool
+    cut_short: str | None
+    type: str
+    source: str
+    scope: str
+    task: str | None
+    task_id: str | None
+    phase: str | None
+    triggers: int
+    messages: int
+    duration: float
+    size: int = Field(description="Bytes on disk.")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / "case.json"
+    found = files.read_json(path)
+    if not isinstance(found, dict):
+        problem = "its case.json is not a JSON object" if path.exists() else "it has no case.json"
+        raise MemoryLayerError(f"{folder} is not a case: {problem}")
+    files.check_format(found.get("format"), FORMAT, path)
+    try:
+        return Manifest.model_validate(found)
+    except ValidationError as error:
+        raise MemoryLayerError(f"{path} is damaged: {describe(error)}") from None
