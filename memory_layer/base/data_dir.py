@@ -13,6 +13,7 @@ from typing import BinaryIO
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.files import make_folder
 
+NODES = ("state_window", "task_context", "event_timeline", "failure_trigger")
 PROCESSES = ("state_window", "task_context", "failure_trigger")
 """`task_context` also hosts the node `event_timeline`: together they are the log's one writer."""
 

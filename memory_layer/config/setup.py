@@ -13,6 +13,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import describe
 from memory_layer.base.text import mask_secrets
+from memory_layer.cases.provenance import describe_repository, version_of
 from memory_layer.config.document import ConfigError, Document, Problem
 from memory_layer.config.model import Config
 from memory_layer.tasks.table import Table
@@ -41,6 +42,12 @@ class Setup:
         listed = any(rule.record for rule in config.topics)
         discover = not listed if config.discover is None else config.discover
         return Selection(config.topics, discover, self.namespace)
+
+    def version(self) -> str | None:
+        repositories = self.config.provenance.git
+        if self.config.version or not repositories:
+            return self.config.version
+        return version_of(describe_repository(repositories[0]))
 
     def effective(self) -> dict[str, Any]:
         """The configuration with every default and override filled in, for a case."""

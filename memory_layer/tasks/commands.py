@@ -110,6 +110,10 @@ class Mute(_Command):
     seconds: Duration = Field(alias="for", description="0 ends it.")
 
 
+class GetTask(_OnTask):
+    op: Literal["task"]
+
+
 class ListEvents(_Command):
     op: Literal["events"]
     after_seq: int | None = Field(None, ge=0, lt=2**62, description="Without it, the newest.")
@@ -123,7 +127,7 @@ class ListCases(_Command):
 
 Command = (
     Start | Claim | Result | Enter | Finish | Set | TakeOver | Correction | Release | Resume | Abort
-    | Mute | ListEvents | ListCases
+    | Mute | GetTask | ListEvents | ListCases
 )  # fmt: skip
 _BY_OP: dict[str, type[Command]] = {
     get_args(model.model_fields["op"].annotation)[0]: model for model in get_args(Command)

@@ -198,7 +198,7 @@ class Keeper:
         self._store(step)
         reply = _reply(command.id, task, refusal)
         renewal = isinstance(command, commands.Claim) and not step.changes and not refusal
-        if not renewal and not (refusal and refusal.retryable):
+        if not renewal and not isinstance(command, commands.GetTask):
             self.log.remember_reply(command.id, body, now.wall / 1e9, reply)
             self.log.forget_replies(now.wall / 1e9 - REPLIES_KEPT)
         return reply

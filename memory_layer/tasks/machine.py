@@ -59,6 +59,10 @@ def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past)
             task = _find(step, command.task_id, past)
             phases.end(step, task, "aborted", None, "operator", reason=command.reason)
             return task
+        case commands.GetTask():
+            ended = command.task_id and command.task_id not in step.world.tasks
+            found = past.ended_task(command.task_id or "") if ended else None
+            return found or _find(step, command.task_id, past)
         case commands.Mute():
             step.log(None, "change", "operator", code="mute", data={"for": command.seconds})
     return None

@@ -48,6 +48,7 @@ class TaskView(Payload):
     code: str | None = Field(None, description="Why it is not running, or why it ended.")
     history: list[PastAttempt] = Field([], description=f"The last {HISTORY_KEPT} attempts.")
     wall_time: float = Field(description="When it started.")
+    revision: int = Field(0, description="Goes up with each of its events.")
 
 
 class Task(TaskView):
@@ -55,7 +56,6 @@ class Task(TaskView):
 
     table: Table
     seed: str  # makes its events' ids unique in the world
-    events: int = 0
     attempts: int = 0
     cause: str | None = None  # the event that the next one follows from
     epoch: str

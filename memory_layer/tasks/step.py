@@ -58,8 +58,8 @@ class Step:
         context: dict[str, str | None] = {}
         event_id = self.next_id()
         if task:
-            task.events += 1
-            event_id = digest(task.seed, task.events)
+            task.revision += 1
+            event_id = digest(task.seed, task.revision)
             fields["parent"] = fields.get("parent") or task.cause
             context = {"task_id": task.task_id, "task": task.task, "phase": task.phase}
             context["attempt"] = fields.pop("attempt", task.attempt)

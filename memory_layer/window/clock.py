@@ -90,8 +90,18 @@ class SimulatedClock:
         for arrival, value in zip(arrivals, values, strict=True):
             if not self._values or value < self._values[-1]:
                 self._begin_epoch(arrival, value)
+            elif len(self._values) > 1 and self._values[-1] > self._values[-2]:
+                self._mark_pause(arrival, value)
             self._arrivals.append(arrival)
             self._values.append(value)
+
+    def _mark_pause(self, arrival: int, value: int) -> None:
+        """A tick far later than the pace so far explains was preceded by a pause."""
+        pace = (self._arrivals[-1] - self._arrivals[-2]) / (self._values[-1] - self._values[-2])
+        running = int((value - self._values[-1]) * pace)
+        if 0 < running < (arrival - self._arrivals[-1]) // 4:
+            self._arrivals.append(arrival - running)
+            self._values.append(self._values[-1])
 
     def _begin_epoch(self, arrival: int, value: int) -> None:
         before = SimulatedClock()

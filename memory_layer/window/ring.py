@@ -14,6 +14,7 @@ from memory_layer.window.clock import Moment, boot_id
 from memory_layer.window.segment import FORMAT, Batch, Segment
 from memory_layer.window.topic import Topic
 
+DRAIN_PERIOD = NS // 25  # on multiples of the monotonic clock, so readers can wake just after
 STALE = NS // 2  # a writer that has been quiet for longer counts as stopped
 _MAPPED = 4  # each mapping costs file descriptors, so only the newest few stay open
 

@@ -22,9 +22,9 @@ import numpy as np
 from memory_layer.base import files
 from memory_layer.base.units import NS
 from memory_layer.window.clock import PACKED_SIZE, Moment
-from memory_layer.window.latched import Latched
+from memory_layer.window.latched import MAX_MESSAGES, Latched
 from memory_layer.window.ring import Ring
-from memory_layer.window.segment import FORMAT, NEVER, Batch, SegmentWriter, size_for
+from memory_layer.window.segment import FORMAT, NEVER, Batch, Segment, SegmentWriter, size_for
 from memory_layer.window.topic import Topic
 
 STALL = NS // 4  # a longer wait between two drains is recorded as a gap
@@ -141,6 +141,12 @@ class TopicWriter:
             return
         self.size += size - self._latched_size
         self._latched_size = size
+
+    def latch_held(self) -> None:
+        """Latch what arrived before the topic was known to be latched."""
+        for held in list(self._held)[-2:]:
+            if (segment := Segment.open(held.path)) and len(batch := segment.read()):
+                self.latch(held.epoch, batch[-MAX_MESSAGES:])
 
     def unlatch(self) -> None:
         (self._folder / "latched").unlink(missing_ok=True)

@@ -87,6 +87,11 @@ class Batch:
         places = zip(self.entries["offset"].tolist(), self.entries["size"].tolist(), strict=True)
         return [self.buffer[offset : offset + size] for offset, size in places]
 
+    def select(self, indices: Sequence[int]) -> "Batch":
+        """A copy with only some of the messages."""
+        chosen = Batch(self.entries[list(indices)], self.buffer)
+        return Batch.of(chosen.messages(), chosen.times, chosen.entries["sent"], chosen.entries["lost"].tolist())
+
     def intact(self) -> "Batch":
         """Without the records that a power cut left half-written."""
         sums = np.fromiter(map(zlib.crc32, self.messages()), np.uint32, len(self))

@@ -40,6 +40,13 @@ class RingSettings(Settings):
     size: Size = Field(128_000_000, ge=1_000_000)
     path: LocalPath = Path("/dev/shm")
 
+    def on_disk(self) -> bool:
+        """Whether the ring would outlast a reboot, and so is worth flushing."""
+        mounts = (line.split()[1:3] for line in Path("/proc/mounts").read_text().splitlines())
+        above = [mount for mount in mounts if self.path.resolve().is_relative_to(mount[0])]
+        kind = max(reversed(above), key=lambda mount: len(mount[0]), default=("", ""))[1]
+        return kind not in ("tmpfs", "ramfs")
+
 
 class TopicRule(Settings):
     name: TopicName

@@ -1,0 +1,180 @@
+"""The node `failure_trigger`: it turns triggers into cases."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+
+from std_srvs.srv import Trigger
+
+from memory_layer.base.data_dir import PROCESSES
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.units import NS, format_size, to_ns
+from memory_layer.cases import index
+from memory_layer.cases.recorder import Recorder, ring_seconds
+from memory_layer.ros import wire
+from memory_layer.ros.case_writer import CaseWriter
+from memory_layer.ros.host import Host
+from memory_layer.ros.outbox import Outbox
+from memory_layer.ros.witness import Witness
+from memory_layer.timeline.events import Draft, Event
+from memory_layer.window import health
+from memory_layer.window.health import Check
+
+_POLL = 0.1  # seconds
+_LOW_DISK = 500_000_000
+_OTHERS_STOP, _LAST_WRITE = 3, 60  # seconds to wait for each, at a clean stop
+
+
+class FailureTrigger:
+    def __init__(self, host: Host) -> None:
+        setup = self._setup = host.setup
+        self._host = host
+        self._lock = threading.Lock()  # for the recorder, which a dump uses from ROS's thread
+        self._recorder = Recorder(
+            setup.data_dir,
+            host.ring,
+            setup.config.window,
+            setup.config.triggers,
+            Witness(host).describe,
+            setup.resolve("memory/events"),
+        )
+        self._writer = CaseWriter(setup.data_dir)
+        self._offered: deque[Event] = deque()
+        self._problem: str | None = None
+        self._written = 0
+        self._tidied = 0.0
+        self._indexed = False
+        self.outbox = Outbox(host.node, setup.data_dir.log)
+        self._cases = wire.Outlet(host.node, "memory/cases", wire.reliable(100))
+        host.node.create_service(Trigger, "memory/dump", self._dump)
+        for capture in self._recorder.captures.values():
+            if not capture.trigger.seq:
+                self.outbox.send(Draft.model_validate(capture.trigger.model_dump()))
+
+    @contextlib.contextmanager
+    def _recording(self) -> Iterator[None]:
+        """A disk in trouble is reported, and the same work is tried again at the next turn."""
+        with self._lock:
+            try:
+                yield
+                self._problem = None
+            except (OSError, sqlite3.Error, MemoryLayerError) as error:
+                self._problem = f"cannot capture into {self._setup.data_dir.path}: {error}"
+
+    def _dump(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        now = self._host.now()
+        draft = Draft(type="notice", source="operator", code="dump", stamp=now.ros / NS)
+        with self._recording():
+            case_id = self._recorder.dump(self._recorder.stamp(draft, now, self._setup.robot_id))
+            self.outbox.send(draft)
+            self._recorder.poll(now)
+            response.success, response.message = True, case_id
+        if not response.success:
+            response.message = self._problem or "the capture failed"
+        return response
+
+    def turn(self) -> None:
+        self.outbox.resend()
+        with self._recording():
+            self._write_cases()
+            while self._offered:
+                self._recorder.offer(self._offered[0])
+                self._offered.popleft()
+            self._recorder.poll(self._host.now())
+            if time.monotonic() - self._tidied >= 1:
+                self._tidied = time.monotonic()
+                self._tidy_ring()
+            self._write_cases()
+
+    def _write_cases(self) -> None:
+        data_dir, recorder = self._setup.data_dir, self._recorder
+        done = [c.case_id for c in recorder.ready if (data_dir.cases / c.case_id).exists()]
+        for case_id in done:
+            row = index.row_of(data_dir.cases / case_id)
+            self._cases.send(json.dumps(row))
+            self._host.node.say("info", f"saved the case {row['path']} ({row['code']})")
+            self._written += 1
+            self._indexed = False
+            recorder.written(case_id)
+        self._writer.poll([capture.case_id for capture in recorder.ready])
+        if not self._indexed:
+            with contextlib.suppress(sqlite3.Error, OSError):  # listing works without it
+                self._indexed = True
+                for problem in index.update(data_dir):
+                    self._host.node.say("warning", problem)
+
+    def _tidy_ring(self) -> None:
+        """Salvage the generations whose writer died, and drop those that no window can reach."""
+        config, now = self._setup.config, self._host.now()
+        past = self._host.ring.generations()
+        if self._setup.data_dir.holder("state_window") is not None:
+            past = past[:-1]
+        keep = to_ns(ring_seconds(config.window, config.triggers))
+        for generation in past:
+            beat = generation.heartbeat()
+            if generation.needs_salvage():
+                if event := self._recorder.salvage(generation, self._setup.robot_id):
+                    self.outbox.send(Draft.model_validate(event.model_dump()))
+                    self._recorder.poll(now)
+                generation.mark_salvaged()
+            elif not beat or beat.boot != now.boot or now.steady - beat.steady > keep:
+                self._recorder.drop_generation(generation)
+
+    def checks(self) -> list[Check]:
+        recorder, data_dir = self._recorder, self._setup.data_dir
+        own = Check(name="failure_trigger")
+        own.values = {"capturing": len(recorder.captures), "written": self._written}
+        if problem := self._problem or self._writer.problem:
+            own.level, own.message = "error", problem
+        elif recorder.muted(self._host.now()):
+            own.level, own.message = "warning", "muted: only dumps make cases"
+        disk = Check(name="disk", level="error", message=f"{data_dir.path} has gone")
+        with contextlib.suppress(OSError):
+            free = shutil.disk_usage(data_dir.path).free
+            disk = Check(name="disk", message=f"{format_size(free)} free", values={"free_bytes": free})
+            disk.level = "warning" if free < _LOW_DISK else "ok"
+        return [own, disk]
+
+    def close(self) -> None:
+        """Finish every capture, with the last that the other nodes have written."""
+        data_dir, deadline = self._setup.data_dir, time.monotonic() + _OTHERS_STOP
+        others = [name for name in PROCESSES if name != "failure_trigger"]
+        while time.monotonic() < deadline and any(data_dir.holder(n) is not None for n in others):
+            self.turn()
+            time.sleep(_POLL / 2)
+        self._tidied = 0
+        self.turn()
+        with self._recording():
+            self._recorder.stop(self._host.now(), "the memory nodes were stopped")
+        deadline = time.monotonic() + _LAST_WRITE
+        while self._recorder.ready and time.monotonic() < deadline:
+            with self._recording():
+                self._write_cases()
+            if self._problem or self._writer.hopeless:
+                break
+            time.sleep(_POLL / 2)
+        self._recorder.log.close()
+        unneeded = not self._recorder.captures and not any(
+            generation.needs_salvage() for generation in self._host.ring.generations()
+        )
+        if unneeded and all(data_dir.holder(name) is None for name in others):
+            health.clear(data_dir.ring, "failure_trigger")
+            shutil.rmtree(data_dir.ring.resolve(), ignore_errors=True)
+            with contextlib.suppress(OSError):
+                data_dir.ring.unlink()
+
+
+def serve(host: Host) -> None:
+    trigger = FailureTrigger(host)
+    host.start()
+    while not host.stop.is_set():
+        trigger.turn()
+        if host.report_due():
+            host.report(trigger.checks())
+        time.sleep(_POLL)
+    trigger.close()

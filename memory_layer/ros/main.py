@@ -1,0 +1,51 @@
+"""The entry point of each process: `python -m memory_layer.ros.main NAME --ros-args ...`."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_libraries, need_ros
+from memory_layer.ros import transport
+
+CANNOT_START = 2
+PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by `run`, whose nodes stop when it has gone
+
+
+def main(process: str, arguments: list[str]) -> int:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # In a thread of its own: the handler may interrupt a wait that holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+    os.umask(0o077)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        need_libraries()
+        need_ros()
+        warning = transport.prefer_udp(os.environ)
+        from memory_layer.ros.host import Host
+        from memory_layer.window.health import Check
+
+        serve = importlib.import_module(f"memory_layer.ros.{process}").serve
+        host = Host(process, [process, *arguments], stop, os.environ.get(PARENT_VARIABLE))
+        try:
+            if process == "state_window":
+                for name, text in (("transport", warning), ("buffer", transport.small_buffer_warning())):
+                    host.standing += [Check(name=name, level="warning", message=text)] if text else []
+            serve(host)
+        finally:
+            host.close()
+    except (MemoryLayerError, OSError) as error:
+        print(f"{process}: {error}", file=sys.stderr)
+        return CANNOT_START
+    if host.failure:
+        raise host.failure
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[2:]))

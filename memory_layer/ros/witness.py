@@ -1,0 +1,51 @@
+"""What `failure_trigger` can say about the robot at a trigger: provenance, and recording trouble."""
+
+import contextlib
+import os
+import threading
+from typing import Any
+
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from memory_layer.base import files
+from memory_layer.cases import provenance
+from memory_layer.ros.host import Host
+from memory_layer.ros.parameter_watch import ParameterWatch
+from memory_layer.timeline.events import Event
+from memory_layer.window import health
+from memory_layer.window.clock import boot_id
+
+
+class Witness:
+    def __init__(self, host: Host) -> None:
+        self._setup = host.setup
+        self._parameters = ParameterWatch(host.node, host.setup.config.provenance.parameters)
+        self._configuration = host.setup.effective()
+        self._at_start: dict[str, Any] | None = None
+        self._surveying = threading.Thread(target=self._survey, name="survey", daemon=True)
+        self._surveying.start()
+
+    def _survey(self) -> None:
+        """A respawned node keeps the survey of its first start, when the robot loaded its files."""
+        settings, path = self._setup.config.provenance, self._setup.data_dir.ring / "survey.json"
+        launch = [boot_id(), os.getppid(), settings.model_dump(mode="json")]
+        kept = files.read_json(path)
+        if not kept or kept["launch"] != launch:
+            kept = {"launch": launch, "survey": provenance.survey(settings, get_rmw_implementation_identifier())}
+            with contextlib.suppress(OSError):
+                files.write_json(path, kept, durable=False)
+        self._at_start = kept["survey"]
+
+    def describe(self, trigger: Event) -> tuple[dict[str, Any], list[str]]:
+        self._surveying.join(0.2)
+        found: dict[str, Any] = {"note": "the files were still being hashed"}
+        if self._at_start:
+            found = provenance.flag_changes(self._at_start)
+        first = next(iter(found.get("git", [])), {})
+        checks = health.read(self._setup.data_dir.ring, "state_window") or []
+        return {
+            "version": self._setup.config.version or provenance.version_of(first),
+            **found,
+            "configuration": self._configuration,
+            "parameters": self._parameters.at(trigger.wall_time),
+        }, [f"{check.name}: {check.message}" for check in checks if check.level != "ok"]
