@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from memory_layer.tasks.state import TaskView
 
 __version__ = "0.1.0"
-__all__ = ["Attempt", "Client", "MemoryLayerError", "NoAnswer", "Refusal", "SkillFailure", "TaskView"]
+__all__ = [
+    "Attempt",
+    "Client",
+    "MemoryLayerError",
+    "NoAnswer",
+    "Refusal",
+    "SkillFailure",
+    "TaskView",
+]
 
 _HOMES = {
     "Attempt": "ros.attempt",

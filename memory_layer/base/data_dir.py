@@ -69,7 +69,9 @@ class DataDir:
                 make_folder(folder)
         except OSError as error:
             reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-            raise MemoryLayerError(f"cannot use {self.path} as the data directory: {reason}") from None
+            raise MemoryLayerError(
+                f"cannot use {self.path} as the data directory: {reason}"
+            ) from None
 
     def link_ring(self, parent: Path) -> None:
         """Create this directory's own ring folder under `parent`, and point `ring` at it."""

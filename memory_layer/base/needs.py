@@ -19,7 +19,9 @@ _LIBRARIES = {
 def need_libraries() -> None:
     pip = f"{sys.executable} -m pip install"
     if missing := [name for module, name in _LIBRARIES.items() if find_spec(module) is None]:
-        raise MemoryLayerError(f"memory_layer needs more Python packages: run `{pip} {' '.join(missing)}`")
+        raise MemoryLayerError(
+            f"memory_layer needs more Python packages: run `{pip} {' '.join(missing)}`"
+        )
     import pydantic
 
     if tuple(map(int, str(pydantic.VERSION).split(".")[:2])) < (2, 7):

@@ -5,10 +5,8 @@ import heapq
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-
 from operator import itemgetter
 from pathlib import Path
-
 
 from memory_layer.base import cdr, files
 from memory_layer.base.data_dir import DataDir
@@ -52,33 +50,49 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
     story = read_story(capture, data_dir.log, warnings)
     firsts = [first for excerpt in excerpts if (first := excerpt.first_time()) is not None]
     opening = min([capture.moment, *firsts])
-    events = Topic(name=capture.events_topic, type=cdr.STRING_TYPE, definition="string data\n", qos=[Qos()])
+    events = Topic(
+        name=capture.events_topic, type=cdr.STRING_TYPE, definition="string data\n", qos=[Qos()]
+    )
     topics = [*(excerpt.topic for excerpt in excerpts), events]
-    sources = [*(excerpt.records(opening) for excerpt in excerpts), _events(story, capture, opening)]
+    sources = [
+        *(excerpt.records(opening) for excerpt in excerpts),
+        _events(story, capture, opening),
+    ]
     writer.write(folder, topics, _syncing(_merge(sources, capture), folder))
-    manifest = _manifest(capture, story, excerpts, _gaps(generations, capture), warnings, writer.name)
+    manifest = _manifest(
+        capture, story, excerpts, _gaps(generations, capture), warnings, writer.name
+    )
     (folder / "case.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
     files.write_json(folder / "labels.json", {"format": LABELS_FORMAT, "labels": []}, durable=False)
     for path in (*folder.iterdir(), folder):
         files.sync(path)
 
 
-def _excerpts(generations: Sequence[Generation], capture: Capture, warnings: list[str]) -> list[Excerpt]:
+def _excerpts(
+    generations: Sequence[Generation], capture: Capture, warnings: list[str]
+) -> list[Excerpt]:
     by_name: dict[str, list[Track]] = {}
     for generation in generations:
         spans = generation.spans()
-        if any(e == capture.epoch and s <= capture.end and end >= capture.start for e, s, end in spans):
+        if any(
+            e == capture.epoch and s <= capture.end and end >= capture.start for e, s, end in spans
+        ):
             for track in generation.tracks():
                 by_name.setdefault(track.topic.name, []).append(track)
     excerpts = []
     for name, tracks in sorted(by_name.items()):
-        kinds = [[t for t in tracks if t.topic.type == kind] for kind in dict.fromkeys(t.topic.type for t in tracks)]
+        kinds = [
+            [t for t in tracks if t.topic.type == kind]
+            for kind in dict.fromkeys(t.topic.type for t in tracks)
+        ]
         found = [Excerpt(same, capture) for same in kinds]
         if len(found) > 1:
             found = [excerpt for excerpt in found if excerpt.first_time() is not None] or found[-1:]
         for number, excerpt in enumerate(found[:-1], 1):  # a bag has one type for each name
             excerpt.topic.name = excerpt.report.name = f"{name}/earlier_{number}"
-            warnings.append(f"{name} changed type; its {excerpt.topic.type} is in {excerpt.topic.name}")
+            warnings.append(
+                f"{name} changed type; its {excerpt.topic.type} is in {excerpt.topic.name}"
+            )
         excerpts += found
     # At one instant, latched messages play first.
     return sorted(excerpts, key=lambda excerpt: not excerpt.report.latched)
@@ -138,7 +152,14 @@ def _gaps(generations: Sequence[Generation], capture: Capture) -> list[Gap]:
     return gaps
 
 
-def _manifest(capture: Capture, story: Story, excerpts: Sequence[Excerpt], gaps: list[Gap], warnings: list[str], writer: str) -> Manifest:
+def _manifest(
+    capture: Capture,
+    story: Story,
+    excerpts: Sequence[Excerpt],
+    gaps: list[Gap],
+    warnings: list[str],
+    writer: str,
+) -> Manifest:
     reports = [excerpt.report for excerpt in excerpts]
     window = Stretch(start=capture.ros_seconds(capture.start), end=capture.ros_seconds(capture.end))
     moment, cut_short = capture.ros_seconds(capture.moment), capture.cut_short

@@ -80,7 +80,9 @@ def _register(writer: Writer, topics: Sequence[Topic]) -> list[int]:
     ]
 
 
-def _metadata(file_name: str, topics: Sequence[Topic], counts: Counter[int], first: int, last: int) -> dict[str, Any]:
+def _metadata(
+    file_name: str, topics: Sequence[Topic], counts: Counter[int], first: int, last: int
+) -> dict[str, Any]:
     def extent() -> dict[str, Any]:  # made twice, so that the YAML needs no alias
         return {
             "duration": {"nanoseconds": last - first},

@@ -69,5 +69,6 @@ class Capture(BaseModel):
     def shares_cause(self, event: Event, lineage: list[str]) -> bool:
         same = (event.task_id, event.source, event.code)
         return not set(lineage).isdisjoint(self.lineage) or any(
-            (listed["task_id"], listed["source"], listed["code"]) == same for listed in self.triggers
+            (listed["task_id"], listed["source"], listed["code"]) == same
+            for listed in self.triggers
         )

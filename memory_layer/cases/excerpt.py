@@ -58,7 +58,9 @@ class Excerpt:
                 batch = intact.between(capture.start, capture.end)
                 if note:
                     self._lost += len(stored) - len(intact) + int(batch.entries["lost"].sum())
-                    if segment.previous >= capture.start and last < min(segment.previous, capture.end):
+                    if segment.previous >= capture.start and last < min(
+                        segment.previous, capture.end
+                    ):
                         self._note_gap(max(last, capture.start), min(segment.previous, capture.end))
                 last = int(intact.times[-1]) if len(intact) else last
                 if len(batch):
@@ -77,8 +79,10 @@ class Excerpt:
         opened = {(sent, zlib.crc32(content)) for content, sent in self._opening.items()}
         for batch in self._batches(note=True):
             if opened:
-                keys = zip(batch.entries["sent"].tolist(), batch.entries["crc"].tolist(), strict=True)
-                batch = Batch(batch.entries[[key not in opened for key in keys]], batch.buffer)  # noqa: PLW2901
+                keys = zip(
+                    batch.entries["sent"].tolist(), batch.entries["crc"].tolist(), strict=True
+                )
+                batch = Batch(batch.entries[[key not in opened for key in keys]], batch.buffer)
                 if not len(batch):
                     continue
             times = np.maximum.accumulate(np.maximum(batch.times, last or opening_time))
@@ -89,5 +93,7 @@ class Excerpt:
             report.messages += len(batch)
             last = int(times[-1])
             report.last = self._capture.ros_seconds(last)
-            yield from zip(times.tolist(), batch.entries["sent"].tolist(), batch.messages(), strict=True)
+            yield from zip(
+                times.tolist(), batch.entries["sent"].tolist(), batch.messages(), strict=True
+            )
         report.lost = None if report.lost_is == "unknown" and not self._lost else self._lost

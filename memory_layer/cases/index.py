@@ -33,7 +33,10 @@ def update(data_dir: DataDir) -> list[str]:
         if not database.is_damage(error):
             raise
         aside = database.set_aside(data_dir.index)
-        return [f"the case index was damaged; it is rebuilt, and kept as {aside}", *_update(data_dir)]
+        return [
+            f"the case index was damaged; it is rebuilt, and kept as {aside}",
+            *_update(data_dir),
+        ]
 
 
 def _update(data_dir: DataDir) -> list[str]:
@@ -42,7 +45,9 @@ def _update(data_dir: DataDir) -> list[str]:
         present = set(files.names_in(data_dir.cases))
         known = {name for (name,) in db.execute("SELECT name FROM cases")}
         with database.transaction(db):
-            db.executemany("DELETE FROM cases WHERE name = ?", [(name,) for name in known - present])
+            db.executemany(
+                "DELETE FROM cases WHERE name = ?", [(name,) for name in known - present]
+            )
             for name in present - known:
                 try:
                     row = row_of(data_dir.cases / name)
@@ -54,7 +59,9 @@ def _update(data_dir: DataDir) -> list[str]:
     return problems
 
 
-def list_cases(data_dir: DataDir, limit: int, *, code: str | None = None, task: str | None = None) -> tuple[list[Row], list[str]]:
+def list_cases(
+    data_dir: DataDir, limit: int, *, code: str | None = None, task: str | None = None
+) -> tuple[list[Row], list[str]]:
     """The newest cases, oldest first, and the folders that can't be read. A limit of 0 is none."""
     present = set(files.names_in(data_dir.cases))
     rows: list[Row] = []
@@ -100,6 +107,8 @@ def find_case(data_dir: DataDir, given: str) -> Path:
     if len(fitting) == 1:
         return data_dir.cases / fitting[0]
     if fitting:
-        raise MemoryLayerError(f"{given!r} fits {len(fitting)} cases, such as {', '.join(fitting[-3:])}")
+        raise MemoryLayerError(
+            f"{given!r} fits {len(fitting)} cases, such as {', '.join(fitting[-3:])}"
+        )
     hint = choices(given, names[-200:])
     raise MemoryLayerError(f"{given!r} is neither a folder nor a case in {data_dir.cases}; {hint}")

@@ -72,7 +72,9 @@ class Manifest(Payload):
         held = [t for topic in self.topics for t in (topic.first, topic.last) if t is not None]
         return {
             **self.model_dump(include={*own, "complete", "cut_short"}),
-            **self.trigger.model_dump(include={"type", "source", "scope", "task", "task_id", "phase"}),
+            **self.trigger.model_dump(
+                include={"type", "source", "scope", "task", "task_id", "phase"}
+            ),
             "triggers": len(self.triggers) + self.triggers_unlisted,
             "messages": sum(topic.messages for topic in self.topics),
             "duration": max(held, default=0) - min(held, default=0),

@@ -60,7 +60,9 @@ class ParameterHistory:
                 node.values[key] = _storable(key, values[key])
         node.answered = True
 
-    def changed(self, name: str, key: str, value: Any, when: float, *, declared: bool = False) -> None:
+    def changed(
+        self, name: str, key: str, value: Any, when: float, *, declared: bool = False
+    ) -> None:
         node = self._nodes.setdefault(name, _Node())
         old, new = node.values.get(key), _storable(key, value)
         if old != new and not (declared and old is None):

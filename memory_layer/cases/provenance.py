@@ -99,7 +99,9 @@ def _describe_file(path: Path) -> dict[str, Any]:
 def _package_version(name: str) -> str | None:
     for prefix in [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]:
         with contextlib.suppress(OSError):
-            text = Path(prefix or sys.prefix, "share", name, "package.xml").read_text(errors="replace")
+            text = Path(prefix or sys.prefix, "share", name, "package.xml").read_text(
+                errors="replace"
+            )
             if found := re.search(r"<version[^>]*>\s*([^<\s]+)", text):
                 return found[1]
     for candidate in (name, f"ros-{ros_distro()}-{name}"):

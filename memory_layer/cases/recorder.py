@@ -184,7 +184,9 @@ class Recorder:
         if row.cooldown:
             if _before(cooldowns.get(key), event.epoch, event.window_time):
                 return
-            live = {k: v for k, v in cooldowns.items() if _before(v, event.epoch, event.window_time)}
+            live = {
+                k: v for k, v in cooldowns.items() if _before(v, event.epoch, event.window_time)
+            }
             self._cursor.cooldowns = {**live, key: (event.epoch, event.window_time + row.cooldown)}
         self._begin(event, row, lineage=lineage)
 
@@ -205,7 +207,9 @@ class Recorder:
                 return capture
         return candidates[-1] if candidates and len(self.open) >= MAX_OPEN else None
 
-    def _begin(self, event: Event, row: TriggerRow, *, joinable: bool = True, lineage: Sequence[str] = ()) -> str:
+    def _begin(
+        self, event: Event, row: TriggerRow, *, joinable: bool = True, lineage: Sequence[str] = ()
+    ) -> str:
         case_id = case_id_for(event)
         if case_id in self.captures or (self._data_dir.cases / case_id).exists():
             return case_id
@@ -283,7 +287,11 @@ class Recorder:
                     self.spool.save(capture)
         self._unsaved.clear()
         cursor, saved = self._cursor, self._saved
-        if changed or cursor.seq - saved.seq > _BATCH or cursor.model_copy(update={"seq": saved.seq}) != saved:
+        if (
+            changed
+            or cursor.seq - saved.seq > _BATCH
+            or cursor.model_copy(update={"seq": saved.seq}) != saved
+        ):
             self._save_cursor()
         for capture in ending:
             if not capture.restarted:  # by now, nodes that were slow to answer have done so

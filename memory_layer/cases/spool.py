@@ -1,9 +1,9 @@
 """The spool: the intent of each open capture, and a durable copy of the ring's part in it.
 
-    spool/cursor.json          how far the log has been followed
-    spool/captures/<case id>   one Capture each
-    spool/generations/...      the ring's own layout, shared by captures that overlap
-    spool/writing/             the case being written
+spool/cursor.json          how far the log has been followed
+spool/captures/<case id>   one Capture each
+spool/generations/...      the ring's own layout, shared by captures that overlap
+spool/writing/             the case being written
 """
 
 import shutil

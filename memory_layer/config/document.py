@@ -94,7 +94,11 @@ class Document:
         if error.context and error.context_mark:
             message += f" ({error.context} on line {error.context_mark.line + 1})"
         line = text.splitlines()[mark.line : mark.line + 1] if mark else []
-        if line and mark and (line[0][: mark.column + 1].endswith(("[", "*", ":")) or "alias" in message):
+        if (
+            line
+            and mark
+            and (line[0][: mark.column + 1].endswith(("[", "*", ":")) or "alias" in message)
+        ):
             message += "; put quotes around a value that has [, : or a leading *"
         return self._error(mark.line + 1 if mark else None, message)
 

@@ -11,10 +11,12 @@ from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.state import TaskView
 
 
-class SkillFailure(Exception):  # noqa: N818
+class SkillFailure(Exception):
     """Raise this inside an attempt to fail it with a code that the task's tables know."""
 
-    def __init__(self, code: str, message: str | None = None, *, suggest: str | None = None) -> None:
+    def __init__(
+        self, code: str, message: str | None = None, *, suggest: str | None = None
+    ) -> None:
         super().__init__(message or code)
         self.code = code
         self.message = message
@@ -28,7 +30,9 @@ class Attempt:
     class's name, and raised on. Nothing is reported for Ctrl-C: the lease lapses instead.
     """
 
-    def __init__(self, task: TaskView, report: Callable[["Attempt", dict[str, Any] | None], None]) -> None:
+    def __init__(
+        self, task: TaskView, report: Callable[["Attempt", dict[str, Any] | None], None]
+    ) -> None:
         self.id = task.attempt or ""
         self.task_id = task.task_id
         self.phase = task.phase or ""
@@ -52,7 +56,12 @@ class Attempt:
     def __enter__(self) -> "Attempt":
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> bool:
         if error is not None and not isinstance(error, Exception):
             self._report(self, None)
             return False

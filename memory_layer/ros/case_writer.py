@@ -42,7 +42,9 @@ class CaseWriter:
             writer = "portable" if self.problem else "any"
             output = open(os.memfd_create("case_writer"), "w+b")  # noqa: SIM115 (needs no disk)
             command = [sys.executable, "-m", __name__, str(self._data_dir.path), writer, *ready]
-            process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
+            process = subprocess.Popen(
+                command, stdout=output, stderr=output, start_new_session=True
+            )
             self._running = (process, output)
 
     def _ended(self, status: int, output: str) -> None:

@@ -147,10 +147,18 @@ class Client:
 
         def ready() -> TaskView | None:
             tasks = [task for task in self._tasks.values() if task_id in (None, task.task_id)]
-            due = [task for task in tasks if task.phase == phase and self._is_free(task) and task.mode == "lead"]
-            followed = [task for task in tasks if task.mode == "follow" and task.status == "running"]
+            due = [
+                task
+                for task in tasks
+                if task.phase == phase and self._is_free(task) and task.mode == "lead"
+            ]
+            followed = [
+                task for task in tasks if task.mode == "follow" and task.status == "running"
+            ]
             if task_id and tasks and tasks[0].status in ENDED:
-                raise Refusal("wrong_status", f"the task {task_id} has already ended: {tasks[0].status}")
+                raise Refusal(
+                    "wrong_status", f"the task {task_id} has already ended: {tasks[0].status}"
+                )
             return next(iter(due or followed), None)
 
         self.tasks()
@@ -161,7 +169,9 @@ class Client:
                 reply = self.command("enter", task_id=task_id, phase=phase, inputs=inputs)
                 task = TaskView.model_validate(reply["task"])
             try:
-                self.command("claim", attempt=task.attempt, owner=self._owner, inputs=inputs, lease=lease)
+                self.command(
+                    "claim", attempt=task.attempt, owner=self._owner, inputs=inputs, lease=lease
+                )
             except Refusal as refusal:
                 if refusal.code not in ("stale_attempt", "claimed") or time.monotonic() > deadline:
                     raise
@@ -172,7 +182,9 @@ class Client:
                 self._cancel_superseded()
             return attempt
 
-    def skill(self, phase: str, **options: Any) -> Callable[[Callable[..., _T]], Callable[..., _T | None]]:
+    def skill(
+        self, phase: str, **options: Any
+    ) -> Callable[[Callable[..., _T]], Callable[..., _T | None]]:
         """Make each call of a function an attempt, with the options of `attempt`.
 
         Its arguments are the inputs, and what it returns is the outputs. Returning False fails the
@@ -181,7 +193,9 @@ class Client:
 
         def decorate(function: Callable[..., _T]) -> Callable[..., _T | None]:
             if inspect.iscoroutinefunction(function):
-                raise TypeError("`skill` can't wrap a coroutine: use `with client.attempt(...)` inside it")
+                raise TypeError(
+                    "`skill` can't wrap a coroutine: use `with client.attempt(...)` inside it"
+                )
             signature = inspect.signature(function)
             others = [item for name, item in signature.parameters.items() if name != "attempt"]
             visible = signature.replace(parameters=others)
@@ -206,7 +220,7 @@ class Client:
 
         return decorate
 
-    def emit(self, type: str, source: str, **fields: Any) -> str:  # noqa: A002
+    def emit(self, type: str, source: str, **fields: Any) -> str:
         """Queue an event and give its id, without ever waiting. It is resent until it is logged."""
         event = {"type": type, "source": source, **fields, "id": fields.get("id") or new_id()}
         text = _to_json(event)
@@ -247,7 +261,11 @@ class Client:
     def _report(self, attempt: Attempt, result: Json | None) -> None:
         try:
             if result is not None:
-                self.command("result", attempt=attempt.id, **result | {"outputs": _abridged(result["outputs"])})
+                self.command(
+                    "result",
+                    attempt=attempt.id,
+                    **result | {"outputs": _abridged(result["outputs"])},
+                )
         finally:
             with self._changed:
                 self._held.pop(attempt.id, None)
@@ -270,7 +288,9 @@ class Client:
                 known = self._tasks.get(task.task_id)
                 if known is None or task.revision >= known.revision:
                     self._tasks[task.task_id] = task
-            for key in [key for key, task in self._tasks.items() if task.status in ENDED][:-_ENDED_KEPT]:
+            for key in [key for key, task in self._tasks.items() if task.status in ENDED][
+                :-_ENDED_KEPT
+            ]:
                 del self._tasks[key]
             self._cancel_superseded()
             self._changed.notify_all()
@@ -288,24 +308,44 @@ class Client:
             while self._doubtful:
                 questions.append({"op": "task", "task_id": self._doubtful.pop()})
             for key, held in self._held.items():
-                if held.lease and not held.attempt.cancelled and now - held.renewed > held.lease / 4:
+                if (
+                    held.lease
+                    and not held.attempt.cancelled
+                    and now - held.renewed > held.lease / 4
+                ):
                     held.renewed = now
                     questions.append({"op": "claim", "attempt": key, "owner": self._owner})
         for question in questions:
             question["id"] = new_id()
             patience = self._timeout if question["op"] == "task" else 0.5
-            self._link.send_command(question, _to_json(question), patience, functools.partial(self._on_answer, question))
-        if self._heard and (dropped := self._link.dropped_events - self._reported_drops) and not self._link.unlogged_events:
+            self._link.send_command(
+                question, _to_json(question), patience, functools.partial(self._on_answer, question)
+            )
+        if (
+            self._heard
+            and (dropped := self._link.dropped_events - self._reported_drops)
+            and not self._link.unlogged_events
+        ):
             self._reported_drops += dropped
             message = f"{self._owner} dropped {dropped} events while the log was out of reach"
-            self.emit("alarm", "memory/client", code="events_dropped", data={"message": message, "count": dropped})
+            self.emit(
+                "alarm",
+                "memory/client",
+                code="events_dropped",
+                data={"message": message, "count": dropped},
+            )
 
     def _on_answer(self, question: Json, reply: Json) -> None:
         self._on_reply(reply)
         if (reply.get("error") or {}).get("code") == "unknown_task":  # the log has been replaced
             with self._changed:
                 if lost := self._tasks.get(question.get("task_id", "")):
-                    self._learn([lost.model_dump() | {"status": "aborted", "attempt": None, "code": "unknown_task"}])
+                    self._learn(
+                        [
+                            lost.model_dump()
+                            | {"status": "aborted", "attempt": None, "code": "unknown_task"}
+                        ]
+                    )
 
 
 def _abridged(values: Json) -> Json:

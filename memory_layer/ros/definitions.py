@@ -11,7 +11,9 @@ from typing import Any
 from memory_layer.base.errors import MemoryLayerError
 
 _SEPARATOR = "=" * 80
-_FIELD = re.compile(r"sequence<(?P<item>.+?)(?:, (?P<bound>\d+))?>|(?P<element>.+)\[(?P<size>\d+)\]")
+_FIELD = re.compile(
+    r"sequence<(?P<item>.+?)(?:, (?P<bound>\d+))?>|(?P<element>.+)\[(?P<size>\d+)\]"
+)
 _BUILT_IN = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
 
 
@@ -24,7 +26,9 @@ def message_class(type_name: str) -> Any:
         try:
             module = importlib.import_module(f"{package}.{folder}")
             if not hasattr(module, name):  # such as an action's feedback
-                stem = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name.split("_")[0])
+                stem = re.sub(
+                    r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name.split("_")[0]
+                )
                 module = importlib.import_module(f"{package}.{folder}._{stem.lower()}")
             return getattr(module, name)
         except (ImportError, AttributeError):

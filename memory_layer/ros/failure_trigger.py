@@ -136,7 +136,9 @@ class FailureTrigger:
         disk = Check(name="disk", level="error", message=f"{data_dir.path} has gone")
         with contextlib.suppress(OSError):
             free = shutil.disk_usage(data_dir.path).free
-            disk = Check(name="disk", message=f"{format_size(free)} free", values={"free_bytes": free})
+            disk = Check(
+                name="disk", message=f"{format_size(free)} free", values={"free_bytes": free}
+            )
             disk.level = "warning" if free < _LOW_DISK else "ok"
         return [own, disk]
 

@@ -20,7 +20,11 @@ from memory_layer.window.clock import Moment
 from memory_layer.window.health import Check
 from memory_layer.window.ring import Ring
 
-_LEVELS = {"ok": DiagnosticStatus.OK, "warning": DiagnosticStatus.WARN, "error": DiagnosticStatus.ERROR}
+_LEVELS = {
+    "ok": DiagnosticStatus.OK,
+    "warning": DiagnosticStatus.WARN,
+    "error": DiagnosticStatus.ERROR,
+}
 
 
 class MemoryNode(Node):
@@ -41,7 +45,9 @@ class MemoryNode(Node):
 
 
 class Host:
-    def __init__(self, process: str, arguments: list[str], stop: threading.Event, parent: str | None) -> None:
+    def __init__(
+        self, process: str, arguments: list[str], stop: threading.Event, parent: str | None
+    ) -> None:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
         self.process = process
         self.stop = stop
@@ -80,7 +86,13 @@ class Host:
 
     def _add(self, node: MemoryNode) -> MemoryNode:
         setup, window = self.setup, self.setup.config.window
-        in_force = (str(setup.path or ""), str(setup.data_dir.path), setup.robot_id, window.before, window.after)
+        in_force = (
+            str(setup.path or ""),
+            str(setup.data_dir.path),
+            setup.robot_id,
+            window.before,
+            window.after,
+        )
         for name, value in zip(OVERRIDES, in_force, strict=True):
             fixed = ParameterDescriptor(read_only=True)
             node.declare_parameter(name, value, fixed, ignore_override=True)

@@ -40,7 +40,9 @@ class _Pending:
 
 
 class Link:
-    def __init__(self, namespace: str, on_overview: Callable[[Json], object], on_turn: Callable[[], object]) -> None:
+    def __init__(
+        self, namespace: str, on_overview: Callable[[Json], object], on_turn: Callable[[], object]
+    ) -> None:
         self.namespace = namespace
         self.dropped_events = 0
         self._on_turn = on_turn
@@ -75,7 +77,9 @@ class Link:
         self._thread = threading.Thread(target=self._run, name="memory_client", daemon=True)
         self._thread.start()
 
-    def send_command(self, command: Json, text: str, timeout: float, answered: Callable[[Json], object]) -> None:
+    def send_command(
+        self, command: Json, text: str, timeout: float, answered: Callable[[Json], object]
+    ) -> None:
         """`answered` is called on the link's thread: once, or for each refusal that is retryable."""
         self._require_open()
         now = time.monotonic()
@@ -123,7 +127,9 @@ class Link:
     def _run(self) -> None:
         try:
             while not self._closing:
-                self._executor.spin_once(timeout_sec=0.05 if self._commands or self._unsent else 0.1)
+                self._executor.spin_once(
+                    timeout_sec=0.05 if self._commands or self._unsent else 0.1
+                )
                 self._resend()
                 self._on_turn()
         except Exception:

@@ -34,8 +34,13 @@ def main(process: str, arguments: list[str]) -> int:
         host = Host(process, [process, *arguments], stop, os.environ.get(PARENT_VARIABLE))
         try:
             if process == "state_window":
-                for name, text in (("transport", warning), ("buffer", transport.small_buffer_warning())):
-                    host.standing += [Check(name=name, level="warning", message=text)] if text else []
+                for name, text in (
+                    ("transport", warning),
+                    ("buffer", transport.small_buffer_warning()),
+                ):
+                    host.standing += (
+                        [Check(name=name, level="warning", message=text)] if text else []
+                    )
             serve(host)
         finally:
             host.close()

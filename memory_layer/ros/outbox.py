@@ -40,7 +40,9 @@ class Outbox:
     def resend(self) -> None:
         now = time.monotonic()
         with self._lock:
-            due = [(key, text) for key, (text, at) in self._waiting.items() if now - at > _RESEND_AFTER]
+            due = [
+                (key, text) for key, (text, at) in self._waiting.items() if now - at > _RESEND_AFTER
+            ]
         for key, text in due[:_RESENT_AT_ONCE]:
             logged = self._is_logged(key)
             with self._lock:

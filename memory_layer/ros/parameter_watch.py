@@ -60,8 +60,12 @@ class ParameterWatch:
         self._questions: dict[str, _Question] = {}
         self._next_try: dict[str, tuple[float, float]] = {}  # when, and the wait before it
         if patterns:
-            node.create_subscription(ParameterEvent, "/parameter_events", self._heard, wire.reliable(1000))
-            self._timer = node.create_timer(1.0, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
+            node.create_subscription(
+                ParameterEvent, "/parameter_events", self._heard, wire.reliable(1000)
+            )
+            self._timer = node.create_timer(
+                1.0, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME)
+            )
 
     def at(self, wall_time: float) -> dict[str, Any]:
         with self._lock:
@@ -81,7 +85,9 @@ class ParameterWatch:
                 for parameter in group:
                     value = None if group is event.deleted_parameters else _plain(parameter.value)
                     declared = group is event.new_parameters
-                    self._history.changed(event.node, parameter.name, value, when, declared=declared)
+                    self._history.changed(
+                        event.node, parameter.name, value, when, declared=declared
+                    )
 
     def _look(self) -> None:
         found = self._node.get_node_names_and_namespaces()
@@ -110,7 +116,10 @@ class ParameterWatch:
         self._node.destroy_client(question.getter)
         if name in self._next_try:
             wait = min(2 * self._next_try[name][1], _LAST_RETRY)
-            self._next_try[name] = (float("inf") if question.done else time.monotonic() + wait, wait)
+            self._next_try[name] = (
+                float("inf") if question.done else time.monotonic() + wait,
+                wait,
+            )
 
     def _ask(self, name: str, question: _Question) -> bool:
         if not (question.lister.service_is_ready() and question.getter.service_is_ready()):

@@ -128,7 +128,10 @@ def _open_ring(host: Host) -> RingWriter | None:
     while not host.stop.is_set():
         try:
             ring = RingWriter(
-                host.setup.data_dir.ring, config.ring.size, to_ns(keep), on_disk=config.ring.on_disk()
+                host.setup.data_dir.ring,
+                config.ring.size,
+                to_ns(keep),
+                on_disk=config.ring.on_disk(),
             )
         except OSError as error:
             message = f"cannot start the ring in {config.ring.path}: {error.strerror}"
@@ -136,7 +139,9 @@ def _open_ring(host: Host) -> RingWriter | None:
             host.stop.wait(1)
             continue
         budget = format_size(config.ring.size)
-        host.node.say("info", f"keeping {keep:g} s of each topic in {config.ring.path}, within {budget}")
+        host.node.say(
+            "info", f"keeping {keep:g} s of each topic in {config.ring.path}, within {budget}"
+        )
         return ring
     return None
 

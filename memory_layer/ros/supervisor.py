@@ -19,7 +19,9 @@ _LONGEST_WAIT = 2.0
 _STOPPING = 70.0
 
 
-def node_command(process: str, overrides: Mapping[str, str], namespace: str, *, use_sim_time: bool) -> list[str]:
+def node_command(
+    process: str, overrides: Mapping[str, str], namespace: str, *, use_sim_time: bool
+) -> list[str]:
     command = [sys.executable, "-m", "memory_layer.ros.main", process, "--ros-args"]
     command += ["-r", f"__ns:={namespace}", "-p", f"use_sim_time:={str(use_sim_time).lower()}"]
     for name, value in overrides.items():
@@ -59,7 +61,9 @@ def supervise(setup: Setup, overrides: Mapping[str, str]) -> None:
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
             signal.signal(number, lambda received, _: stop.append(received))
     children = [
-        _Child(name, node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time))
+        _Child(
+            name, node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time)
+        )
         for name in PROCESSES
     ]
     try:

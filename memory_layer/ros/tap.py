@@ -25,7 +25,9 @@ _WARN_FOR = 10 * NS
 
 
 class Tap:
-    def __init__(self, node: Node, ring: RingWriter, name: str, type_name: str, choice: Choice) -> None:
+    def __init__(
+        self, node: Node, ring: RingWriter, name: str, type_name: str, choice: Choice
+    ) -> None:
         self._node = node
         self._type = definitions.message_class(type_name)
         topic = Topic(
@@ -37,7 +39,9 @@ class Tap:
         )
         # Best effort matches every publisher, and can never make one wait.
         bulky = type_name.endswith(("Image", "PointCloud2"))
-        self._stream = wire.Drain(node, self._type, name, wire.best_effort(32 if bulky else wire.DEPTH))
+        self._stream = wire.Drain(
+            node, self._type, name, wire.best_effort(32 if bulky else wire.DEPTH)
+        )
         try:
             self.writer = ring.add(topic)
         except OSError:
@@ -67,9 +71,13 @@ class Tap:
             sent = np.fromiter(map(_SENT, infos), np.int64, len(infos))
             received = None if stalled else np.fromiter(map(_RECEIVED, infos), np.int64, len(infos))
             times = self._arrivals.times(received, sent, since, began, Moment.now().steady)
-            lost = self._losses.before_each([info.get("publication_sequence_number") for info in infos])
+            lost = self._losses.before_each(
+                [info.get("publication_sequence_number") for info in infos]
+            )
             for epoch, part, placed in clock.place(times):
-                batch = Batch.of(contents[part], placed, sent[part], lost[part] if isinstance(lost, list) else 0)
+                batch = Batch.of(
+                    contents[part], placed, sent[part], lost[part] if isinstance(lost, list) else 0
+                )
                 self._store(epoch, batch)
         if self._latched and (taken := self._latched.take()):
             now = clock.read(began)
@@ -143,7 +151,9 @@ class Tap:
         }
         if writer.squeezed_at is not None and now.steady - writer.squeezed_at < _WARN_FOR:
             check.level = "warning"
-            check.message = f"only {writer.seconds_held:.0f} s fit: raise ring.size, or set a max_rate"
+            check.message = (
+                f"only {writer.seconds_held:.0f} s fit: raise ring.size, or set a max_rate"
+            )
         elif self._lost_at is not None and now.steady - self._lost_at < _WARN_FOR:
             check.level, check.message = "warning", f"{writer.lost} messages have been lost"
         return check

@@ -77,7 +77,9 @@ class TaskContext:
     def turn(self) -> None:
         """One commit: the commands that are waiting, with some events."""
         now, inbox = self._host.now(), self._timeline.inbox
-        requests = [self._commands.popleft() for _ in range(min(_COMMANDS_A_COMMIT, len(self._commands)))]
+        requests = [
+            self._commands.popleft() for _ in range(min(_COMMANDS_A_COMMIT, len(self._commands)))
+        ]
         if not requests and time.monotonic() < self._retry_at:
             return
         limit = _EVENTS_BESIDE_COMMANDS if requests else _EVENTS_A_COMMIT

@@ -66,10 +66,18 @@ class Drain:
 class Inlet:
     """Calls back with every JSON text that is waiting, so a burst costs one wake-up."""
 
-    def __init__(self, node: Node, topic: str, receive: Callable[[list[bytes]], object], qos: QoSProfile | None = None) -> None:
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        receive: Callable[[list[bytes]], object],
+        qos: QoSProfile | None = None,
+    ) -> None:
         self._receive = receive
         self._subscription: Any = None
-        self._subscription = node.create_subscription(String, topic, self._called, qos or reliable(), raw=True)
+        self._subscription = node.create_subscription(
+            String, topic, self._called, qos or reliable(), raw=True
+        )
 
     def _called(self, first: bytes) -> None:
         self._receive([cdr.unpack_string(first), *self.take()])

@@ -31,7 +31,10 @@ class Witness:
         launch = [boot_id(), os.getppid(), settings.model_dump(mode="json")]
         kept = files.read_json(path)
         if not kept or kept["launch"] != launch:
-            kept = {"launch": launch, "survey": provenance.survey(settings, get_rmw_implementation_identifier())}
+            kept = {
+                "launch": launch,
+                "survey": provenance.survey(settings, get_rmw_implementation_identifier()),
+            }
             with contextlib.suppress(OSError):
                 files.write_json(path, kept, durable=False)
         self._at_start = kept["survey"]

@@ -239,7 +239,11 @@ def _id_of(text: bytes) -> str | None:
 
 
 def _reply(command_id: str | None, task: Task | None, refusal: Refusal | None, **more: Any) -> str:
-    error = refusal and {"code": refusal.code, "message": str(refusal), "retryable": refusal.retryable}
+    error = refusal and {
+        "code": refusal.code,
+        "message": str(refusal),
+        "retryable": refusal.retryable,
+    }
     return json.dumps(
         {"id": command_id, "ok": not refusal, "error": error, "task": task and task.view(), **more}
     )

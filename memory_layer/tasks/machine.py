@@ -37,7 +37,9 @@ def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past)
         case commands.Result():
             return _result(step, _attempted(step, command, past), command)
         case commands.Enter():
-            return _enter(step, _find(step, command.task_id, past, ["running"], follow=True), command)
+            return _enter(
+                step, _find(step, command.task_id, past, ["running"], follow=True), command
+            )
         case commands.Finish():
             task = _find(step, command.task_id, past, ["running", "interrupted"], follow=True)
             status = ("failed", "succeeded")[command.ok]
@@ -68,14 +70,24 @@ def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past)
     return None
 
 
-def _find(step: Step, task_id: str | None, past: Past, statuses: Collection[str] = (), *, follow: bool = False) -> Task:
+def _find(
+    step: Step,
+    task_id: str | None,
+    past: Past,
+    statuses: Collection[str] = (),
+    *,
+    follow: bool = False,
+) -> Task:
     tasks = list(step.world.tasks.values())
     if task_id:
         tasks = [task for task in tasks if task.task_id == task_id]
         if not tasks and (ended := past.ended_task(task_id)):
             raise Refusal("wrong_status", f"the task {task_id} has already ended: {ended.status}")
         if not tasks:
-            raise Refusal("unknown_task", f"there is no task {task_id!r}; {choices(task_id, step.world.tasks)}")
+            raise Refusal(
+                "unknown_task",
+                f"there is no task {task_id!r}; {choices(task_id, step.world.tasks)}",
+            )
     if not tasks:
         raise Refusal("unknown_task", "no task is under way")
     if follow and not (tasks := [task for task in tasks if task.mode == "follow"]):
@@ -96,15 +108,23 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
     if (existing := world.tasks.get(task_id)) and existing.task == command.task:
         return existing
     if existing := existing or past.ended_task(task_id):
-        raise Refusal("task_exists", f"{task_id} is the id of a {existing.task} task that is {existing.status}")
+        raise Refusal(
+            "task_exists",
+            f"{task_id} is the id of a {existing.task} task that is {existing.status}",
+        )
     table = tables.get(command.task)
     if command.mode == "follow" and (table is None or table.mode != "follow"):
         table = Table(task=command.task, mode="follow", slots=table.slots if table else [])
     if table is None:
         hint = choices(command.task, tables)
-        raise Refusal("unknown_task", f'no table is called {command.task!r}; {hint} (with "mode": "follow" none is needed)')
+        raise Refusal(
+            "unknown_task",
+            f'no table is called {command.task!r}; {hint} (with "mode": "follow" none is needed)',
+        )
     if len(world.tasks) >= MAX_TASKS:
-        raise Refusal("too_many_tasks", f"{MAX_TASKS} tasks are under way, which is the limit: abort some")
+        raise Refusal(
+            "too_many_tasks", f"{MAX_TASKS} tasks are under way, which is the limit: abort some"
+        )
     task = world.tasks[task_id] = Task(
         **command.model_dump(include={"task", "work_order", "scene_id", "slots"}),
         task_id=task_id,
@@ -139,7 +159,9 @@ def _set(step: Step, task: Task, command: commands.Set) -> Task:
         raise Refusal("oversized", f"a task's slots are limited to {MAX_BYTES} bytes in all")
     before = {name: task.slots.get(name) for name in command.slots}
     task.slots = slots
-    step.log(task, "change", "planner", code="slots", data={"slots": command.slots, "before": before})
+    step.log(
+        task, "change", "planner", code="slots", data={"slots": command.slots, "before": before}
+    )
     _check_slots(step, task, [name for name in task.table.slots if name in command.slots])
     return task
 
@@ -149,9 +171,13 @@ def _attempted(step: Step, command: commands.Claim | commands.Result, past: Past
     if command.attempt is None:
         task = _find(step, command.task_id, past)
         if task.mode != "follow":
-            raise Refusal("malformed", "`attempt` is missing: copy it from `memory/task` or a reply")
+            raise Refusal(
+                "malformed", "`attempt` is missing: copy it from `memory/task` or a reply"
+            )
         if task.attempt is None:
-            raise Refusal("stale_attempt", f"{task.task_id} has no attempt under way: `enter` a phase")
+            raise Refusal(
+                "stale_attempt", f"{task.task_id} has no attempt under way: `enter` a phase"
+            )
         return task
     task_id = command.attempt.rpartition(":")[0]
     under_way = step.world.tasks.get(task_id)
@@ -162,7 +188,10 @@ def _attempted(step: Step, command: commands.Claim | commands.Result, past: Past
     if owner:
         message += f": the task is {owner.status} in {owner.phase}"
     if isinstance(command, commands.Result):
-        data = {"message": message, **command.model_dump(include={"attempt", "ok", "code", "outputs"})}
+        data = {
+            "message": message,
+            **command.model_dump(include={"attempt", "ok", "code", "outputs"}),
+        }
         context = {"attempt": command.attempt} if under_way else {"task_id": owner and task_id}
         step.log(under_way, "notice", code="stale_attempt", data=data, **context)
     raise Refusal("stale_attempt", message)

@@ -17,10 +17,18 @@ _R = TypeVar("_R", bound=Row)
 
 def enter(step: Step, task: Task, phase: str) -> None:
     """Begin a phase afresh, with all its retries."""
-    task.status, task.code, task.phase, task.number, task.retries_used = "running", None, phase, 0, {}
+    task.status, task.code, task.phase, task.number, task.retries_used = (
+        "running",
+        None,
+        phase,
+        0,
+        {},
+    )
     order = list(task.table.phases)
     if task.mode == "lead" and phase in order:
-        task.completed = [done for done in task.completed if done not in order[order.index(phase) :]]
+        task.completed = [
+            done for done in task.completed if done not in order[order.index(phase) :]
+        ]
     if task.mode == "lead":
         try_phase(step, task)
 
@@ -58,13 +66,23 @@ def await_completion(step: Step, task: Task, report: dict[str, Any]) -> None:
     step.log(task, "notice", code="confirming", attempt=attempt, data={"until": until, **report})
 
 
-def succeed(step: Step, task: Task, source: str | None = None, parent: str | None = None, **report: Any) -> None:
+def succeed(
+    step: Step, task: Task, source: str | None = None, parent: str | None = None, **report: Any
+) -> None:
     phase = task.phase or ""
     report = {**task.current.get("report", {}), **report}
     past = close_attempt(step, task, "success", report.pop("code", None), report.get("suggest"))
     task.completed = [*(done for done in task.completed if done != phase), phase][-HISTORY_KEPT:]
     data = {"number": past.number, "duration": past.duration, **report}
-    step.log(task, "success", source or _skill(task), code=past.code, attempt=past.attempt, parent=parent, data=data)
+    step.log(
+        task,
+        "success",
+        source or _skill(task),
+        code=past.code,
+        attempt=past.attempt,
+        parent=parent,
+        data=data,
+    )
     if task.mode == "follow":
         return
     if following := task.route.pop(0) if task.route else task.table.following(phase):
@@ -73,7 +91,14 @@ def succeed(step: Step, task: Task, source: str | None = None, parent: str | Non
         end(step, task, "succeeded", None)
 
 
-def fail(step: Step, task: Task, code: str, source: str | None = None, parent: str | None = None, **report: Any) -> None:
+def fail(
+    step: Step,
+    task: Task,
+    code: str,
+    source: str | None = None,
+    parent: str | None = None,
+    **report: Any,
+) -> None:
     """Log a failure with its context, and do what the tables say about it."""
     phase, table = task.phase or "", task.table
     retry = _first_with_room(table.retry, task.retries_used, phase, code)
@@ -96,7 +121,15 @@ def fail(step: Step, task: Task, code: str, source: str | None = None, parent: s
         "retries": task.retries,
         "history": [attempt.model_dump() for attempt in task.history if attempt.outcome == "fail"],
     }
-    step.log(task, "fail", source or _skill(task), code=code, attempt=past.attempt, parent=parent, data=data)
+    step.log(
+        task,
+        "fail",
+        source or _skill(task),
+        code=code,
+        attempt=past.attempt,
+        parent=parent,
+        data=data,
+    )
     if retry:
         key, row = retry
         delay = row.delay(task.retries_used.get(key, 0))
@@ -114,7 +147,12 @@ def fail(step: Step, task: Task, code: str, source: str | None = None, parent: s
         task.rollbacks_used[key] = task.rollbacks_used.get(key, 0) + 1
         task.rollbacks += 1
         task.route = [*back.undo, back.to]
-        data = {"to": back.to, "undo": back.undo, "used": task.rollbacks_used[key], "limit": back.limit}
+        data = {
+            "to": back.to,
+            "undo": back.undo,
+            "used": task.rollbacks_used[key],
+            "limit": back.limit,
+        }
         step.log(task, "rollback", code=code, data=data)
         enter(step, task, task.route.pop(0))
     elif decision == "fail":
@@ -125,7 +163,9 @@ def fail(step: Step, task: Task, code: str, source: str | None = None, parent: s
         step.log(task, "alarm", code="needs_operator", scope="task", data={"message": message})
 
 
-def end(step: Step, task: Task, status: Status, code: str | None, source: str = SOURCE, **data: Any) -> None:
+def end(
+    step: Step, task: Task, status: Status, code: str | None, source: str = SOURCE, **data: Any
+) -> None:
     stop(step, task, "abort" if status == "aborted" else "left")
     task.status, task.code = status, code
     kind = {"succeeded": "success", "failed": "fail", "aborted": "abort"}[status]
@@ -149,7 +189,9 @@ def stop(step: Step, task: Task, outcome: str) -> None:
     _set_stage(step, task, "idle", None)
 
 
-def close_attempt(step: Step, task: Task, outcome: str, code: str | None, suggest: str | None) -> PastAttempt:
+def close_attempt(
+    step: Step, task: Task, outcome: str, code: str | None, suggest: str | None
+) -> PastAttempt:
     timed = task.began is not None and task.epoch == step.now.epoch
     past = PastAttempt(
         attempt=task.current.get("attempt"),
@@ -177,7 +219,9 @@ def _skill(task: Task) -> str:
     return f"skill/{task.phase}"[:200].replace("\n", " ")
 
 
-def _first_with_room(rows: Sequence[_R], used: dict[str, int], phase: str, code: str) -> tuple[str, _R] | None:
+def _first_with_room(
+    rows: Sequence[_R], used: dict[str, int], phase: str, code: str
+) -> tuple[str, _R] | None:
     for index, row in enumerate(rows):
         if row.matches(phase, code):
             return (str(index), row) if used.get(str(index), 0) < row.limit else None
@@ -186,7 +230,10 @@ def _first_with_room(rows: Sequence[_R], used: dict[str, int], phase: str, code:
 
 def _count_retries_left(task: Task) -> None:
     codes = {"\0any", *(code for row in task.table.retry for code in row.code)}
-    rows = (_first_with_room(task.table.retry, task.retries_used, task.phase or "", code) for code in codes)
+    rows = (
+        _first_with_room(task.table.retry, task.retries_used, task.phase or "", code)
+        for code in codes
+    )
     task.retries_left = max(
         (row.limit - task.retries_used.get(key, 0) for key, row in filter(None, rows)), default=0
     )

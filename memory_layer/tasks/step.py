@@ -39,7 +39,9 @@ def digest(*parts: object) -> str:
 
 
 class Step:
-    def __init__(self, world: World, now: Moment, senses: Senses, robot_id: str, cause: str, count: int = 0) -> None:
+    def __init__(
+        self, world: World, now: Moment, senses: Senses, robot_id: str, cause: str, count: int = 0
+    ) -> None:
         """`cause` is the id of the command, or is empty when only time has passed."""
         self.before = world
         self.world = copy.deepcopy(world)

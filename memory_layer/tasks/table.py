@@ -113,11 +113,15 @@ class Table(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> "Table":
-        if found := list(self._wrong_for_mode()) or list(self._unknown_phases()) or [
-            *self._dead_rows("retry", self.retry),
-            *self._dead_rows("rollback", self.rollback),
-            *self._dead_ends(),
-        ]:
+        if (
+            found := list(self._wrong_for_mode())
+            or list(self._unknown_phases())
+            or [
+                *self._dead_rows("retry", self.retry),
+                *self._dead_rows("rollback", self.rollback),
+                *self._dead_ends(),
+            ]
+        ):
             raise problems_at(found)
         return self
 

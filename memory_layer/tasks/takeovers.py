@@ -37,7 +37,9 @@ def take_over(step: Step, command: TakeOver, button: str | None = None) -> Task 
         hold(step, takeover, task)
     data = takeover.model_dump(include={"operator", "reason", "button", "tasks"})
     context = {"attempt": attempt} if about else {}
-    takeover.takeover_id = step.log(about, "takeover", "operator", scope="task", data=data, **context).id
+    takeover.takeover_id = step.log(
+        about, "takeover", "operator", scope="task", data=data, **context
+    ).id
     world.takeovers[takeover.takeover_id] = takeover
     for task in held:
         if not about:
@@ -68,7 +70,14 @@ def correct(step: Step, command: Correction, latest: Takeover | None) -> Task | 
     return about
 
 
-def _amend(step: Step, takeover: Takeover, task: Task | None, note: str | None, operator: str | None, reason: str | None) -> None:
+def _amend(
+    step: Step,
+    takeover: Takeover,
+    task: Task | None,
+    note: str | None,
+    operator: str | None,
+    reason: str | None,
+) -> None:
     takeover.operator = takeover.operator or operator
     takeover.reason = reason or takeover.reason
     entry = {"note": note, "operator": operator, "reason": reason}
@@ -92,12 +101,16 @@ def release(step: Step, command: Release, only: Takeover | None = None) -> Task 
     if command.phase:
         if about is None:
             code = "ambiguous_task" if freed else "unknown_task"
-            raise Refusal(code, f"`phase` needs one task, and {len(freed)} are held: give `task_id`")
+            raise Refusal(
+                code, f"`phase` needs one task, and {len(freed)} are held: give `task_id`"
+            )
         check_phase(about, command.phase)
     for takeover in ending:
         same_epoch = takeover.epoch == step.now.epoch
         by_clock = step.now.time / NS - takeover.window_time
-        takeover.duration = max(0, by_clock if same_epoch else step.now.wall / NS - takeover.wall_time)
+        takeover.duration = max(
+            0, by_clock if same_epoch else step.now.wall / NS - takeover.wall_time
+        )
         data = takeover.model_dump(include={"takeover_id", "operator", "reason", "duration"})
         data["phase"] = command.phase
         step.log(about, "release", "operator", scope="task", parent=takeover.takeover_id, data=data)
@@ -110,7 +123,9 @@ def release(step: Step, command: Release, only: Takeover | None = None) -> Task 
         if task is about and command.phase:
             resume(step, task, command.phase)
         else:
-            phases.interrupt(step, task, "released", "the operator has let go: resume or abort the task")
+            phases.interrupt(
+                step, task, "released", "the operator has let go: resume or abort the task"
+            )
     return about
 
 
@@ -137,5 +152,11 @@ def check_phase(task: Task, phase: str) -> None:
     if table.phases and phase not in table.all_phases:
         hint = choices(phase, table.all_phases)
         raise Refusal("unknown_phase", f"{task.task} has no phase {phase!r}; {hint}")
-    if phase in table.recovery and not table.following(phase) and not (phase == task.phase and task.route):
-        raise Refusal("unknown_phase", f"{phase!r} is an undo phase, which only a rollback can enter")
+    if (
+        phase in table.recovery
+        and not table.following(phase)
+        and not (phase == task.phase and task.route)
+    ):
+        raise Refusal(
+            "unknown_phase", f"{phase!r} is an undo phase, which only a rollback can enter"
+        )

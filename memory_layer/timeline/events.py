@@ -28,7 +28,9 @@ def _check_source(source: str) -> str:
     return source
 
 
-Source = Annotated[Name, AfterValidator(_check_source), Field(json_schema_extra={"pattern": _SOURCE})]
+Source = Annotated[
+    Name, AfterValidator(_check_source), Field(json_schema_extra={"pattern": _SOURCE})
+]
 
 
 def new_id() -> str:
@@ -119,7 +121,9 @@ def stamp(draft: Draft, now: Moment, robot_id: str, origin: str, **context: str 
 
 def alarm(code: str, message: str, node: str, **data: Any) -> Draft:
     """Trouble in the memory itself."""
-    return Draft(type="alarm", source=f"memory/{node}", code=code, data={"message": message, **data})
+    return Draft(
+        type="alarm", source=f"memory/{node}", code=code, data={"message": message, **data}
+    )
 
 
 def under_way(tasks: Iterable[Mapping[str, Any]], task_id: str | None) -> dict[str, str | None]:

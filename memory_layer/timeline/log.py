@@ -93,13 +93,15 @@ class LogReader:
     def after(self, seq: int, limit: int) -> list[Event]:
         return self._select("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
 
-    def latest(self, limit: int | None, **equal: str | None) -> list[Event]:
+    def latest(self, limit: int | None, after: int = 0, **equal: str | None) -> list[Event]:
         """The newest events with the given type, code, task_id or source, oldest first."""
-        clauses, values = ["1"], []
+        clauses, values = ["seq > ?"], list[object]([after])
         for column in ("type", "code", "task_id", "source"):
             if (value := equal.get(column)) is not None:
                 # `skill` also finds `skill/grasp`.
-                test = "instr(source || '/', ? || '/') = 1" if column == "source" else f"{column} = ?"
+                test = (
+                    "instr(source || '/', ? || '/') = 1" if column == "source" else f"{column} = ?"
+                )
                 clauses.append(test)
                 values.append(value)
         clause = f"WHERE {' AND '.join(clauses)} ORDER BY seq DESC LIMIT ?"
@@ -186,10 +188,14 @@ class Log(LogReader):
             stored.append((event if is_new else self.get(event.id) or event, bool(is_new)))
         return stored
 
-    def save(self, kind: str, document_id: str, body: Mapping[str, Any], seq: int, *, is_open: bool) -> None:
+    def save(
+        self, kind: str, document_id: str, body: Mapping[str, Any], seq: int, *, is_open: bool
+    ) -> None:
         """Store a document as event `seq` left it."""
         before = self.document(kind, document_id) or {}
-        changed = {key: value for key, value in body.items() if key not in before or before[key] != value}
+        changed = {
+            key: value for key, value in body.items() if key not in before or before[key] != value
+        }
         if not changed:
             return
         self._db.execute(

@@ -20,7 +20,9 @@ class Arrivals:
     def __init__(self) -> None:
         self._delay: int | None = None  # the least arrival time minus send time seen lately
 
-    def times(self, received: Times | None, sent: Times, since: int, drain: Moment, now: int) -> Times:
+    def times(
+        self, received: Times | None, sent: Times, since: int, drain: Moment, now: int
+    ) -> Times:
         """Times for messages taken between `drain` and `now`, and not there at `since`.
 
         The middleware's receive times are used where they are believable. They aren't when they

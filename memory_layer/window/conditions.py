@@ -165,8 +165,12 @@ def _compile(node: ast.expr, signals: list[str], depth: int) -> _Term:
             return apply(_OPERATORS[type(op)], left, right)
         case ast.BoolOp(op=op, values=operands):
             return apply(lambda *parts: _join(_OPERATORS[type(op)], parts), *operands)
-        case ast.Compare(left=left, ops=ops, comparators=rest) if set(map(type, ops)) <= set(_OPERATORS):
-            return apply(functools.partial(_chain, [_OPERATORS[type(op)] for op in ops]), left, *rest)
+        case ast.Compare(left=left, ops=ops, comparators=rest) if set(map(type, ops)) <= set(
+            _OPERATORS
+        ):
+            return apply(
+                functools.partial(_chain, [_OPERATORS[type(op)] for op in ops]), left, *rest
+            )
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             if name not in _FUNCTIONS:
                 raise ValueError(f"unknown function {name!r}; {choices(name, _FUNCTIONS)}")

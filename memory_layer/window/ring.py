@@ -121,7 +121,9 @@ class Ring:
         return list(self._known.values())
 
     def heartbeat(self) -> Moment | None:
-        return next((beat for each in reversed(self.generations()) if (beat := each.heartbeat())), None)
+        return next(
+            (beat for each in reversed(self.generations()) if (beat := each.heartbeat())), None
+        )
 
     def now(self, *, simulated: bool) -> Moment:
         """The window's clock. Simulated time stands still while the writer is away."""

@@ -1,8 +1,8 @@
 """Writing the ring: one generation for each run of the writer, one folder for each topic.
 
-    <ring>/generations/<number>/generation.json    when the writer was listening, and how it ended
-                               /clock              the time up to which the ring is complete
-                               /<topic number>/    topic.json, latched, <first message>.seg ...
+<ring>/generations/<number>/generation.json    when the writer was listening, and how it ended
+                           /clock              the time up to which the ring is complete
+                           /<topic number>/    topic.json, latched, <first message>.seg ...
 """
 
 import contextlib

@@ -90,7 +90,9 @@ class Batch:
     def select(self, indices: Sequence[int]) -> "Batch":
         """A copy with only some of the messages."""
         chosen = Batch(self.entries[list(indices)], self.buffer)
-        return Batch.of(chosen.messages(), chosen.times, chosen.entries["sent"], chosen.entries["lost"].tolist())
+        return Batch.of(
+            chosen.messages(), chosen.times, chosen.entries["sent"], chosen.entries["lost"].tolist()
+        )
 
     def intact(self) -> "Batch":
         """Without the records that a power cut left half-written."""

@@ -1,0 +1,53 @@
+"""The verb that checks a configuration without starting anything."""
+
+import os
+from pathlib import Path
+
+import click
+
+from memory_layer.cli.common import Place, json_option, place_options, print_json, say, warn
+from memory_layer.config.document import ConfigError, Document
+from memory_layer.config.setup import is_table, load_config
+from memory_layer.tasks.diagram import mermaid
+from memory_layer.tasks.table import Table
+
+
+def _load(path: Path) -> tuple[list[Table], list[str]]:
+    document = Document(path)
+    if is_table(document):
+        return [document.parse(Table)], []
+    config, tables = load_config(path)
+    wanted = (*config.provenance.git, *config.provenance.files)
+    return list(tables.values()), [f"provenance: there is no {p}" for p in wanted if not p.exists()]
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--config", metavar="FILE", help="The same as FILE.")
+@click.option("--mermaid", "draw", is_flag=True, help="Draw each task table as a Mermaid diagram.")
+@json_option
+@place_options
+def check(_: Place, file: str | None, config: str | None, draw: bool, as_json: bool) -> None:
+    """Check a configuration or a task table, and give each error's line."""
+    if not (given := file or config):
+        raise click.UsageError("give the FILE to check")
+    try:
+        tables, warnings = _load(Path(os.path.abspath(os.path.expanduser(given))))
+    except ConfigError as error:
+        if as_json:
+            errors = [
+                {"file": str(p.file), "line": p.line, "message": p.message} for p in error.problems
+            ]
+            print_json({"ok": False, "errors": errors, "warnings": [], "tasks": []})
+        raise
+    names = [table.task for table in tables]
+    if as_json:
+        drawn = {"mermaid": {table.task: mermaid(table) for table in tables}} if draw else {}
+        print_json({"ok": True, "errors": [], "warnings": warnings, "tasks": names, **drawn})
+        return
+    for warning in warnings:
+        warn(warning)
+    if draw and tables:
+        print("\n\n".join(map(mermaid, tables)))
+    else:
+        say(f"{given} is valid" + (f"; tasks: {', '.join(names)}" if names else ""))

@@ -1,0 +1,93 @@
+"""The options that verbs share, and printing that keeps outside text harmless."""
+
+import functools
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.text import printable
+
+_Verb = Callable[..., Any]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+limit_option = click.option(
+    "--limit",
+    type=click.IntRange(0, 2**62),
+    default=50,
+    show_default=True,
+    metavar="N",
+    help="The newest N; 0 for all.",
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Which robot's memory a verb is about."""
+
+    given: str
+    namespace: str
+
+    @property
+    def data_dir(self) -> DataDir:
+        return DataDir.find(self.given, self.namespace)
+
+
+def place_options(verb: _Verb) -> _Verb:
+    @click.option("--data-dir", default="", metavar="DIR", help="Default: $ROS_HOME/memory_layer.")
+    @click.option("--namespace", default="", metavar="NS", help="The robot's ROS namespace.")
+    @functools.wraps(verb)
+    def with_place(data_dir: str, namespace: str, **options: Any) -> Any:
+        return verb(Place(data_dir, namespace), **options)
+
+    return with_place
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def say(*parts: object) -> None:
+    print(*map(printable, parts), flush=True)
+
+
+def warn(message: object) -> None:
+    print(f"warning: {printable(message)}", file=sys.stderr)
+
+
+def local_time(wall_time: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(wall_time))
+
+
+def joined(*parts: object, by: str = "/") -> str:
+    return by.join(str(part) for part in parts if part)
+
+
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = ""
+) -> None:
+    """The first column is never wrapped, so that an id can be copied. In a pipe, none is."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[printable("" if cell is None else cell) for cell in row] for row in rows]
+    if not cells:
+        say(empty)
+    elif sys.stdout.isatty() and len(cells) <= 1000:
+        table = Table(box=None, pad_edge=False, show_header=any(headings))
+        for index, heading in enumerate(headings):
+            table.add_column(heading, no_wrap=not index, overflow="fold")
+        for row in cells:
+            table.add_row(*map(Text, row))
+        Console().print(table)
+    else:
+        lines = [list(headings), *cells] if any(headings) else cells
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for row in lines:
+            print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,27 @@
+"""The verb that runs the demo."""
+
+import time
+from importlib.util import find_spec
+
+import click
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_ros
+from memory_layer.cli.common import Place, place_options
+from memory_layer.demo.director import direct
+
+
+@click.command()
+@place_options
+def demo(place: Place) -> None:
+    """Watch a simulated humanoid work, fail and fall, and get its cases.
+
+    It stays on this computer, in a ROS domain of its own. Its data goes into a new folder under
+    $ROS_HOME/memory_layer_demo, unless --data-dir is given.
+    """
+    need_ros()
+    if find_spec("mujoco") is None:
+        raise MemoryLayerError("the demo needs MuJoCo: install memory_layer with its `demo` extra")
+    fresh = DataDir.find().path.with_name("memory_layer_demo") / time.strftime("%Y%m%d-%H%M%S")
+    direct(place.data_dir.path if place.given else fresh)

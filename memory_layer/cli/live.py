@@ -1,0 +1,104 @@
+"""Verbs that speak to the running nodes."""
+
+import json
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_ros
+from memory_layer.cases.index import row_of
+from memory_layer.cli.common import Place, json_option, place_options, print_json, say
+from memory_layer.ros import transport
+
+if TYPE_CHECKING:
+    from memory_layer.ros.client import Client
+
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0.1, 86400),
+    default=10.0,
+    metavar="SECONDS",
+    help="How long to wait for the nodes.",
+)
+
+
+def connect(place: Place, timeout: float) -> "Client":
+    need_ros()
+    transport.prefer_udp(os.environ)
+    from memory_layer.ros.client import Client
+
+    return Client(namespace=place.namespace, timeout=timeout)
+
+
+@click.command()
+@click.option("--wait", is_flag=True, help="Wait until the case is written, and print its folder.")
+@timeout_option
+@json_option
+@place_options
+def dump(place: Place, wait: bool, timeout: float, as_json: bool) -> None:
+    """Capture a case now, and print its id."""
+    with connect(place, timeout) as client:
+        case_id = client.dump()
+    found = {"case_id": case_id}
+    if wait:
+        data_dir = place.data_dir
+        while (data_dir.spool / "captures" / case_id).exists():
+            if data_dir.holder("failure_trigger") is None:
+                raise MemoryLayerError(
+                    f"failure_trigger has stopped: it will write {case_id} when it starts"
+                )
+            time.sleep(0.1)
+        if not (data_dir.cases / case_id).exists():
+            raise MemoryLayerError(
+                f"{case_id} is being captured, but not into {data_dir.path}: give --data-dir"
+            )
+        found = row_of(data_dir.cases / case_id)
+    print_json(found) if as_json else say(found.get("path", case_id))
+
+
+def _json_object(text: str, what: str) -> dict[str, Any]:
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise MemoryLayerError(f"{what} is not JSON: {error}") from None
+    if not isinstance(found, dict):
+        raise MemoryLayerError(f'{what} must be a JSON object, such as {{"key": 1}}')
+    return found
+
+
+@click.command()
+@click.argument("event", metavar="TYPE")
+@click.option("--source", help="Such as skill/grasp. Default: operator.")
+@click.option("--code", help="What happened, as a short stable name.")
+@click.option("--scope", help="action (the default), task, degraded or stop.")
+@click.option("--task-id")
+@click.option("--parent", metavar="ID", help="The event that caused this one.")
+@click.option("--ref", help="A file or URL with the raw data.")
+@click.option("--id", "event_id", help="A repeated id is stored once.")
+@click.option("--data", metavar="JSON", help="An object with any details.")
+@timeout_option
+@json_option
+@place_options
+def emit(
+    place: Place,
+    event: str,
+    event_id: str | None,
+    data: str | None,
+    timeout: float,
+    as_json: bool,
+    **options: str | None,
+) -> None:
+    """Log an event, and print its id.
+
+    TYPE is one such as fail, alarm or notice, or else the whole event as a JSON object.
+    """
+    fields = _json_object(event, "the event") if event.lstrip().startswith("{") else {"type": event}
+    given = {**options, "id": event_id, "data": data and _json_object(data, "--data")}
+    fields = {"type": None, "source": "operator", **fields, **{k: v for k, v in given.items() if v}}
+    with connect(place, timeout) as client:
+        event_id = client.emit(**fields)
+        client.flush()
+    print_json({"id": event_id}) if as_json else say(event_id)

@@ -1,0 +1,1 @@
+"""A simulated humanoid that uses the memory as any robot would: through its public surface."""

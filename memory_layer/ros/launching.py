@@ -1,0 +1,71 @@
+"""The launch description, kept in the package so that it is checked like the rest."""
+
+import os
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from memory_layer.base.data_dir import PROCESSES
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_libraries
+
+_ARGUMENTS = {
+    "config": "The configuration file. Without one, the usual topics are found.",
+    "data_dir": "Where the log and the cases go. Default: $ROS_HOME/memory_layer.",
+    "robot_id": "Default: the host name.",
+    "before": "The window before a trigger. Default: 20s.",
+    "after": "The window after a trigger. Default: 5s.",
+    "namespace": "The robot's namespace.",
+}
+
+
+def _nodes(context: Any) -> list[Any]:
+    """Checks everything first: a node that can't start would otherwise be respawned for ever."""
+    need_libraries()
+    from memory_layer.config.setup import OVERRIDES, load_setup
+
+    given = {name: LaunchConfiguration(name).perform(context) for name in _ARGUMENTS}
+    simulated = LaunchConfiguration("use_sim_time").perform(context).lower()
+    if simulated not in ("true", "false", "1", "0"):
+        raise MemoryLayerError(f"use_sim_time is {simulated!r}: it must be true or false")
+    pushed = context.launch_configurations.get("ros_namespace", "")  # by an including file
+    if not given["namespace"].startswith("/"):
+        given["namespace"] = os.path.join(pushed, given["namespace"])
+    setup = load_setup(**given, use_sim_time=simulated in ("true", "1"))
+    setup.data_dir.create()
+    setup.data_dir.require_idle()
+    parameters = {
+        n: ParameterValue(LaunchConfiguration(n), value_type=str) for n in OVERRIDES if given[n]
+    }
+    return [
+        Node(
+            package="memory_layer",
+            executable=process,
+            namespace=setup.namespace,
+            parameters=[{**parameters, "use_sim_time": setup.use_sim_time}],
+            output="screen",
+            respawn=True,
+            respawn_delay=0.5,
+            sigterm_timeout="70",  # a stop finishes the captures in progress
+        )
+        for process in PROCESSES
+    ]
+
+
+def describe_launch() -> Any:
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value="", description=text)
+                for name, text in _ARGUMENTS.items()
+            ),
+            DeclareLaunchArgument(
+                "use_sim_time", default_value="false", description="Follow /clock."
+            ),
+            OpaqueFunction(function=_nodes),
+        ]
+    )

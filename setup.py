@@ -1,0 +1,60 @@
+# The metadata stays here: with a [project] table in pyproject.toml, `colcon build` fails.
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "memory_layer"
+ROS_WHEELS = (
+    "rclpy",
+    "rmw-fastrtps-cpp",
+    "diagnostic-msgs",
+    "std-srvs",
+    "sensor-msgs",
+    "nav-msgs",
+    "trajectory-msgs",
+)
+
+
+def listed(pattern: str) -> list[str]:
+    return sorted(map(str, Path().glob(pattern)))
+
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="A black box and task memory for ROS 2 robots",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "ros/*.xml", "demo/*.urdf", "demo/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", listed("launch/*.launch.py")),
+        (f"share/{NAME}/config", listed("config/*.yaml")),
+        (f"share/{NAME}/config/tasks", listed("config/tasks/*.yaml")),
+        (f"lib/{NAME}", listed("resource/libexec/*")),
+    ],
+    # No upper bounds and a low floor for NumPy: installing must never replace the system's.
+    install_requires=[
+        "numpy>=1.21",
+        "pydantic>=2.7",
+        "PyYAML>=5.4",
+        "click>=8.0",
+        "rich>=11",
+        "mcap>=1.1",
+        "rosbags>=0.10",
+    ],
+    extras_require={
+        "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
+        "demo": ["mujoco>=3.1"],
+        "test": ["pytest>=6.2,<9", "hypothesis>=6.36"],
+    },
+    entry_points={
+        "console_scripts": ["memory-layer = memory_layer.cli.main:main"],
+        "ros2cli.command": ["memory = memory_layer.cli.ros2_command:MemoryCommand"],
+    },
+    zip_safe=False,
+)
