@@ -22,6 +22,7 @@ from memory_layer.cases.triggers import code_of, signature
 from memory_layer.window.ring import Generation, Track
 from memory_layer.window.topic import Qos, Topic
 
+_NOT_RUNNING = "state_window was not running"
 _SYNC_EVERY = 4_000_000  # bytes: one large flush would hold up the log's own
 
 
@@ -116,7 +117,7 @@ def _merge(sources: Sequence[Iterable[Record]], capture: Capture) -> Iterator[Me
             logged = max(0, time + offset)
             yield logged, logged if simulated or sent <= 0 else sent, index, content
 
-    return heapq.merge(*map(stamped, range(len(sources))), key=itemgetter(0))  # type: ignore[return-value]
+    return heapq.merge(*map(stamped, range(len(sources))), key=itemgetter(0))
 
 
 def _syncing(messages: Iterable[Message], folder: Path) -> Iterator[Message]:
@@ -141,7 +142,7 @@ def _gaps(generations: Sequence[Generation], capture: Capture) -> list[Gap]:
     gaps, covered, previous = [], capture.start, None
     for start, end, name in [*spans, (capture.end, capture.end, "")]:
         if covered < min(start, capture.end):
-            reason = "state_window was not running"
+            reason = _NOT_RUNNING
             if name == previous:
                 reason = "state_window was held up; messages that waited in its queues were kept"
             elif name and previous is None:
@@ -163,9 +164,9 @@ def _manifest(
     reports = [excerpt.report for excerpt in excerpts]
     window = Stretch(start=capture.ros_seconds(capture.start), end=capture.ros_seconds(capture.end))
     moment, cut_short = capture.ros_seconds(capture.moment), capture.cut_short
-    if not cut_short and gaps and gaps[-1].end > moment + 1e-3 and "not running" in gaps[-1].reason:
-        if capture.restarted or gaps[-1].end == window.end:
-            cut_short = "the recording stopped before the window ended"
+    stops = [gap for gap in gaps if gap.reason == _NOT_RUNNING and gap.end > moment + 1e-3]
+    if not cut_short and stops and (capture.restarted or stops[-1].end == window.end):
+        cut_short = "the recording stopped before the window ended"
     provenance = {**capture.provenance, "announced": mask_secrets(story.announced)}
     return Manifest(
         case_id=capture.case_id,

@@ -14,7 +14,9 @@ from memory_layer.cases.manifest import read_manifest
 
 FORMAT = 1
 _SCHEMA = """
-CREATE TABLE cases (name TEXT PRIMARY KEY, wall_time REAL NOT NULL, code TEXT, task TEXT, row TEXT NOT NULL);
+CREATE TABLE cases (
+    name TEXT PRIMARY KEY, wall_time REAL NOT NULL, code TEXT, task TEXT, row TEXT NOT NULL
+);
 CREATE INDEX cases_by_time ON cases (wall_time, name)
 """
 Row = dict[str, Any]
@@ -73,7 +75,8 @@ def list_cases(
         db.execute("BEGIN")
         indexed = {name for (name,) in db.execute("SELECT name FROM cases")}
         found = db.execute(
-            "SELECT name, row FROM cases WHERE (?1 IS NULL OR code = ?1) AND (?2 IS NULL OR task = ?2)"
+            "SELECT name, row FROM cases"
+            " WHERE (?1 IS NULL OR code = ?1) AND (?2 IS NULL OR task = ?2)"
             " ORDER BY wall_time DESC, name DESC LIMIT ?3",
             (code, task, limit + len(indexed - present) if limit else -1),
         ).fetchall()

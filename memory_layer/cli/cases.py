@@ -90,7 +90,7 @@ def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
     if task := case.task:
         yield (
             "task",
-            f"{task['task_id']}: {task['status']} in {task['phase']}, {task['retries']} retries so far",
+            "{task_id}: {status} in {phase}, {retries} retries so far".format(**task),
         )
         for past in task["history"][-10:]:
             yield (
@@ -137,7 +137,7 @@ def _provenance(found: dict[str, Any], wall_time: float) -> Iterator[tuple[str, 
             ago = wall_time - change["wall_time"]
             yield (
                 "",
-                f"{change['name']}: {change['old']!r:.60} -> {change['new']!r:.60}, {ago:.1f} s before",
+                "{name}: {old!r:.60} -> {new!r:.60}, {ago:.1f} s before".format(**change, ago=ago),
             )
 
 

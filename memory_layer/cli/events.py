@@ -58,7 +58,7 @@ def events(
             "--json prints one document, so it can't --follow: subscribe to memory/events"
         )
     with contextlib.closing(LogReader(place.data_dir.require().log)) as log:
-        found = log.latest(limit, type=kind, **filters)
+        found = log.latest(limit, 0, type=kind, **filters)
         if as_json:
             common.print_json([event.model_dump(mode="json") for event in found])
             return
@@ -67,6 +67,6 @@ def events(
         while follow:
             time.sleep(0.2)
             log.refresh()
-            for event in log.latest(None, after=seq, type=kind, **filters):
+            for event in log.latest(None, seq, type=kind, **filters):
                 common.say(joined(*event_row(event), by="  "))
                 seq = event.seq

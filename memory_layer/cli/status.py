@@ -16,7 +16,8 @@ from memory_layer.window import health
 
 
 def _gather(data_dir: DataDir) -> dict[str, Any]:
-    nodes, others = [], {}
+    nodes = []
+    others: dict[str, health.Check] = {}
     for name in NODES:
         process = "task_context" if name == "event_timeline" else name
         pid = data_dir.holder(process)
@@ -64,9 +65,7 @@ def _print(found: dict[str, Any]) -> None:
         )
     for task in found["tasks"]:
         print()
-        say(
-            f"task {task['task_id']}: {task['status']} in {task['phase']}, {task['retries']} retries"
-        )
+        say("task {task_id}: {status} in {phase}, {retries} retries".format(**task))
 
 
 def _topic_row(topic: dict[str, Any]) -> tuple[object, ...]:

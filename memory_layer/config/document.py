@@ -141,7 +141,7 @@ class Document:
 
     def problem(self, at: Location, message: str) -> Problem:
         """A problem at a key, or at the nearest one above it that the file has."""
-        # A single value may stand for a list of one, so an index that the file lacks is passed over.
+        # A single value may stand for a list of one, so an index may be absent.
         found: Location = ()
         for part in at:
             if (*found, part) in self._lines:

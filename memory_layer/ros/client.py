@@ -103,7 +103,7 @@ class Client:
         scene_id: str | None = None,
         slots: Json | None = None,
     ) -> TaskView:
-        """Begin a task. With `rejoin`, one of that name and work order that is under way will do."""
+        """Begin a task. With `rejoin`, one under way with that name and work order will do."""
         if rejoin and not task_id:
             for known in self.tasks():
                 if known.task == task and work_order in (None, known.work_order):
@@ -208,7 +208,7 @@ class Client:
                 with self.attempt(phase, inputs=_abridged(inputs), **options) as attempt:
                     if "attempt" in signature.parameters:
                         given["attempt"] = attempt
-                    call = inspect.BoundArguments(signature, given)  # type: ignore[arg-type]
+                    call = inspect.BoundArguments(signature, given)
                     value = function(*call.args, **call.kwargs)
                     if value is False:
                         raise SkillFailure("failed")

@@ -1,4 +1,4 @@
-"""What each of the memory's processes has: nodes, settings, a lock, a thread for ROS, and health."""
+"""What each process has: its nodes, settings, lock, thread for ROS, and health."""
 
 import os
 import threading
@@ -29,7 +29,7 @@ _LEVELS = {
 
 class MemoryNode(Node):
     def create_subscription(self, msg_type: Any, topic: str, *args: Any, **kwargs: Any) -> Any:
-        # rclpy's own /clock subscription costs a third of a core at 1 kHz. Time comes from the ring.
+        # rclpy's own subscription costs a third of a core at 1 kHz. The ring has the time.
         if topic == "/clock":
             return None
         return super().create_subscription(msg_type, topic, *args, **kwargs)

@@ -80,7 +80,7 @@ class Link:
     def send_command(
         self, command: Json, text: str, timeout: float, answered: Callable[[Json], object]
     ) -> None:
-        """`answered` is called on the link's thread: once, or for each refusal that is retryable."""
+        """`answered` is called on the link's thread: once, and for each retryable refusal."""
         self._require_open()
         now = time.monotonic()
         self._commands[command["id"]] = _Pending(text, answered, now + timeout, sent=now)

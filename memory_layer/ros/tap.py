@@ -86,9 +86,9 @@ class Tap:
             self._store(now.epoch, batch, backlog=began.steady - self._latched_since < _BACKLOG)
 
     def _store(self, epoch: str, batch: Batch, *, backlog: bool = False) -> None:
-        if self._latched or self.writer.count < MAX_MESSAGES:
-            if not len(batch := self._first_heard(batch)):
-                return
+        may_be_latched = self._latched or self.writer.count < MAX_MESSAGES
+        if may_be_latched and not len(batch := self._first_heard(batch)):
+            return
         if self._latched:
             kept = Batch(batch.entries.copy(), batch.buffer)
             if backlog:

@@ -1,4 +1,4 @@
-"""The node `task_context`, whose process also hosts `event_timeline` and is the log's one writer."""
+"""The node `task_context`, whose process also hosts `event_timeline` and writes the log."""
 
 import functools
 import json

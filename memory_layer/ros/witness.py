@@ -1,4 +1,4 @@
-"""What `failure_trigger` can say about the robot at a trigger: provenance, and recording trouble."""
+"""What `failure_trigger` can say about the robot at a trigger: provenance and warnings."""
 
 import contextlib
 import os
@@ -44,7 +44,7 @@ class Witness:
         found: dict[str, Any] = {"note": "the files were still being hashed"}
         if self._at_start:
             found = provenance.flag_changes(self._at_start)
-        first = next(iter(found.get("git", [])), {})
+        first: dict[str, Any] = next(iter(found.get("git", [])), {})
         checks = health.read(self._setup.data_dir.ring, "state_window") or []
         return {
             "version": self._setup.config.version or provenance.version_of(first),

@@ -1,4 +1,4 @@
-"""The machine's commands. A step reads no clock and no file: the same input gives the same result."""
+"""The machine's commands. A step reads no clock: the same input gives the same result."""
 
 import json
 from collections.abc import Collection, Mapping

@@ -103,7 +103,7 @@ def fail(
     phase, table = task.phase or "", task.table
     retry = _first_with_room(table.retry, task.retries_used, phase, code)
     rollback = _first_with_room(table.rollback, task.rollbacks_used, phase, code)
-    decision = "retry" if retry else "rollback" if rollback else table.otherwise
+    decision: str = "retry" if retry else "rollback" if rollback else table.otherwise
     if task.mode == "follow":
         decision = "retry" if report.get("suggest") == "retry" else "executive"
     snapshot = task.current.get("snapshot")

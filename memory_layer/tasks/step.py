@@ -56,7 +56,7 @@ class Step:
         return digest(self.seed, len(self.changes))
 
     def log(self, task: Task | None, kind: str, source: str = SOURCE, **fields: Any) -> Event:
-        """Log an event. On a task, it follows from that task's previous one unless told otherwise."""
+        """Log an event. A task's event follows from its previous one, unless told otherwise."""
         context: dict[str, str | None] = {}
         event_id = self.next_id()
         if task:

@@ -92,8 +92,9 @@ class Event(Payload):
     def headline(self) -> str:
         where = "/".join(filter(None, (self.task, self.phase)))
         what = " ".join(filter(None, (self.type, self.code)))
+        who = f"{self.source} in {where}" if where else self.source
         message = self.data.get("message")
-        return f"{what} from {self.source}{where and f' in {where}'}{f': {message}' if message else ''}"
+        return f"{what} from {who}{f': {message}' if message else ''}"
 
 
 def parse_draft(text: bytes) -> Draft:

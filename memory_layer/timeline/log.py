@@ -31,7 +31,8 @@ CREATE INDEX events_by_code ON events (code) WHERE code IS NOT NULL;
 CREATE INDEX announcements ON events (source, code) WHERE type = 'change' AND origin = 'emit';
 CREATE TABLE documents (
     kind TEXT NOT NULL, id TEXT NOT NULL, open INTEGER NOT NULL,
-    first_seq INTEGER NOT NULL, last_seq INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id)
+    first_seq INTEGER NOT NULL, last_seq INTEGER NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
 );
 CREATE INDEX documents_in_order ON documents (kind, first_seq);
 CREATE INDEX open_documents ON documents (kind, first_seq) WHERE open;
@@ -39,7 +40,9 @@ CREATE TABLE changes (
     kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, fields TEXT NOT NULL,
     PRIMARY KEY (kind, id, seq)
 );
-CREATE TABLE replies (id TEXT NOT NULL UNIQUE, digest TEXT NOT NULL, wall_time REAL NOT NULL, body TEXT NOT NULL);
+CREATE TABLE replies (
+    id TEXT NOT NULL UNIQUE, digest TEXT NOT NULL, wall_time REAL NOT NULL, body TEXT NOT NULL
+);
 CREATE INDEX replies_by_time ON replies (wall_time)
 """
 
