@@ -1,0 +1,84 @@
+"""The launch file, under `launch_testing`. It needs the package built by colcon, and sourced."""
+
+import os
+import signal
+import tempfile
+import unittest
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("launch_ros", reason="launch and launch_testing come only with a ROS install")
+
+import launch_testing
+from ament_index_python import PackageNotFoundError, get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+
+from memory_layer.base.data_dir import PROCESSES, DataDir
+from memory_layer.demo.isolation import isolated
+from support import cli_json, manifest, until
+from support.live import Peer
+
+try:
+    LAUNCH_FILE = Path(get_package_share_directory("memory_layer"), "launch/memory_layer.launch.py")
+except PackageNotFoundError:
+    pytest.skip("memory_layer is not in a sourced workspace", allow_module_level=True)
+
+
+@pytest.mark.launch_test
+def generate_test_description():
+    wanted = isolated(os.environ)
+    os.environ.clear()
+    os.environ.update(wanted)
+    folder = tempfile.TemporaryDirectory()
+    (config := Path(folder.name, "memory.yaml")).write_text("version: 1.10")
+    data_dir = DataDir(Path(folder.name, "data"))
+    arguments = {
+        "config": config,
+        "data_dir": data_dir.path,
+        "robot_id": "007",
+        "namespace": "g1",
+        "after": 0.2,
+    }
+    source = PythonLaunchDescriptionSource(str(LAUNCH_FILE))
+    include = IncludeLaunchDescription(
+        source, launch_arguments=[(k, str(v)) for k, v in arguments.items()]
+    )
+    description = LaunchDescription([include, launch_testing.actions.ReadyToTest()])
+    return description, {"data_dir": data_dir, "folder": folder}
+
+
+class TestLaunched(unittest.TestCase):
+    def setUp(self):
+        self.peer = Peer("peer", "/g1")
+        self.addCleanup(self.peer.close)
+
+    def test_the_four_nodes_start_with_the_arguments(self, data_dir):
+        names = ("state_window", "task_context", "event_timeline", "failure_trigger")
+        wanted = {(name, "/g1") for name in names}
+        until(lambda: wanted <= set(self.peer.node.get_node_names_and_namespaces()))
+        case = data_dir.cases / self.peer.dump()
+        until(case.exists)
+        found = manifest(case)
+        assert (found["robot_id"], found["version"], found["writer"]) == (
+            "007",
+            "1.10",
+            "rosbag2_py",
+        )
+
+    def test_a_killed_node_is_respawned(self, data_dir):
+        before = self.peer.emit("notice")
+        os.kill(data_dir.holder("task_context"), signal.SIGKILL)
+        assert self.peer.emit("notice")["seq"] > before["seq"]
+
+
+@launch_testing.post_shutdown_test()
+class TestStopped(unittest.TestCase):
+    def test_a_clean_stop_leaves_no_process_and_makes_no_case(self, data_dir, folder):
+        with folder:
+            assert all(data_dir.holder(name) is None for name in PROCESSES)
+            assert [row["code"] for row in cli_json("cases", "--data-dir", data_dir.path)] == [
+                "dump"
+            ]
