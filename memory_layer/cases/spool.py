@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from memory_layer.base import files
 from memory_layer.cases.capture import FORMAT, Capture
 from memory_layer.window.ring import Generation, Ring, Track
+from memory_layer.window.segment import NEVER
 
 
 class Spool:
@@ -64,8 +65,11 @@ class Spool:
         self._copy_if_changed(track.folder / "topic.json", folder)
         self._copy_if_changed(track.folder / "latched", folder)
         added = False
-        for segment in track.segments():
-            if any(segment.overlaps(c.epoch, c.start, c.end) for c in captures):
+        for index, segment in enumerate(track.segments()):
+            # The oldest segment shows whether the ring had already dropped part of a window.
+            if any(
+                segment.overlaps(c.epoch, c.start, c.end if index else -NEVER) for c in captures
+            ):
                 path = folder / segment.path.name
                 added |= path not in self._copied
                 self._copied[path] = segment.copy_to(path, self._copied.get(path, 0))
@@ -93,7 +97,7 @@ class Spool:
         for generation in self.generations():
             for track in generation.tracks():
                 for segment in track.segments():
-                    if not any(segment.overlaps(c.epoch, c.start, c.end) for c in remaining):
+                    if not any(segment.overlaps(c.epoch, c.start, -NEVER) for c in remaining):
                         segment.path.unlink()
                         self._copied.pop(segment.path, None)
 

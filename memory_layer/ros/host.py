@@ -70,6 +70,7 @@ class Host:
         self._nodes: list[MemoryNode] = []
         self._add(self.node)
         self._diagnostics = self.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._nudge = self.node.create_guard_condition(lambda: None)
         self._reported_at = 0.0
         self._said: dict[str, str] = {}
 
@@ -148,7 +149,7 @@ class Host:
     def close(self) -> None:
         self.stop.set()
         health.clear(self.setup.data_dir.ring, self.process)
-        self._executor.wake()
+        self._nudge.trigger()
         if self._thread.is_alive():
             self._thread.join(10)
         self._executor.shutdown(timeout_sec=1)

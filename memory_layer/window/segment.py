@@ -198,7 +198,7 @@ class Segment:
         return Batch(self._entries[:count], self._map)
 
     def overlaps(self, epoch: str, start: int, end: int) -> bool:
-        """Whether it has a message in a stretch of time, or follows on from one that did."""
+        """Whether it has a message in a stretch of time, or follows on from one that does."""
         times = self.read().times  # no search: after a power cut an entry may be torn
         if self.epoch != epoch or not len(times):
             return False

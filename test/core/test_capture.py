@@ -116,7 +116,9 @@ def test_a_chain_of_causes_joins_and_dumps_never_do(bench):
 
 
 def test_rows_give_windows_cooldowns_and_log_only(tmp_path):
-    rows = "[{code: noise*, log_only: true}, {source: controller, before: 1s, after: 0s, cooldown: 5s}]"
+    rows = """
+      - {code: noise*, log_only: true}
+      - {source: controller, before: 1s, after: 0s, cooldown: 5s}"""
     bench = Bench(tmp_path, f"{WINDOW}triggers: {rows}")
     for _ in range(4):
         bench.wait(2)

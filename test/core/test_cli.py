@@ -40,7 +40,7 @@ def test_cases_are_listed_from_their_folders_whatever_the_index_says(bench):
 
 def test_a_case_copied_anywhere_shows_without_ros(bench, tmp_path):
     copy = shutil.copytree(bench.cases()[0], tmp_path / "on a laptop")
-    code = "import sys; sys.modules['rclpy'] = None; from memory_layer.cli.main import main; sys.exit(main())"
+    code = "import sys; sys.modules['rclpy'] = None; import memory_layer.__main__"
     done = subprocess.run(
         [sys.executable, "-c", code, "show", copy, "--json"],
         capture_output=True,

@@ -175,7 +175,7 @@ def test_a_type_that_is_not_installed_is_named_and_the_rest_goes_on(nodes, peer,
 def test_two_dumps_give_two_cases_and_a_silent_node_delays_neither(nodes, peers):
     nodes.start(SHORT)
     peer = peers()
-    Node("never_spun", context=peer.context)
+    peer.silent_node = Node("never_spun", context=peer.context)
     peer.stream(Imu, "/imu", Imu)
     until(lambda: nodes.recorded("/imu"))
 

@@ -1,0 +1,24 @@
+VENV := .venv$(if $(ROS_DISTRO),-$(ROS_DISTRO))
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/ready
+	@$(BIN)/memory-layer demo
+
+test: lint
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/ready-to-test
+	$(BIN)/python -m ruff check
+	$(BIN)/python -m ruff format --check
+	$(BIN)/python -m mypy
+	$(BIN)/lint-imports
+
+$(VENV)/ready: setup.py .ci/make-venv .ci/ros-wheels.txt
+	@.ci/make-venv $(VENV)
+	@touch $@
+
+$(VENV)/ready-to-test: $(VENV)/ready .ci/linters.txt
+	$(BIN)/python -m pip install -q -e '.[test]' -r .ci/linters.txt
+	@touch $@
