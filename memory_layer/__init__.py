@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from memory_layer.ros.link import NoAnswer
     from memory_layer.tasks.commands import Refusal
     from memory_layer.tasks.state import TaskView
+    from memory_layer.window.reader import Series, Window
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,8 +19,10 @@ __all__ = [
     "MemoryLayerError",
     "NoAnswer",
     "Refusal",
+    "Series",
     "SkillFailure",
     "TaskView",
+    "Window",
 ]
 
 _HOMES = {
@@ -29,7 +32,9 @@ _HOMES = {
     "NoAnswer": "ros.link",
     "Refusal": "tasks.commands",
     "SkillFailure": "ros.attempt",
+    "Series": "window.reader",
     "TaskView": "tasks.state",
+    "Window": "window.reader",
 }
 
 

@@ -62,6 +62,11 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _off(value: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() in ("off", "false", "no") else value
+
+
+OrOff = BeforeValidator(_off)
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 Paths = Annotated[list[LocalPath], BeforeValidator(as_list)]
 Names = Annotated[list[str], BeforeValidator(as_list)]

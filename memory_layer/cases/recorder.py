@@ -60,7 +60,6 @@ class Recorder:
         self.captures = {capture.case_id: capture for capture in self.spool.captures()}
         for capture in self.captures.values():
             capture.restarted = not capture.closed or capture.restarted
-        self._data_dir = data_dir
         self._ring = ring
         self._window = window
         self._rows = with_defaults(rows)
@@ -107,8 +106,10 @@ class Recorder:
 
     def offer(self, event: Event) -> None:
         """Consider an event without waiting for the log, whose writer may be down."""
-        self._note_handled(event)
-        self._consider(event)
+        passed = 0 < (logged.seq if (logged := self.log.get(event.id)) else 0) <= self._cursor.seq
+        if not passed and event.id not in self._cursor.handled:
+            self._note_handled(event)
+            self.consider(event)
 
     def _note_handled(self, event: Event) -> None:
         self._cursor.handled = [*self._cursor.handled[-1000:], event.id]
@@ -164,12 +165,13 @@ class Recorder:
                 cursor.muted_until = (event.epoch, event.window_time + event.data["for"])
             elif event.id in cursor.handled:
                 cursor.handled.remove(event.id)
-            else:
-                self._consider(event)
+            elif event.origin != "scan":
+                self.consider(event)
             cursor.seq = event.seq
         return len(events) < _BATCH
 
-    def _consider(self, event: Event) -> None:
+    def consider(self, event: Event) -> None:
+        """Do what the trigger table says about an event."""
         row = row_for(event, self._rows)
         if row is None or _before(self._cursor.muted_until, event.epoch, event.window_time):
             return
@@ -211,7 +213,7 @@ class Recorder:
         self, event: Event, row: TriggerRow, *, joinable: bool = True, lineage: Sequence[str] = ()
     ) -> str:
         case_id = case_id_for(event)
-        if case_id in self.captures or (self._data_dir.cases / case_id).exists():
+        if case_id in self.captures:
             return case_id
         moment = to_ns(event.window_time)
         provenance, warnings = self._describe(event)

@@ -7,7 +7,7 @@ import click
 
 from memory_layer.cli.common import Place, json_option, place_options, print_json, say, warn
 from memory_layer.config.document import ConfigError, Document
-from memory_layer.config.setup import is_table, load_config
+from memory_layer.config.loading import is_table, load_config
 from memory_layer.tasks.diagram import mermaid
 from memory_layer.tasks.table import Table
 

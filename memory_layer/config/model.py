@@ -1,24 +1,32 @@
 """The keys of the configuration file."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import BeforeValidator
 
 from memory_layer.base.payload import Name
-from memory_layer.base.settings import LocalPath, Paths, Settings, as_list
+from memory_layer.base.settings import LocalPath, Location, OrOff, Paths, Settings, as_list
+from memory_layer.cases.detectors import Detector
 from memory_layer.cases.provenance import ProvenanceSettings
 from memory_layer.cases.triggers import TriggerRow
-from memory_layer.window.settings import RingSettings, TopicRule, WindowSettings
+from memory_layer.window.conditions import Condition
+from memory_layer.window.settings import RingSettings, TopicName, TopicRule, WindowSettings
+from memory_layer.window.signals import Signal, SignalName
 
 
 class Config(Settings):
     robot_id: Name | None = None
     version: Name | None = None
     data_dir: LocalPath | None = None
+    profile: str | None = None
+    remap: dict[TopicName, TopicName] = {}
     window: WindowSettings = WindowSettings()
     ring: RingSettings = RingSettings()
     topics: Annotated[list[TopicRule], BeforeValidator(as_list)] = []
     discover: bool | None = None
+    signals: dict[SignalName, Annotated[Signal | None, OrOff]] = {}
+    detectors: dict[Name, Annotated[Detector | None, OrOff]] = {}
     triggers: Annotated[list[TriggerRow], BeforeValidator(as_list)] = []
     tasks: Paths = []
     provenance: ProvenanceSettings = ProvenanceSettings()
@@ -28,3 +36,8 @@ class Config(Settings):
         if key in ("/**", "ros__parameters"):
             return "this is a ROS parameter file, and memory_layer's configuration is plain YAML"
         return super().unknown_key(key)
+
+    def conditions(self) -> Iterator[tuple[Location, Condition]]:
+        for name, detector in self.detectors.items():
+            if detector:
+                yield ("detectors", name, "when"), detector.when

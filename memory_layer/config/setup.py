@@ -13,12 +13,14 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import describe
 from memory_layer.base.text import mask_secrets
+from memory_layer.cases.detectors import Detector
 from memory_layer.cases.provenance import describe_repository, version_of
-from memory_layer.config.document import ConfigError, Document, Problem
+from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
 from memory_layer.tasks.table import Table
 from memory_layer.window.selection import Selection
 from memory_layer.window.settings import WindowSettings, resolve
+from memory_layer.window.signals import Signal
 
 OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
 """The ROS parameters and launch arguments, which are the text arguments of `load_setup`."""
@@ -37,11 +39,20 @@ class Setup:
     def resolve(self, name: str) -> str:
         return resolve(name, self.namespace)
 
+    @property
+    def signals(self) -> dict[str, Signal]:
+        return {n: s.resolved(self.namespace) for n, s in self.config.signals.items() if s}
+
+    @property
+    def detectors(self) -> dict[str, Detector]:
+        return {name: found for name, found in self.config.detectors.items() if found}
+
     def selection(self) -> Selection:
         config = self.config
         listed = any(rule.record for rule in config.topics)
         discover = not listed if config.discover is None else config.discover
-        return Selection(config.topics, discover, self.namespace)
+        needed = {signal.topic for signal in self.signals.values() if signal.topic}
+        return Selection(config.topics, discover, self.namespace, needed)
 
     def version(self) -> str | None:
         repositories = self.config.provenance.git
@@ -105,34 +116,3 @@ def load_setup(
         use_sim_time=use_sim_time,
         path=path,
     )
-
-
-def is_table(document: Document) -> bool:
-    return isinstance(document.value, dict) and bool({"task", "phases"} & set(document.value))
-
-
-def load_config(path: Path) -> tuple[Config, dict[str, Table]]:
-    """Raises ConfigError with every problem found in the file, or else in its tables."""
-    document = Document(path)
-    if is_table(document):
-        message = "this is a task table: list it under `tasks` in a configuration file"
-        raise ConfigError([Problem(path, None, message)])
-    config = document.parse(Config)
-    problems: list[Problem] = []
-    tables: dict[str, Table] = {}
-    for index, table_path in enumerate(config.tasks):
-        if not table_path.is_file():
-            problems.append(document.problem(("tasks", index), f"there is no file {table_path}"))
-            continue
-        try:
-            table_document = Document(table_path)
-            table = table_document.parse(Table)
-        except ConfigError as error:
-            problems += error.problems
-            continue
-        if tables.setdefault(table.task, table) is not table:
-            message = f"another table is also called {table.task!r}"
-            problems.append(table_document.problem(("task",), message))
-    if problems:
-        raise ConfigError(problems)
-    return config, tables

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.window.message_types import join_definitions
 
-_SEPARATOR = "=" * 80
 _FIELD = re.compile(
     r"sequence<(?P<item>.+?)(?:, (?P<bound>\d+))?>|(?P<element>.+)\[(?P<size>\d+)\]"
 )
@@ -54,8 +54,7 @@ def definition(type_name: str) -> str:
     """The type's `.msg` text, followed by that of each type it uses."""
     texts: dict[str, str] = {}
     _collect(message_class(type_name), texts)
-    first, *others = texts.items()
-    return "\n".join([first[1], *(f"{_SEPARATOR}\nMSG: {name}\n{text}" for name, text in others)])
+    return join_definitions(texts)
 
 
 def _collect(message: Any, texts: dict[str, str]) -> None:

@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 
 from std_srvs.srv import Trigger
@@ -18,10 +17,11 @@ from memory_layer.cases import index
 from memory_layer.cases.recorder import Recorder, ring_seconds
 from memory_layer.ros import wire
 from memory_layer.ros.case_writer import CaseWriter
+from memory_layer.ros.detecting import Detecting
 from memory_layer.ros.host import Host
 from memory_layer.ros.outbox import Outbox
 from memory_layer.ros.witness import Witness
-from memory_layer.timeline.events import Draft, Event
+from memory_layer.timeline.events import Draft
 from memory_layer.window import health
 from memory_layer.window.health import Check
 
@@ -44,12 +44,13 @@ class FailureTrigger:
             setup.resolve("memory/events"),
         )
         self._writer = CaseWriter(setup.data_dir)
-        self._offered: deque[Event] = deque()
+        self.wake = threading.Event()
         self._problem: str | None = None
         self._written = 0
         self._tidied = 0.0
         self._indexed = False
         self.outbox = Outbox(host.node, setup.data_dir.log)
+        self.detecting = Detecting(host, self.outbox, self.wake)
         self._cases = wire.Outlet(host.node, "memory/cases", wire.reliable(100))
         host.node.create_service(Trigger, "memory/dump", self._dump)
         for capture in self._recorder.captures.values():
@@ -82,10 +83,12 @@ class FailureTrigger:
         self.outbox.resend()
         with self._recording():
             self._write_cases()
-            while self._offered:
-                self._recorder.offer(self._offered[0])
-                self._offered.popleft()
+            position, found = self.detecting.position, self.detecting.found
+            while found:
+                self._recorder.offer(self._recorder.stamp(*found[0], self._setup.robot_id))
+                found.popleft()
             self._recorder.poll(self._host.now())
+            self.detecting.remember(position)
             if time.monotonic() - self._tidied >= 1:
                 self._tidied = time.monotonic()
                 self._tidy_ring()
@@ -140,7 +143,7 @@ class FailureTrigger:
                 name="disk", message=f"{format_size(free)} free", values={"free_bytes": free}
             )
             disk.level = "warning" if free < _LOW_DISK else "ok"
-        return [own, disk]
+        return [own, disk, *self.detecting.checks()]
 
     def close(self) -> None:
         """Finish every capture, with the last that the other nodes have written."""
@@ -150,6 +153,7 @@ class FailureTrigger:
             self.turn()
             time.sleep(_POLL / 2)
         self._tidied = 0
+        self.detecting.finish()
         self.turn()
         with self._recording():
             self._recorder.stop(self._host.now(), "the memory nodes were stopped")
@@ -178,5 +182,7 @@ def serve(host: Host) -> None:
         trigger.turn()
         if host.report_due():
             host.report(trigger.checks())
-        time.sleep(_POLL)
+            trigger.detecting.publish_summary()
+        trigger.wake.wait(_POLL)
+        trigger.wake.clear()
     trigger.close()

@@ -14,6 +14,7 @@ from memory_layer.ros.host import Host
 from memory_layer.ros.tap import Tap
 from memory_layer.window.clock import Moment, SimulatedClock
 from memory_layer.window.health import Check
+from memory_layer.window.reader import publish_signals
 from memory_layer.window.ring import DRAIN_PERIOD
 from memory_layer.window.ring_writer import STALL, RingWriter
 
@@ -123,10 +124,11 @@ class StateWindow:
 
 def _open_ring(host: Host) -> RingWriter | None:
     """Waits for room, where a file system is too full even to begin."""
-    config = host.setup.config
+    setup, config = host.setup, host.setup.config
     keep = ring_seconds(config.window, config.triggers)
     while not host.stop.is_set():
         try:
+            publish_signals(setup.data_dir.ring, setup.signals, simulated=setup.use_sim_time)
             ring = RingWriter(
                 host.setup.data_dir.ring,
                 config.ring.size,

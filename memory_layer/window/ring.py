@@ -67,6 +67,10 @@ class Generation:
                 self._tracks.setdefault(name, Track(self.folder / name, topic)).topic = topic
         return list(self._tracks.values())
 
+    def named(self, topic: str) -> list[Track]:
+        """Usually one. A topic whose type has changed has a track for each."""
+        return [track for track in self.tracks() if track.topic.name == topic]
+
     def heartbeat(self) -> Moment | None:
         """The moment up to which this generation is complete."""
         for _ in range(5):

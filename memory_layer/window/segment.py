@@ -163,6 +163,7 @@ class Segment:
 
     def __init__(self, path: Path, file_descriptor: int, view: mmap.mmap) -> None:
         self.path = path
+        self.first = int(path.stem) if path.stem.isdigit() else 0  # its first message's number
         self._descriptor = file_descriptor
         self._map = view
         _, _, _, capacity, self.previous, epoch = _HEADER.unpack_from(view)

@@ -1,0 +1,102 @@
+"""Detectors: conditions over the window that log an alarm when they begin."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from memory_layer.base.settings import Settings
+from memory_layer.base.units import NS, Duration
+from memory_layer.cases.triggers import DETECTOR
+from memory_layer.timeline.events import Draft, Scope, alarm
+from memory_layer.window.clock import Moment
+from memory_layer.window.conditions import Condition, When
+from memory_layer.window.ring import Ring
+from memory_layer.window.signals import Signal
+from memory_layer.window.watch import Watch
+from memory_layer.window.watcher import Watcher, values_at
+
+
+class Detector(Settings):
+    when: When
+    hold: Duration = Field(0.0, alias="for")
+    rearm: Duration = 0.0
+    scope: Scope = "action"
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"when": value} if isinstance(value, str) else value
+
+    @property
+    def condition(self) -> Condition:
+        return self.when.held_for(self.hold)
+
+
+def _in_words(values: Mapping[str, Any]) -> str:
+    parts = []
+    for name, value in values.items():
+        if isinstance(value, dict):
+            label = max(value, key=lambda key: abs(value[key] or 0))
+            parts.append((f"{name}[{label}]", value[label]))
+        else:
+            parts.append((name, value))
+    return ", ".join(f"{name} is {'unknown' if v is None else f'{v:.4g}'}" for name, v in parts)
+
+
+class Detectors:
+    """The same samples give the same events, ids included, however often they are read."""
+
+    def __init__(
+        self, ring: Ring, signals: Mapping[str, Signal], detectors: Mapping[str, Detector]
+    ) -> None:
+        self._detectors = detectors
+        self.watch = Watch(
+            ring, signals, {n: Watcher(d.condition, d.rearm) for n, d in detectors.items()}
+        )
+
+    def poll(self, beat: Moment) -> list[tuple[Draft, Moment]]:
+        """Detections, and alarms about conditions that are unknown, each with when it happened."""
+        found = []
+        for name, edge, frame in self.watch.advance(beat):
+            if edge.kind == "began":
+                condition, moment = self.watch.watchers[name].condition, beat.at(edge.time)
+                values = values_at(frame, condition.signals, edge.time)
+                data = {
+                    "message": f"{condition}: {_in_words(values)}",
+                    "condition": str(condition),
+                    "values": values,
+                    "since": beat.at(edge.since).ros / NS,
+                }
+                scope = self._detectors[name].scope
+                found.append(
+                    (
+                        Draft(type="alarm", source=DETECTOR, code=name, scope=scope, data=data),
+                        moment,
+                    )
+                )
+        for name, cause in self.watch.newly_unknown().items():
+            message = f"the detector {name} can't tell: {cause}"
+            found.append((alarm("signal_unknown", message, "failure_trigger", detector=name), beat))
+        for draft, moment in found:
+            unique = (
+                moment.epoch,
+                moment.time,
+                draft.code,
+                draft.data.get("condition") or draft.data["detector"],
+            )
+            draft.id = hashlib.sha256(repr(unique).encode()).hexdigest()[:32]
+            draft.stamp = max(0, moment.ros / NS)
+        return found
+
+    def position(self) -> dict[str, Any]:
+        active = [name for name, watcher in self.watch.watchers.items() if watcher.active]
+        return {"epoch": self.watch.feed.epoch, "time": self.watch.feed.time, "active": active}
+
+    def resume(self, position: Mapping[str, Any], beat: Moment) -> None:
+        """Go on from where an earlier process had come to, so that nothing is missed or doubled."""
+        if position["epoch"] == beat.epoch and position["time"] <= beat.time:
+            self.watch.rewind(beat.epoch, position["time"] - self.watch.warm_up)
+            list(self.watch.advance(beat.at(position["time"])))
+            for name, watcher in self.watch.watchers.items():
+                watcher.active = name in position["active"]

@@ -1,0 +1,121 @@
+"""A configuration file with its profile and its task tables, checked against each other."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from memory_layer.base.errors import choices
+from memory_layer.config.document import ConfigError, Document, Problem
+from memory_layer.config.model import Config
+from memory_layer.config.profiles import find_profile
+from memory_layer.tasks.table import Table
+from memory_layer.window.signals import Signal, broken_links, unknown_signals
+
+_BY_NAME = ("signals", "detectors")
+_FROM_A_PROFILE = {"topics", "discover", "triggers", *_BY_NAME}
+
+
+def is_table(document: Document) -> bool:
+    return isinstance(document.value, dict) and bool({"task", "phases"} & set(document.value))
+
+
+def load_config(path: Path) -> tuple[Config, dict[str, Table]]:
+    """Raises ConfigError, with all the problems that can be found before those are mended."""
+    document = Document(path)
+    if is_table(document):
+        message = "this is a task table: list it under `tasks` in a configuration file"
+        raise ConfigError([Problem(path, None, message)])
+    own = document.parse(Config)
+    config, profile = _with_profile(own, document)
+    signals = {name: signal for name, signal in config.signals.items() if signal}
+    located = [(("signals", *at), message) for at, message in broken_links(signals)]
+    for at, condition in config.conditions():
+        located += [(at, message) for message in unknown_signals(signals, condition)]
+    problems = [
+        (
+            profile if at[0] in _BY_NAME and at[1] not in getattr(own, str(at[0])) else document
+        ).problem(at, message)
+        for at, message in located
+    ]
+    tables: dict[str, Table] = {}
+    for index, table_path in enumerate(config.tasks):
+        if table_path.is_file():
+            problems += _add_table(table_path, signals, tables)
+        else:
+            problems.append(document.problem(("tasks", index), f"there is no file {table_path}"))
+    if problems:
+        raise ConfigError(problems)
+    return config, tables
+
+
+def _add_table(
+    path: Path, signals: Mapping[str, Signal], tables: dict[str, Table]
+) -> Iterator[Problem]:
+    try:
+        document = Document(path)
+        table = document.parse(Table)
+    except ConfigError as error:
+        yield from error.problems
+        return
+    if tables.setdefault(table.task, table) is not table:
+        yield document.problem(("task",), f"another table is also called {table.task!r}")
+    for at, condition in table.conditions():
+        yield from (
+            document.problem(at, message) for message in unknown_signals(signals, condition)
+        )
+
+
+def _with_profile(own: Config, document: Document) -> tuple[Config, Document]:
+    """The file's own entries come first, and replace the profile's of the same name."""
+    source, base = document, Config()
+    if own.profile:
+        try:
+            source = Document(find_profile(own.profile, document.path.parent))
+        except ValueError as error:
+            raise ConfigError([document.problem(("profile",), str(error))]) from None
+        base = source.parse(Config)
+    problems = [
+        source.problem((key,), f"a profile can have only {', '.join(sorted(_FROM_A_PROFILE))}")
+        for key in base.model_fields_set - _FROM_A_PROFILE
+    ]
+    used = {signal.topic for signal in base.signals.values() if signal and signal.topic}
+    used |= {rule.name for rule in base.topics}
+    remap = {
+        name: new
+        for old, new in own.remap.items()
+        for name in used
+        if name.strip("/") == old.strip("/")
+    }
+    for old in own.remap:
+        if old.strip("/") not in {name.strip("/") for name in used}:
+            problems.append(
+                document.problem(
+                    ("remap", old), f"the profile has no such topic; {choices(old, used)}"
+                )
+            )
+    for key in _BY_NAME:
+        for name, entry in getattr(own, key).items():
+            if entry is None and name not in getattr(base, key):
+                hint = choices(name, getattr(base, key))
+                problems.append(
+                    document.problem(
+                        (key, name), f"it is empty or off, and no profile has it; {hint}"
+                    )
+                )
+    if problems:
+        raise ConfigError(problems)
+    signals = {
+        name: signal
+        and signal.model_copy(update={"topic": remap.get(signal.topic or "", signal.topic)})
+        for name, signal in base.signals.items()
+    }
+    topics = [
+        rule.model_copy(update={"name": remap.get(rule.name, rule.name)}) for rule in base.topics
+    ]
+    merged = {
+        "topics": [*own.topics, *topics],
+        "discover": base.discover if own.discover is None else own.discover,
+        "triggers": [*own.triggers, *base.triggers],
+        "signals": signals | own.signals,
+        "detectors": base.detectors | own.detectors,
+    }
+    return own.model_copy(update=merged), source

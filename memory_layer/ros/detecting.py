@@ -1,0 +1,130 @@
+"""The thread of `failure_trigger` that runs the detectors, so that no wait for the disk delays one."""
+
+import contextlib
+import json
+import threading
+import time
+from collections import deque
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.units import NS
+from memory_layer.cases.detectors import Detectors
+from memory_layer.ros import wire
+from memory_layer.ros.host import Host
+from memory_layer.ros.outbox import Outbox
+from memory_layer.timeline.events import Draft, alarm
+from memory_layer.window.clock import Moment
+from memory_layer.window.health import Check
+from memory_layer.window.reader import Window
+from memory_layer.window.ring import DRAIN_PERIOD, Ring, is_fresh
+
+_AFTER_THE_DRAIN = 5_000_000  # ns
+_STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
+
+
+class Detecting:
+    def __init__(self, host: Host, outbox: Outbox, wake: threading.Event) -> None:
+        setup = host.setup
+        self.found: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
+        self._host = host
+        self._outbox = outbox
+        self._wake = wake
+        self._ring = Ring(setup.data_dir.ring)
+        self._detectors = Detectors(self._ring, setup.signals, setup.detectors)
+        self._window = Window(
+            Ring(setup.data_dir.ring), setup.signals, simulated=setup.use_sim_time
+        )
+        self._summary = wire.Outlet(host.node, "memory/state", wire.reliable(1))
+        self._path = setup.data_dir.ring / "detectors.json"
+        self._saved = files.read_json(self._path)
+        self.position: dict[str, Any] | None = None  # everything before it has been found
+        self._beat: Moment | None = None
+        self._said_stopped = False
+        self._thread = threading.Thread(target=self._run, name="detectors", daemon=True)
+        if setup.detectors:
+            self._thread.start()
+
+    def _run(self) -> None:
+        try:
+            while not self._host.stop.is_set():
+                time.sleep(
+                    (DRAIN_PERIOD - (time.monotonic_ns() - _AFTER_THE_DRAIN) % DRAIN_PERIOD) / NS
+                )
+                if not self._look() and is_fresh(self._beat):  # the drain is running late
+                    time.sleep(2 * _AFTER_THE_DRAIN / NS)
+                    self._look()
+        except Exception as error:
+            self._host.fail(error)
+
+    def _look(self) -> bool:
+        beat = self._ring.heartbeat()
+        if beat is None or beat == self._beat or (self._beat is None and not is_fresh(beat)):
+            self._notice_a_stop()
+            return False
+        if self._beat is None and self._saved:
+            self._detectors.resume(self._saved, beat)
+        self._beat, self._said_stopped = beat, False
+        for draft, moment in self._detectors.poll(beat):
+            self._outbox.send(draft)
+            self.found.append((draft, moment))
+            self._wake.set()
+        self.position = self._detectors.position()
+        return True
+
+    def _notice_a_stop(self) -> None:
+        if (
+            self._beat
+            and not self._said_stopped
+            and time.monotonic_ns() - self._beat.steady > _STOPPED
+        ):
+            self._said_stopped = True
+            message = "state_window has stopped, so no detector can tell anything"
+            self._outbox.send(alarm("signal_unknown", message, "failure_trigger"))
+
+    def remember(self, position: dict[str, Any] | None) -> None:
+        """Call once the recorder has made durable all that was found before this position."""
+        saved = self._saved
+        if position and (
+            not saved
+            or saved["active"] != position["active"]
+            or abs(position["time"] - saved["time"]) > NS
+        ):
+            with contextlib.suppress(OSError):
+                files.write_json(self._path, position, durable=False)
+                self._saved = position
+
+    def _truths(self) -> dict[str, bool | None]:
+        watchers, live = self._detectors.watch.watchers, is_fresh(self._beat)
+        return {n: w.active if live and w.truth is not None else None for n, w in watchers.items()}
+
+    def publish_summary(self) -> None:
+        if self._summary.heard:
+            summary = {"time": self._host.now().ros / NS, "signals": self._window.latest()}
+            self._summary.send(json.dumps({**summary, "detectors": self._truths()}))
+
+    def checks(self) -> list[Check]:
+        if not (truths := self._truths()):
+            return []
+        words = {True: "firing", False: "quiet", None: "unknown"}
+        check = Check(
+            name="detectors", values={name: words[truth] for name, truth in truths.items()}
+        )
+        firing = [name for name, truth in truths.items() if truth]
+        check.message = f"firing: {', '.join(firing)}" if firing else f"{len(truths)} quiet"
+        if not is_fresh(self._beat):
+            check.message = "waiting for state_window"
+            check.level = "warning" if self._beat else "ok"
+        elif unknown := [name for name, truth in truths.items() if truth is None]:
+            troubled = [name for name in unknown if self._detectors.watch.is_troubled(name)]
+            check.level = "warning" if troubled else "ok"
+            why = self._detectors.watch.why_unknown((troubled or unknown)[0])
+            check.message = f"{', '.join(unknown)} can't tell: {why}"
+        return [check]
+
+    def finish(self) -> None:
+        """Look at the last that the ring has."""
+        if self._thread.is_alive():
+            self._thread.join()
+        if self._beat and not self._host.failure:
+            self._look()
