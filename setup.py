@@ -46,6 +46,8 @@ setup(
         "rich>=11",
         "mcap>=1.1",
         "rosbags>=0.10",
+        "lz4",
+        "zstandard",
     ],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],

@@ -54,6 +54,8 @@ class Recorder:
         rows: Sequence[TriggerRow],
         describe: Describe,
         events_topic: str = "/memory/events",
+        *,
+        follow_log: bool = True,
     ) -> None:
         self.spool = Spool(data_dir.spool)
         self.log = LogReader(data_dir.log)
@@ -61,6 +63,7 @@ class Recorder:
         for capture in self.captures.values():
             capture.restarted = not capture.closed or capture.restarted
         self._ring = ring
+        self._follow_log = follow_log
         self._window = window
         self._rows = with_defaults(rows)
         self._describe = describe
@@ -117,7 +120,7 @@ class Recorder:
     def poll(self, now: Moment) -> None:
         if self._moved is None or (now.epoch, now.time) != (self._moved.epoch, self._moved.time):
             self._moved = now
-        caught_up = self._follow(now)
+        caught_up = not self._follow_log or self._follow(now)
         for capture in self.open:
             self._extend_for_takeovers(capture, now)
         beat = self._ring.heartbeat() if self.open else None

@@ -9,6 +9,7 @@ from memory_layer.base.errors import choices
 
 _MODULES = {
     "demo": "demo",
+    "init": "scan",
     "run": "run",
     "check": "check",
     "status": "status",
@@ -17,6 +18,7 @@ _MODULES = {
     "events": "events",
     "cases": "cases",
     "show": "cases",
+    "scan": "scan",
     "schema": "schema",
 }
 

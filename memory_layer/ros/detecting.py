@@ -1,4 +1,4 @@
-"""The thread of `failure_trigger` that runs the detectors, so that no wait for the disk delays one."""
+"""The detectors' own thread in `failure_trigger`, so that no wait for the disk delays one."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""Signals from the ring, a frame at a time. Live detectors, guards, `Window` and `scan` share it."""
+"""Signals from the ring, a frame at a time: for detectors, guards, `Window` and `scan`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ Blind = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Frame:
-    """The signals after `start` and up to `end`. Each begins with the sample before, if it had one."""
+    """The signals after `start` and up to `end`. Each begins with the sample before those."""
 
     epoch: str
     start: int

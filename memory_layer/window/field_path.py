@@ -37,7 +37,7 @@ class FieldPath:
             raise SignalError(f"give a `field`: {choices('', fields)}")
         steps = parse_path(text or "data")
         kind: str | dict[str, Field] = fields
-        names_at, spread = None, []
+        names_at, spread = None, list[str]()
         for depth, (name, index) in enumerate(steps):
             if not isinstance(kind, dict):
                 raise SignalError(f"{steps[depth - 1][0]} is a {kind}, and has no field {name!r}")

@@ -149,7 +149,7 @@ class Layout:
     def __init__(
         self, message: bytes, fields: dict[str, Field], paths: Sequence[FieldPath]
     ) -> None:
-        walk, tree = _Walk(message), {}
+        walk, tree = _Walk(message), dict[str, Any]()
         needed = {steps[0][0] for path in paths for steps in (path.steps, path.names_at) if steps}
         for name, field in fields.items():
             if needed <= tree.keys():

@@ -30,6 +30,7 @@ class Topic(Payload):
     type: str
     definition: str = ""  # ros2msg text, followed by that of the types it uses
     definition_encoding: str = "ros2msg"
+    serialization: str = "cdr"
     type_hash: str = ""
     qos: list[Qos] = []
     role: Role = "state"

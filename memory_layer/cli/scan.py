@@ -1,0 +1,151 @@
+"""Verbs that read recordings: `scan`, and `init`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_ros
+from memory_layer.base.text import printable
+from memory_layer.cli.common import Place, json_option, place_options, print_json, say, warn
+from memory_layer.config.setup import Setup, check_namespace, load_setup
+from memory_layer.ros import transport
+from memory_layer.scan.bag import Bag
+from memory_layer.scan.msg_folders import MsgFolders
+from memory_layer.scan.sample import sample_bag
+from memory_layer.scan.scanner import Scanner, scanning
+from memory_layer.scan.suggest import suggest
+
+_PATH = click.Path(path_type=Path)
+_msgs_option = click.option(
+    "--msgs",
+    multiple=True,
+    type=_PATH,
+    metavar="DIR",
+    help="A folder of .msg files, for types that a bag lacks.",
+)
+
+
+def _scan_one(setup: Setup, bag: Bag) -> dict[str, Any]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task(printable(bag.path.name), total=None)
+        return Scanner(setup, bag).run(
+            lambda: bar.update(task, completed=bag.count, total=bag.declared)
+        )
+
+
+@click.command()
+@click.argument("bags", nargs=-1, required=True, type=_PATH, metavar="BAG...")
+@click.option(
+    "--config", required=True, metavar="FILE", help="With the detectors; `init` writes one."
+)
+@click.option("--robot-id", default="", help="The robot that was recorded.")
+@_msgs_option
+@json_option
+@place_options
+def scan(
+    place: Place,
+    bags: tuple[Path, ...],
+    config: str,
+    robot_id: str,
+    msgs: tuple[Path, ...],
+    as_json: bool,
+) -> None:
+    """Run the detectors over recordings, and cut cases from them."""
+    setup = load_setup(
+        config=config, data_dir=place.given, robot_id=robot_id, namespace=place.namespace
+    )
+    definitions, results, errors = MsgFolders(msgs), [], []
+    if not setup.detectors:
+        warn(f"{config} has no detectors, so nothing will be found")
+    os.umask(0o077)
+    with scanning(setup.data_dir) as scratch:
+        for path in bags:
+            try:
+                found = _scan_one(setup, Bag(path.expanduser().absolute(), definitions, scratch))
+            except MemoryLayerError as error:
+                errors.append(str(error))
+                continue
+            results.append(found)
+            errors += [f"{path}: {text}" for text in found["errors"]]
+            for warning in found["warnings"]:
+                warn(f"{path}: {warning}")
+            if not as_json:
+                counts = ", ".join(f"{count} {name}" for name, count in found["detections"].items())
+                known = sum(found["detections"].values()) - found["new_detections"]
+                counts += f" ({known} already in the log)" if known else ""
+                say(
+                    f"{path}: {found['messages']} messages; {counts or 'no detection'}; {len(found['cases'])} cases"
+                )
+    if as_json:
+        print_json(results)
+    elif any(found["cases"] for found in results):
+        say(f"the cases are in {setup.data_dir.cases}")
+    if errors:
+        raise MemoryLayerError("\n".join(errors))
+
+
+@click.command()
+@click.argument("bag", required=False, type=_PATH)
+@click.option(
+    "--output", "-o", default="memory.yaml", show_default=True, metavar="FILE", help="- prints it."
+)
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0.1, 600),
+    default=5.0,
+    show_default=True,
+    help="How long to look.",
+)
+@_msgs_option
+@place_options
+def init(
+    place: Place, bag: Path | None, output: str, force: bool, seconds: float, msgs: tuple[Path, ...]
+) -> None:
+    """Write a configuration for the robot that is running, or for the one in a BAG.
+
+    The robot should be standing while it is looked at.
+    """
+    namespace, target = check_namespace(place.namespace), Path(output).expanduser()
+    if output != "-" and target.exists() and not force:
+        raise MemoryLayerError(f"{output} exists: give another --output, or --force")
+    if bag:
+        recording = Bag(bag.expanduser(), MsgFolders(msgs))
+        samples, origin = (
+            sample_bag(recording, seconds),
+            f"the bag {recording.path.absolute().name}",
+        )
+        for warning in recording.warnings:
+            warn(f"{bag}: {warning}")
+    else:
+        need_ros()
+        transport.prefer_udp(os.environ)
+        from memory_layer.ros.listening import sample_graph
+
+        samples, origin = sample_graph(namespace, seconds), "the running robot"
+    if not samples:
+        hint = "" if bag else ": is it running, with this ROS_DOMAIN_ID?"
+        raise MemoryLayerError(f"found no topic in {origin}{hint}")
+    text = suggest(samples, origin, namespace)
+    if output == "-":
+        print(text, end="")
+        return
+    target.write_text(text, encoding="utf-8")
+    setup = load_setup(config=output, namespace=namespace)
+    say(
+        f"wrote {output}, with {len(setup.signals)} signals; detectors: {', '.join(setup.detectors) or 'none'}"
+    )

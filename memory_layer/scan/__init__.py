@@ -1,0 +1,1 @@
+"""Existing recordings: reading them, running the detectors over them, and learning from them."""

@@ -1,0 +1,93 @@
+"""Feeding a recording into a ring of its own, so that the code that runs live can read it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from memory_layer.base.units import NS
+from memory_layer.scan.storage import Recorded
+from memory_layer.window.arrival import RateLimit
+from memory_layer.window.clock import Moment
+from memory_layer.window.latched import MAX_MESSAGES
+from memory_layer.window.ring_writer import RingWriter, TopicWriter
+from memory_layer.window.segment import Batch
+from memory_layer.window.selection import Selection
+from memory_layer.window.topic import Topic
+
+_STEP, _STEP_IN_SILENCE = 2 * NS, 60 * NS
+_STEP_BYTES = 4_000_000
+_BACK, _FORWARD = 5 * NS, 86400 * NS  # a larger jump in time begins a new epoch
+_YEAR_2000 = 946_684_800 * NS  # earlier times are simulated
+_ALWAYS_LATCHED = ("tf_static", "robot_description")
+
+
+class Playback:
+    def __init__(self, ring: RingWriter, selection: Selection, file: Path) -> None:
+        self.skipped: set[str] = set()  # topics that aren't in CDR
+        self._ring = ring
+        self._selection = selection
+        self._modified = file.stat().st_mtime_ns
+        self._writers: dict[int, tuple[TopicWriter, RateLimit | None] | None] = {}
+        self._waiting: dict[int, list[Recorded]] = {}
+        self._epoch = ""
+        self._steps = 0
+
+    def steps(self, messages: Iterable[Recorded]) -> Iterator[Moment]:
+        """Each moment up to which the ring is complete. The same bag gives the same epochs."""
+        began = newest = size = 0
+        for message in messages:
+            topic, time, _, content = message
+            if not self._epoch or not newest - _BACK <= time <= newest + _FORWARD:
+                if self._epoch:
+                    yield self._advance(newest)
+                name = hashlib.sha256(
+                    repr((self._epoch, topic.name, time)).encode() + content
+                ).hexdigest()
+                self._epoch = f"scan{'/' if time < _YEAR_2000 else '-'}{name[:24]}"
+                began = newest = time
+                yield self._advance(time - 1)
+            elif time > newest and (time - began > _STEP or size > _STEP_BYTES):
+                for quiet in range(newest, time - 1, _STEP_IN_SILENCE):
+                    yield self._advance(quiet)
+                yield self._advance(time - 1)
+                began, size = time, 0
+            newest = max(newest, time)
+            if id(topic) not in self._writers:
+                self._writers[id(topic)] = self._add(topic)
+            if self._writers[id(topic)]:
+                self._waiting.setdefault(id(topic), []).append(message)
+                size += len(content)
+        if self._epoch:
+            yield self._advance(newest)
+
+    def _add(self, topic: Topic) -> tuple[TopicWriter, RateLimit | None] | None:
+        if (choice := self._selection.choose(topic.name, topic.type)) is None:
+            return None
+        if topic.serialization != "cdr":
+            self.skipped.add(topic.name)
+            return None
+        writer = self._ring.add(
+            topic.model_copy(update={"role": choice.role, "max_rate": choice.max_rate})
+        )
+        return writer, RateLimit(choice.max_rate) if choice.max_rate else None
+
+    def _advance(self, time: int) -> Moment:
+        for key, waiting in self._waiting.items():
+            if target := self._writers[key]:
+                _, times, sent, contents = zip(*sorted(waiting, key=lambda m: m[1]), strict=True)
+                self._store(*target, Batch.of(contents, times, sent))
+        self._waiting.clear()
+        self._steps += 1  # in place of the host's clock, which must show no stall
+        wall = self._modified if "/" in self._epoch else time
+        now = Moment(self._epoch, time, time, wall, self._steps)
+        self._ring.advance(now)
+        return now
+
+    def _store(self, writer: TopicWriter, limit: RateLimit | None, batch: Batch) -> None:
+        topic = writer.topic
+        always = topic.name.endswith(_ALWAYS_LATCHED)
+        if always or (any(qos.latched for qos in topic.qos) and len(batch) < 40):  # not a stream
+            writer.latch(self._epoch, batch[-MAX_MESSAGES:])
+        if limit and not (keep := limit.keep(batch.times)):
+            return
+        writer.append(self._epoch, batch.select(keep) if limit else batch)

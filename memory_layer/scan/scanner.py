@@ -1,0 +1,156 @@
+"""Running the detectors over a recording, and cutting its cases."""
+
+import contextlib
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.units import to_ns
+from memory_layer.cases import index
+from memory_layer.cases.assemble import assemble
+from memory_layer.cases.bag_writer import PortableWriter
+from memory_layer.cases.detectors import Detectors
+from memory_layer.cases.recorder import Recorder, ring_seconds
+from memory_layer.cases.triggers import DETECTOR
+from memory_layer.config.setup import Setup
+from memory_layer.scan.bag import Bag
+from memory_layer.scan.playback import Playback
+from memory_layer.timeline.events import stamp
+from memory_layer.timeline.log import Log
+from memory_layer.window.clock import Moment
+from memory_layer.window.ring import Ring
+from memory_layer.window.ring_writer import RingWriter
+
+
+@dataclass(frozen=True)
+class _ScanDir(DataDir):
+    """The same log and cases, with a spool and a ring that the nodes never look at."""
+
+    @property
+    def spool(self) -> Path:
+        return self.path / "scanning"
+
+    @property
+    def ring(self) -> Path:
+        return self.spool / "ring"
+
+
+@contextlib.contextmanager
+def scanning(data_dir: DataDir) -> Iterator[Path]:
+    """Become the writer of the log and the index. Gives a folder for temporary files."""
+    data_dir.create()
+    data_dir.require_idle()
+    scratch = _ScanDir(data_dir.path).spool
+    with data_dir.lock("task_context"), data_dir.lock("failure_trigger"):
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            index.update(data_dir)
+
+
+class Scanner:
+    """For one bag, inside `scanning`."""
+
+    def __init__(self, setup: Setup, bag: Bag) -> None:
+        config, self._data_dir = setup.config, _ScanDir(setup.data_dir.path)
+        shutil.rmtree(self._data_dir.spool, ignore_errors=True)
+        files.make_folder(self._data_dir.ring)
+        self._setup = setup
+        self._bag = bag
+        self._log = Log(self._data_dir.log)
+        keep = to_ns(ring_seconds(config.window, config.triggers))
+        self._writer = RingWriter(self._data_dir.ring, max(config.ring.size, 10**9), keep)
+        ring = Ring(self._data_dir.ring)
+        self._detectors = Detectors(ring, setup.signals, setup.detectors)
+        provenance = {
+            "version": config.version,
+            "bag": str(bag.path),
+            "configuration": setup.effective(),
+        }
+        self._recorder = Recorder(
+            self._data_dir,
+            ring,
+            config.window,
+            config.triggers,
+            lambda _: (provenance, list(bag.warnings)),
+            setup.resolve("memory/events"),
+            follow_log=False,
+        )
+        self._detections: dict[str, int] = {}
+        self._unknown: dict[str, str] = {}
+        self._new = 0
+        self._cases: list[str] = []
+
+    def run(self, progress: Callable[[], object]) -> dict[str, Any]:
+        playback = Playback(self._writer, self._setup.selection(), self._bag.files[0])
+        now = None
+        with (
+            contextlib.closing(self._log),
+            contextlib.closing(self._recorder.log),
+            contextlib.closing(self._writer),
+        ):
+            for now in playback.steps(self._bag.messages()):
+                self._step(now)
+                progress()
+            if now:
+                self._recorder.stop(now, "the recording ended")
+                self._write_cases()
+        return self._summary(playback)
+
+    def _step(self, now: Moment) -> None:
+        if found := self._detectors.poll(now):
+            events = [stamp(draft, moment, self._setup.robot_id, "scan") for draft, moment in found]
+            with self._log.transaction():
+                stored = self._log.append(events)
+            for event, is_new in stored:
+                if event.source == DETECTOR:
+                    self._detections[event.code or ""] = (
+                        self._detections.get(event.code or "", 0) + 1
+                    )
+                    self._new += is_new
+                else:
+                    self._unknown.setdefault(event.data["detector"], event.data["message"])
+                self._recorder.consider(event)
+        self._recorder.poll(now)
+        self._write_cases()
+        self._writer.tidy()
+
+    def _write_cases(self) -> None:
+        for capture in self._recorder.ready:
+            assemble(capture, self._data_dir, PortableWriter())
+            self._recorder.written(capture.case_id)
+            self._cases.append(capture.case_id)
+
+    def _summary(self, playback: Playback) -> dict[str, Any]:
+        bag, feed = self._bag, self._detectors.watch.feed
+        recorded = {writer.topic.name: writer for writer in self._writer.topics}
+        needed = {signal.topic for signal in feed.signals.values() if signal.topic}
+        warnings = [
+            *bag.warnings,
+            *(f"{name} was left out: it is not in CDR" for name in sorted(playback.skipped)),
+            *(f"it has no message on {name}" for name in sorted(needed - set(recorded))),
+            *(
+                f"{name} has no definition: give --msgs"
+                for name, w in recorded.items()
+                if not w.topic.definition
+            ),
+            *filter(None, [self._writer.problem]),
+            *self._unknown.values(),
+        ]
+        return {
+            "bag": str(bag.path),
+            "messages": bag.count,
+            "declared": bag.declared,
+            "detections": self._detections,
+            "new_detections": self._new,
+            "cases": self._cases,
+            "warnings": warnings,
+            "errors": [
+                f"cannot read the signal {name}: {text}" for name, text in feed.problems.items()
+            ],
+        }
