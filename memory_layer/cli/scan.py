@@ -87,9 +87,8 @@ def scan(
                 counts = ", ".join(f"{count} {name}" for name, count in found["detections"].items())
                 known = sum(found["detections"].values()) - found["new_detections"]
                 counts += f" ({known} already in the log)" if known else ""
-                say(
-                    f"{path}: {found['messages']} messages; {counts or 'no detection'}; {len(found['cases'])} cases"
-                )
+                cases = f"{len(found['cases'])} cases"
+                say(f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}")
     if as_json:
         print_json(results)
     elif any(found["cases"] for found in results):
@@ -146,6 +145,5 @@ def init(
         return
     target.write_text(text, encoding="utf-8")
     setup = load_setup(config=output, namespace=namespace)
-    say(
-        f"wrote {output}, with {len(setup.signals)} signals; detectors: {', '.join(setup.detectors) or 'none'}"
-    )
+    detectors = ", ".join(setup.detectors) or "none"
+    say(f"wrote {output}, with {len(setup.signals)} signals; detectors: {detectors}")

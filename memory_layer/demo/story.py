@@ -92,12 +92,4 @@ class Story:
         deadline = self._body.time + 5
         while self._body.tilt < 0.8 and self._body.time < deadline:
             self._pause(0.01)
-        if self._body.tilt >= 0.8:
-            self._memory.emit(
-                "fail",
-                "controller/balance",
-                code="fall",
-                scope="stop",
-                data={"tilt": self._body.tilt},
-            )
-            self.tell("it has fallen")
+        self.tell("it has fallen" if self._body.tilt >= 0.8 else "it has kept its feet")

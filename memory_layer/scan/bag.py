@@ -89,7 +89,7 @@ class Bag:
                 if storage := self._open(path, Path(scratch)):
                     yield from self._read(path, storage)
         if not self._readable:
-            raise MemoryLayerError(f"cannot read {self.path}: {'; '.join(self.warnings)}")
+            raise MemoryLayerError(f"{self.path}: {'; '.join(self.warnings)}")
         if self.declared is None:
             self.declared = self._files_declare
         if self.declared is not None and self.count != self.declared:

@@ -1,4 +1,4 @@
-"""Reading an MCAP file: by its index if it has one, and else record by record, as far as it goes."""
+"""Reading an MCAP file: by its index, or without one record by record, as far as it goes."""
 
 import contextlib
 import io

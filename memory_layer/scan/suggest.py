@@ -189,11 +189,10 @@ class _Suggestion:
             np.nanmean(np.linalg.norm(force.values, axis=1)) for force in forces if len(force)
         )
         above = max(20, round(0.15 * weight))
+        levels = f"above: {above}, below: {above // 2}"
         for side, (sample, *_) in found.items():
             self.signal(f"{side}_foot_force", sample, "field: wrench.force, as: norm")
-            self.signals.append(
-                f"{side}_contact: {{of: {side}_foot_force, as: contact, above: {above}, below: {above // 2}}}"
-            )
+            self.signals.append(f"{side}_contact: {{of: {side}_foot_force, as: contact, {levels}}}")
         self.signals.append("support: {of: [left_contact, right_contact], as: support}")
 
     def faults(self) -> None:
