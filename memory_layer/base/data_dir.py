@@ -61,6 +61,8 @@ class DataDir:
                 f"there is no data directory at {self.path}: "
                 "start the nodes first, or give --data-dir"
             )
+        if not self.cases.is_dir() and (self.path.parent / "spool").is_dir():
+            raise MemoryLayerError(f"the data directory is {self.path.parent}, not {self.path}")
         return self
 
     def create(self) -> None:
@@ -85,6 +87,8 @@ class DataDir:
                 draft = self.path / f".ring-{uuid.uuid4().hex}"
                 draft.symlink_to(folder)
                 draft.replace(self.ring)
+            with contextlib.suppress(FileExistsError):
+                (folder / "home").symlink_to(self.path)
         except OSError as error:
             raise MemoryLayerError(f"cannot set up the ring in {folder}: {error}") from None
 
@@ -118,6 +122,13 @@ class DataDir:
             except BlockingIOError:
                 return int(file.read() or 0)
         return None
+
+    def running_elsewhere(self) -> list[Path]:
+        """This user's other data directories that nodes are running in, if none is in this one."""
+        if self.holder("state_window") is not None:
+            return []
+        homes = Path("/dev/shm").glob(f"memory_layer-{os.getuid()}-*/home")
+        return sorted(h.resolve() for h in homes if DataDir(h).holder("state_window") is not None)
 
     def require_idle(self) -> None:
         for process in PROCESSES:

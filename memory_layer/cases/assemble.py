@@ -167,6 +167,7 @@ def _manifest(
     stops = [gap for gap in gaps if gap.reason == _NOT_RUNNING and gap.end > moment + 1e-3]
     if not cut_short and stops and (capture.restarted or stops[-1].end == window.end):
         cut_short = "the recording stopped before the window ended"
+    driven = [report.name for report in reports if report.role == "operator" and report.messages]
     provenance = {**capture.provenance, "announced": mask_secrets(story.announced)}
     return Manifest(
         case_id=capture.case_id,
@@ -186,7 +187,7 @@ def _manifest(
         gaps=gaps,
         warnings=warnings,
         task=story.task,
-        takeovers=story.takeovers,
+        takeovers=[{**takeover, "operator_topics": driven} for takeover in story.takeovers],
         topics=reports,
         events_topic=capture.events_topic,
         provenance=provenance,

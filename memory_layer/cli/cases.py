@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from memory_layer.base import files
 from memory_layer.base.units import format_size
 from memory_layer.cases import index
 from memory_layer.cases.manifest import Manifest, TopicReport, read_manifest
@@ -26,7 +27,7 @@ def _state(row: dict[str, Any]) -> str:
 @common.place_options
 def cases(place: Place, code: str | None, task: str | None, limit: int, as_json: bool) -> None:
     """List the newest cases, oldest first."""
-    rows, problems = index.list_cases(place.data_dir.require(), limit, code=code, task=task)
+    rows, problems = index.list_cases(place.existing(), limit, code=code, task=task)
     for problem in problems:
         common.warn(problem)
     if as_json:
@@ -45,8 +46,10 @@ def cases(place: Place, code: str | None, task: str | None, limit: int, as_json:
             )
             for r in rows
         ],
-        empty="no cases",
+        empty=f"no cases in {place.data_dir.cases}",
     )
+    if capturing := files.names_in(place.data_dir.spool / "captures"):
+        common.say(f"still being captured: {', '.join(capturing)}")
 
 
 def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
@@ -119,6 +122,8 @@ def _provenance(found: dict[str, Any], wall_time: float) -> Iterator[tuple[str, 
         "software",
         joined(found.get("ros_distro"), found.get("middleware"), found.get("system"), by=", "),
     )
+    if absent := [name for name, version in found.get("packages", {}).items() if not version]:
+        yield "", f"not installed: {', '.join(absent)}"
     for kind, key in (("git", "commit"), ("files", "sha256")):
         for entry in found.get(kind, []):
             flags = (
@@ -132,7 +137,7 @@ def _provenance(found: dict[str, Any], wall_time: float) -> Iterator[tuple[str, 
     for event in found.get("announced", []):
         yield "announced", joined(event["source"], event["code"], detail(event["data"]), by="  ")
     for node, known in found.get("parameters", {}).items():
-        yield "parameters", joined(f"{node}: {len(known['values'])}", known["note"], by="; ")
+        yield "parameters", joined(f"{node}: {len(known['values'])} values", known["note"], by="; ")
         for change in known["changes"][-5:]:
             ago = wall_time - change["wall_time"]
             yield (

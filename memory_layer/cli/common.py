@@ -18,10 +18,11 @@ _Verb = Callable[..., Any]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 limit_option = click.option(
     "--limit",
-    type=click.IntRange(0, 2**62),
+    type=click.IntRange(0),
     default=50,
     show_default=True,
     metavar="N",
+    callback=lambda _context, _option, limit: min(limit, 2**60),
     help="The newest N; 0 for all.",
 )
 
@@ -36,6 +37,13 @@ class Place:
     @property
     def data_dir(self) -> DataDir:
         return DataDir.find(self.given, self.namespace)
+
+    def existing(self) -> DataDir:
+        for other in [] if self.given else self.data_dir.running_elsewhere()[:3]:
+            warn(
+                f"reading {self.data_dir.path}; for the nodes that are running, give --data-dir {other}"
+            )
+        return self.data_dir.require()
 
 
 def place_options(verb: _Verb) -> _Verb:

@@ -57,7 +57,7 @@ def events(
         raise click.UsageError(
             "--json prints one document, so it can't --follow: subscribe to memory/events"
         )
-    with contextlib.closing(LogReader(place.data_dir.require().log)) as log:
+    with contextlib.closing(LogReader(place.existing().log)) as log:
         found = log.latest(limit, 0, type=kind, **filters)
         if as_json:
             common.print_json([event.model_dump(mode="json") for event in found])

@@ -20,6 +20,7 @@ timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(0.1, 86400),
     default=10.0,
+    show_default=True,
     metavar="SECONDS",
     help="How long to wait for the nodes.",
 )

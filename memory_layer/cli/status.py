@@ -89,7 +89,7 @@ def _topic_row(topic: dict[str, Any]) -> tuple[object, ...]:
 @place_options
 def status(place: Place, as_json: bool) -> None:
     """Show each node and topic. Fails if a node is down."""
-    found = _gather(place.data_dir.require())
+    found = _gather(place.existing())
     (print_json if as_json else _print)(found)
     if down := [node["name"] for node in found["nodes"] if not node["running"]]:
         raise MemoryLayerError(f"not running: {', '.join(down)}")

@@ -10,6 +10,8 @@ from memory_layer.base.settings import LocalPath, Location, OrOff, Paths, Settin
 from memory_layer.cases.detectors import Detector
 from memory_layer.cases.provenance import ProvenanceSettings
 from memory_layer.cases.triggers import TriggerRow
+from memory_layer.tasks.buttons import Button
+from memory_layer.timeline.listeners import ListenerSettings
 from memory_layer.window.conditions import Condition
 from memory_layer.window.settings import RingSettings, TopicName, TopicRule, WindowSettings
 from memory_layer.window.signals import Signal, SignalName
@@ -29,6 +31,8 @@ class Config(Settings):
     detectors: dict[Name, Annotated[Detector | None, OrOff]] = {}
     triggers: Annotated[list[TriggerRow], BeforeValidator(as_list)] = []
     tasks: Paths = []
+    takeovers: dict[Name, Button] = {}
+    listeners: ListenerSettings = ListenerSettings()
     provenance: ProvenanceSettings = ProvenanceSettings()
 
     @classmethod
@@ -41,3 +45,7 @@ class Config(Settings):
         for name, detector in self.detectors.items():
             if detector:
                 yield ("detectors", name, "when"), detector.when
+        for name, button in self.takeovers.items():
+            yield ("takeovers", name, "when"), button.when
+            if button.until:
+                yield ("takeovers", name, "until"), button.until

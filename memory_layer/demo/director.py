@@ -99,7 +99,7 @@ def direct(data_dir: Path) -> None:
         cases = _ask(data_dir, "cases") or []
         return [case for case in cases if case["code"] == "fall" and case["wall_time"] > began]
 
-    print("Starting the memory nodes and a simulated humanoid ...", flush=True)
+    print(f"Starting a simulated humanoid, and its memory in {data_dir} ...", flush=True)
     with _memory_nodes(data_dir) as wait_for, _humanoid() as robot, Client() as memory:
         wait_for(recording, "start")
         Story(robot, memory).play()

@@ -4,7 +4,7 @@ import threading
 import time
 from typing import Any
 
-from geometry_msgs.msg import Point, PointStamped, Quaternion, Vector3, WrenchStamped
+from geometry_msgs.msg import Point, PointStamped, Quaternion, Twist, Vector3, WrenchStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -22,6 +22,7 @@ _TOPICS = {
     "right_foot/wrench": WrenchStamped,
     "odom": Odometry,
     "target": PointStamped,
+    "teleop": Twist,
 }
 
 
@@ -35,6 +36,7 @@ class Robot(Node):
         self.body = Body()
         self.lock = threading.Lock()  # for the body
         self.sees_target = True
+        self.teleop_turn: float | None = None  # what an operator's stick asks for
         self.declare_parameter("grip_force", 0.4)
         self._outputs = {
             name: self.create_publisher(kind, name, 50) for name, kind in _TOPICS.items()
@@ -84,6 +86,8 @@ class Robot(Node):
         for side in ("left", "right"):
             wrench = messages[f"{side}_foot/wrench"] = WrenchStamped(header=world)
             wrench.wrench.force = _filled(Vector3, body.foot_force(side))
+        if self.teleop_turn is not None:
+            messages["teleop"] = Twist(angular=Vector3(z=self.teleop_turn))
         if with_target:
             messages["target"] = PointStamped(
                 header=world, point=_filled(Point, body.pose("box")[0])

@@ -1,4 +1,4 @@
-"""What the humanoid does: a pick-and-place with a grasp that slips, and then a fall."""
+"""What the humanoid does: it loses its target, slips, is helped by an operator, and falls."""
 
 import time
 
@@ -16,6 +16,7 @@ class Story:
         self._body = robot.body
         self._memory = memory
         self._began = time.monotonic()
+        self._was_hidden = False
         self._forward, _, self._height = self._body.pose("box")[0]
 
     def tell(self, text: str) -> None:
@@ -23,7 +24,7 @@ class Story:
 
     def play(self) -> None:
         self.tell("standing")
-        self._pause(4)
+        self._pause(3)
         task = self._memory.start("pick_and_place", work_order="demo-1", slots={"target": "box"})
         while (task := self._memory.wait(task.task_id, timeout=_PATIENCE)).attempt:
             phase = task.phase or ""
@@ -32,7 +33,11 @@ class Story:
                 phase, inputs={"grip_force": self._body.grip_force}
             ) as attempt:
                 getattr(self, phase)(attempt)
-        self.tell(f"the task has {task.status}; retries: {task.retries}")
+            if phase == "lift":
+                self._operate()
+        self.tell(
+            f"the task has {task.status}; retries: {task.retries}, rollbacks: {task.rollbacks}"
+        )
         self._fall()
 
     def _pause(self, seconds: float, attempt: Attempt | None = None) -> None:
@@ -61,7 +66,14 @@ class Story:
         self._reach(attempt, 2.5, short=0.12, above=0.02)
 
     def pre_grasp(self, attempt: Attempt) -> None:
+        if not self._was_hidden:
+            self.tell("someone steps in front of the camera")
+            self._was_hidden, self._robot.sees_target = True, False
         self._reach(attempt, 1.8, short=0, above=0.01)
+
+    def reacquire_target(self, attempt: Attempt) -> None:
+        self._reach(attempt, 0.8, short=0.12, above=0.02)
+        self._robot.sees_target = True
 
     def grasp(self, attempt: Attempt) -> None:
         self._move(attempt, 1.0, inner_grip=0.045, outer_grip=0.045)
@@ -80,11 +92,19 @@ class Story:
             raise SkillFailure("dropped")
 
     def place_confirm(self, attempt: Attempt) -> None:
-        self._move(attempt, 1.2, waist_yaw=0.4)
         self._reach(attempt, 1.0, short=0, above=0.015)
         self._move(attempt, 0.4, inner_grip=0, outer_grip=0)
         if abs(self._box_lifted()) > 0.01:
             raise SkillFailure("not_placed")
+
+    def _operate(self) -> None:
+        self.tell("an operator takes over, and turns the robot to a free spot")
+        self._memory.command("takeover", operator="demo", reason="the spot is taken")
+        self._robot.teleop_turn = 0.33
+        self._move(None, 1.2, waist_yaw=0.4)
+        self._robot.teleop_turn = None
+        self._memory.command("correction", note="turned the waist 0.4 rad to the left")
+        self._memory.command("release", phase="place_confirm")
 
     def _fall(self) -> None:
         self.tell("someone pushes the robot")

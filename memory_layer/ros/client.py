@@ -23,6 +23,7 @@ from memory_layer.ros.link import Json, Link, NoAnswer
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.state import ENDED, TaskView
 from memory_layer.timeline.events import new_id, parse_draft
+from memory_layer.window.reader import Window
 
 _T = TypeVar("_T")
 _ENDED_KEPT = 100
@@ -49,7 +50,14 @@ class Client:
     each wait for an answer, in seconds; meanwhile the question is resent.
     """
 
-    def __init__(self, *, namespace: str = "", timeout: float = 10.0) -> None:
+    def __init__(
+        self,
+        *,
+        namespace: str = "",
+        timeout: float = 10.0,
+        data_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._data_dir = data_dir
         self._timeout = timeout
         self._owner = f"{socket.gethostname()}/{os.getpid()}/{new_id()[:4]}"
         self._changed = threading.Condition()
@@ -235,6 +243,11 @@ class Client:
         """Wait until every emitted event is in the log. Raises `NoAnswer`."""
         if not self._wait_for_log(self._timeout):
             raise self._link.no_answer("event_timeline", self._timeout)
+
+    @functools.cached_property
+    def window(self) -> Window:
+        """The window in `data_dir`, for a client on the nodes' own computer."""
+        return Window.open(self._data_dir, namespace=self._link.namespace)
 
     def dump(self) -> str:
         """Capture now. Gives the case's id; its folder appears when its window has ended."""

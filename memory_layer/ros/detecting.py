@@ -17,9 +17,8 @@ from memory_layer.timeline.events import Draft, alarm
 from memory_layer.window.clock import Moment
 from memory_layer.window.health import Check
 from memory_layer.window.reader import Window
-from memory_layer.window.ring import DRAIN_PERIOD, Ring, is_fresh
+from memory_layer.window.ring import Ring, is_fresh, until_drained
 
-_AFTER_THE_DRAIN = 5_000_000  # ns
 _STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
 
 
@@ -48,11 +47,9 @@ class Detecting:
     def _run(self) -> None:
         try:
             while not self._host.stop.is_set():
-                time.sleep(
-                    (DRAIN_PERIOD - (time.monotonic_ns() - _AFTER_THE_DRAIN) % DRAIN_PERIOD) / NS
-                )
+                time.sleep(until_drained())
                 if not self._look() and is_fresh(self._beat):  # the drain is running late
-                    time.sleep(2 * _AFTER_THE_DRAIN / NS)
+                    time.sleep(0.01)
                     self._look()
         except Exception as error:
             self._host.fail(error)

@@ -19,6 +19,7 @@ from memory_layer.ros import wire
 from memory_layer.ros.case_writer import CaseWriter
 from memory_layer.ros.detecting import Detecting
 from memory_layer.ros.host import Host
+from memory_layer.ros.listeners import Listening
 from memory_layer.ros.outbox import Outbox
 from memory_layer.ros.witness import Witness
 from memory_layer.timeline.events import Draft
@@ -51,6 +52,7 @@ class FailureTrigger:
         self._indexed = False
         self.outbox = Outbox(host.node, setup.data_dir.log)
         self.detecting = Detecting(host, self.outbox, self.wake)
+        self._listening = Listening(host)
         self._cases = wire.Outlet(host.node, "memory/cases", wire.reliable(100))
         host.node.create_service(Trigger, "memory/dump", self._dump)
         for capture in self._recorder.captures.values():
@@ -80,6 +82,8 @@ class FailureTrigger:
         return response
 
     def turn(self) -> None:
+        for draft in self._listening.poll():
+            self.outbox.send(draft)
         self.outbox.resend()
         with self._recording():
             self._write_cases()

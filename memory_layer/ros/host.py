@@ -134,7 +134,8 @@ class Host:
         self._diagnostics.publish(array)
         for check in checks:
             if check.level != "ok" and self._said.get(check.name) != check.level:
-                self.node.say(check.level, f"{check.name}: {check.message}")
+                about = "" if check.name == self.process else f"{check.name}: "
+                self.node.say(check.level, about + check.message)
         self._said = {check.name: check.level for check in checks}
 
     def _status(self, check: Check) -> DiagnosticStatus:

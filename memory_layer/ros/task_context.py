@@ -14,16 +14,18 @@ from memory_layer.cases.index import list_cases
 from memory_layer.ros import wire
 from memory_layer.ros.event_timeline import EventTimeline
 from memory_layer.ros.host import Host
-from memory_layer.tasks.keeper import Keeper
+from memory_layer.tasks.buttons import Buttons
+from memory_layer.tasks.keeper import Action, Keeper
 from memory_layer.tasks.senses import WindowSenses
 from memory_layer.tasks.state import World
-from memory_layer.timeline.events import Event, new_id
+from memory_layer.timeline.events import Event, new_id, stamp, under_way
 from memory_layer.window.health import Check
+from memory_layer.window.ring import until_drained
 
 MAX_WAITING_COMMANDS = 10_000
 _COMMANDS_A_COMMIT = 50
 _EVENTS_A_COMMIT, _EVENTS_BESIDE_COMMANDS = 200, 20
-_BUSY, _IDLE, _RETRY = 0.04, 0.25, 0.5  # seconds between looks
+_IDLE, _RETRY = 0.25, 0.5  # seconds between looks
 
 
 class TaskContext:
@@ -31,7 +33,8 @@ class TaskContext:
         setup, node = host.setup, host.node
         self._host = host
         self._wake = threading.Event()
-        self._senses = WindowSenses(setup.version())
+        self._senses = WindowSenses(setup.data_dir.ring, setup.signals, setup.version())
+        self._buttons = Buttons(setup.config.takeovers, self._senses)
         self._keeper = Keeper(
             setup.data_dir.log,
             setup.tables,
@@ -44,7 +47,9 @@ class TaskContext:
         self._commands: deque[bytes] = deque()
         self._calls: dict[str, queue.SimpleQueue[dict[str, Any]]] = {}
         self._unstored: list[Event] = []
+        self._undone: list[Action] = []
         self._retry_at = 0.0
+        self._reports = 0
         self._timeline = EventTimeline(host, lambda: self._under_way, self._wake.set)
         self._overview = wire.Outlet(node, "memory/task", wire.reliable(1, latched=True))
         self._replies = wire.Outlet(node, "memory/reply")
@@ -84,8 +89,13 @@ class TaskContext:
             return
         limit = _EVENTS_BESIDE_COMMANDS if requests else _EVENTS_A_COMMIT
         events = self._unstored or inbox.take(limit, now)
-        served = self._keeper.serve(now, requests, events)
-        self._unstored = [] if served.stored else events
+        self._senses.look(now)
+        for draft in self._senses.alarms():
+            context = under_way(self._under_way, None)
+            events.append(stamp(draft, now, self._host.setup.robot_id, "memory", **context))
+        actions = [*self._undone[-100:], *self._buttons.actions(self._keeper.world, now)]
+        served = self._keeper.serve(now, requests, events, actions)
+        self._unstored, self._undone = ([], []) if served.stored else (events, actions)
         self._retry_at = 0 if served.stored else time.monotonic() + _RETRY
         if served.stored and self._keeper.world is not self._published:
             self._published = self._keeper.world
@@ -105,10 +115,14 @@ class TaskContext:
     def wait(self) -> None:
         if not self.has_work:
             running = any(task.status == "running" for task in self._keeper.world.tasks.values())
-            self._wake.wait(_BUSY if running else _IDLE)
+            watching = running or self._host.setup.config.takeovers
+            self._wake.wait(until_drained() if watching else _IDLE)
         self._wake.clear()
 
     def checks(self) -> list[Check]:
+        self._reports += 1
+        if self._reports < 5 or self._reports % 30 == 0:
+            self._senses.snapshot()  # the first reading of a type is slow: keep it off a command
         problem, tasks = self._keeper.problem, self._keeper.world.tasks.values()
         own = Check(name="task_context", values={task.task_id: task.status for task in tasks})
         if problem:

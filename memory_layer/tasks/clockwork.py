@@ -31,7 +31,8 @@ def next_move(task: Task, now: Moment, senses: Senses, lapsed: Collection[str]) 
             return phases.begin_attempt
         if overdue:
             return _failure("precondition", f"{phase.requires} did not come true in time")
-        return _note_precondition(holds) if holds != task.preconditions_hold else None
+        settled = now.time - task.current.get("noted", task.began or 0) >= NS  # against flicker
+        return _note_precondition(holds) if settled and holds != task.preconditions_hold else None
     if task.stage in ("attempt", "confirming"):
         began = now.time if task.began is None else task.began
         for guard in phase.guards:
@@ -50,7 +51,7 @@ def _failure(code: str, message: str) -> Move:
 
 def _note_precondition(holds: bool | None) -> Move:
     def move(step: Step, task: Task) -> None:
-        task.preconditions_hold = holds
+        task.preconditions_hold, task.current = holds, {"noted": step.now.time}
         step.log(task, "notice", code="waiting", data={"known": holds is not None})
 
     return move

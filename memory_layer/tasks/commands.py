@@ -1,5 +1,6 @@
 """The payloads of `memory/command` and `memory/reply`."""
 
+import difflib
 from typing import Any, Literal, get_args
 
 from pydantic import Field, ValidationError
@@ -134,11 +135,23 @@ _BY_OP: dict[str, type[Command]] = {
 }
 
 
+def _refuse_misspellings(fields: dict[str, Any], model: type[Command]) -> None:
+    """Unknown fields are ignored, but with `phse` for `phase` a task would go to the wrong one."""
+    known = {field.alias or name for name, field in model.model_fields.items()}
+    for key in list(fields.keys() - known)[:20]:
+        if meant := difflib.get_close_matches(key[:50].lower(), known - fields.keys(), 1, 0.8):
+            raise BadPayload(
+                "malformed", f"unknown field {key[:50]!r}; did you mean {meant[0]}?", fields
+            )
+
+
 def parse_command(fields: dict[str, Any]) -> Command:
     op = fields.get("op")
     if not isinstance(op, str) or op not in _BY_OP:
         problem = "`op` is missing" if op is None else f"unknown op {str(op)[:60]!r}"
         raise BadPayload("malformed", f"{problem}; {choices(str(op)[:60], _BY_OP)}", fields)
+    if op != "takeover":  # no slip of the finger may cost a takeover
+        _refuse_misspellings(fields, _BY_OP[op])
     try:
         return _BY_OP[op].model_validate(fields)
     except ValidationError as error:

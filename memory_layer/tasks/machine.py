@@ -42,8 +42,7 @@ def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past)
             )
         case commands.Finish():
             task = _find(step, command.task_id, past, ["running", "interrupted"], follow=True)
-            status = ("failed", "succeeded")[command.ok]
-            phases.end(step, task, status, command.code, "planner")  # type: ignore[arg-type]
+            phases.end(step, task, "succeeded" if command.ok else "failed", command.code, "planner")
             return task
         case commands.Set():
             return _set(step, _find(step, command.task_id, past), command)
@@ -187,6 +186,8 @@ def _attempted(step: Step, command: commands.Claim | commands.Result, past: Past
     message = f"{command.attempt[:250]!r} is not the current attempt"
     if owner:
         message += f": the task is {owner.status} in {owner.phase}"
+    elif not step.world.tasks:
+        message += ": no task is under way"
     if isinstance(command, commands.Result):
         data = {
             "message": message,

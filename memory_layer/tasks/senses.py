@@ -1,19 +1,96 @@
-"""The robot as the machine sees it."""
+"""The robot as the machine sees it: conditions and signals, read from the ring."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from memory_layer.base.units import NS
+from memory_layer.timeline.events import Draft, alarm
+from memory_layer.window.clock import Moment
 from memory_layer.window.conditions import Condition
+from memory_layer.window.reader import Window
+from memory_layer.window.ring import Ring, is_fresh
+from memory_layer.window.signals import Signal
+from memory_layer.window.watch import Watch
+from memory_layer.window.watcher import Watcher
+
+_UNUSED_FOR = 2 * NS  # after which a condition is no longer followed
+_STOPPED_FOR = 2 * NS  # before an alarm says that the ring has stopped
+_SAY_AGAIN_AFTER = 60 * NS
 
 
 class WindowSenses:
-    def __init__(self, version: str | None) -> None:
+    """A condition is followed only while it is asked about, so an idle task table costs nothing."""
+
+    def __init__(self, ring: Path, signals: Mapping[str, Signal], version: str | None) -> None:
+        self._ring = Ring(ring)
+        self._signals = signals
         self._version = version
+        self._window = Window(self._ring, signals, simulated=False)
+        self._watches: dict[Condition, Watch[None]] = {}
+        self._asked: dict[Condition, int] = {}
+        self._beat: Moment | None = None
+        self._steady = self._fresh_at = 0
+        self._latest: dict[str, Any] | None = None
+        self._said: dict[str, int] = {}
+        self._alarms: list[Draft] = []
+
+    def look(self, now: Moment) -> None:
+        """Every answer until the next look is about the ring as it stands now."""
+        beat = self._ring.heartbeat() if self._signals else None
+        beat = beat if is_fresh(beat) and beat and beat.epoch == now.epoch else None
+        if beat != self._beat:
+            self._latest = None
+        if beat or not self._fresh_at:
+            self._fresh_at = now.steady
+        for condition, asked in list(self._asked.items()):
+            if self._steady - asked > _UNUSED_FOR:
+                del self._asked[condition], self._watches[condition]
+        self._beat, self._steady = beat, now.steady
+
+    def _watcher(self, condition: Condition) -> Watcher | None:
+        if missing := [name for name in condition.signals if name not in self._signals]:
+            return self._cannot_tell(condition, f"the signal {missing[0]} is no longer configured")
+        if self._beat is None:
+            if self._steady - self._fresh_at > _STOPPED_FOR:
+                self._cannot_tell(condition, "state_window is not running")
+            return None
+        if (watch := self._watches.get(condition)) is None:
+            watch = self._watches[condition] = Watch(
+                self._ring, self._signals, {None: Watcher(condition)}
+            )
+            watch.rewind(self._beat.epoch, self._beat.time - watch.warm_up)
+        self._asked[condition] = self._steady
+        for _ in watch.advance(self._beat):
+            pass
+        for cause in watch.newly_unknown().values():
+            self._cannot_tell(condition, cause)
+        return watch.watchers[None]
+
+    def _cannot_tell(self, condition: Condition, cause: str) -> None:
+        message = f"the condition {condition} can't be judged: {cause}"
+        if self._steady - self._said.get(message, -_SAY_AGAIN_AFTER) >= _SAY_AGAIN_AFTER:
+            self._alarms.append(alarm("signal_unknown", message, "task_context"))
+        self._said[message] = self._steady
+
+    def alarms(self) -> list[Draft]:
+        found, self._alarms = self._alarms, []
+        return found
 
     def holds(self, condition: Condition) -> bool | None:
-        return None
+        watcher = self._watcher(condition)
+        return watcher.holds if watcher else None
 
     def held_since(self, condition: Condition, since: int) -> bool:
-        return False
+        watcher = self._watcher(condition)
+        return watcher is not None and watcher.held_at >= since
+
+    def began(self, condition: Condition) -> int | None:
+        """When it last began to hold, if that is known."""
+        watcher = self._watcher(condition)
+        return watcher.began_at if watcher else None
 
     def snapshot(self) -> dict[str, Any]:
-        return {"version": self._version}
+        if self._latest is None:
+            self._latest = self._window.latest() if self._signals else {}
+        return {"signals": self._latest, "version": self._version}

@@ -1,5 +1,6 @@
 """A task's table: its phases, and what happens when one fails."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
@@ -20,7 +21,7 @@ class Guard(Settings):
     hold: Duration = Field(0.0, alias="for")
     fail: Name
 
-    @property
+    @functools.cached_property
     def condition(self) -> Condition:
         return self.when.held_for(self.hold)
 

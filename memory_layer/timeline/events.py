@@ -99,6 +99,8 @@ class Event(Payload):
 
 def parse_draft(text: bytes) -> Draft:
     fields = parse_object(text)
+    if "message" in fields and isinstance(fields.setdefault("data", {}), dict):
+        fields["data"].setdefault("message", fields["message"])
     try:
         return Draft.model_validate(fields)
     except ValidationError as error:

@@ -133,6 +133,11 @@ class LogReader:
             event = parent
             yield event
 
+    def effects(self, event_id: str) -> list[Event]:
+        """An operator's corrections and release, which follow from their takeover."""
+        clause = "WHERE type IN ('correction', 'release') AND json_extract(body, '$.parent') = ?"
+        return self._select(clause, event_id)
+
     def document(self, kind: str, document_id: str) -> Document | None:
         query = "SELECT body FROM documents WHERE kind = ? AND id = ?"
         row = self._db.execute(query, (kind, document_id)).fetchone()

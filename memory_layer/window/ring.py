@@ -15,6 +15,7 @@ from memory_layer.window.segment import FORMAT, Batch, Segment
 from memory_layer.window.topic import Topic
 
 DRAIN_PERIOD = NS // 25  # on multiples of the monotonic clock, so readers can wake just after
+_DRAIN_TAKES = NS // 200
 STALE = NS // 2  # a writer that has been quiet for longer counts as stopped
 _MAPPED = 4  # each mapping costs file descriptors, so only the newest few stay open
 
@@ -136,6 +137,11 @@ class Ring:
         if beat and beat.simulated and beat.boot == host.boot:
             return replace(beat, wall=host.wall, steady=host.steady)
         return host
+
+
+def until_drained() -> float:
+    """Seconds until the writer will most likely have finished its next drain."""
+    return (DRAIN_PERIOD - (time.monotonic_ns() - _DRAIN_TAKES) % DRAIN_PERIOD) / NS
 
 
 def is_fresh(beat: Moment | None) -> bool:

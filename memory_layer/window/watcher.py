@@ -36,6 +36,7 @@ class Watcher:
         self.truth: bool | None = None
         self.held_at = NEVER  # the last instant at which it had been true for its hold time
         self.unknown_at = NEVER  # the last instant at which it was unknown
+        self.began_at: int | None = None
         self._since: int | None = None
 
     @property
@@ -75,6 +76,7 @@ class Watcher:
             self.held_at = time if self.truth else self.held_at
             if self.active != self.truth:
                 self.active = self.truth
+                self.began_at = due if self.truth else self.began_at
                 edges.append(Edge("began" if self.truth else "ended", due, self._since))
 
 

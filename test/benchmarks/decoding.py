@@ -30,7 +30,8 @@ def compare(name, message, paths):
             theirs.append((time.perf_counter() - began) / 100)
         own, peer = statistics.median(ours), statistics.median(theirs)
         print(
-            f"{name}, batches of {count}: {own * 1e6:.2f} us against {peer * 1e6:.0f} us, {peer / own:.0f} times faster"
+            f"{name}, batches of {count}: {own * 1e6:.2f} us against {peer * 1e6:.0f} us, "
+            f"{peer / own:.0f} times faster"
         )
 
 

@@ -18,15 +18,28 @@ from support.messages import IMU, JOINTS, imu, joints, topic
 
 PRIMITIVES = [*sorted(set(NUMBERS) - {"octet", "byte", "char"}), "string"]
 ROS_TYPES = [
-    *(f"sensor_msgs/msg/{name}" for name in ("Imu", "JointState", "Joy", "BatteryState", "PointCloud2", "MultiDOFJointState")),
-    *(f"test_msgs/msg/{name}" for name in ("Arrays", "BoundedSequences", "UnboundedSequences", "MultiNested", "Defaults")),
+    *(
+        f"sensor_msgs/msg/{name}"
+        for name in (
+            "Imu",
+            "JointState",
+            "Joy",
+            "BatteryState",
+            "PointCloud2",
+            "MultiDOFJointState",
+        )
+    ),
+    *(
+        f"test_msgs/msg/{name}"
+        for name in ("Arrays", "BoundedSequences", "UnboundedSequences", "MultiNested", "Defaults")
+    ),
     "nav_msgs/msg/Odometry",
     "nav_msgs/msg/Path",
     "trajectory_msgs/msg/JointTrajectory",
     "std_msgs/msg/Float32MultiArray",
     "diagnostic_msgs/msg/DiagnosticArray",
     "rcl_interfaces/msg/ParameterEvent",
-]  # fmt: skip
+]
 
 
 def invent(store, name, rng):

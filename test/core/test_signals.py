@@ -130,7 +130,8 @@ def test_the_recorders_own_absence_is_not_a_silent_topic(tmp_path):
 def test_a_driver_that_repeats_its_samples_is_not_frozen(tmp_path):
     robot = Robot(
         tmp_path,
-        "profile: ros2_control\nremap: {imu_sensor_broadcaster/imu: /i}\ndetectors: {joints_silent: off}",
+        "profile: ros2_control\nremap: {imu_sensor_broadcaster/imu: /i}\n"
+        "detectors: {joints_silent: off}",
     )
     robot.run(9, [("/i", IMU, lambda t: imu(acceleration=(0, 0, 9 + int(min(t, 5) * 10) / 100)))])
     assert robot.seen == [("imu_frozen", 7.01)]
@@ -162,7 +163,8 @@ def test_detections_do_not_depend_on_how_samples_are_batched(tmp_path_factory, s
         slope: {of: mean, as: rate}
         still: {topic: /x, as: unchanged}
         down: {topic: /x, as: contact, above: 2.5, below: 0.5, max_age: 25ms, when_silent: 0}
-      detectors: {a: age > 0.015, b: slope > 31.3 and mean > 1.51, c: still > 0.015, d: down for 30ms}
+      detectors:
+        {a: age > 0.015, b: slope > 31.3 and mean > 1.51, c: still > 0.015, d: down for 30ms}
     """
     values = np.random.default_rng(seed).integers(-1, 4, 500).tolist()
     stream = x(lambda t: None if (value := values[round(t * 100)]) < 0 else value)
@@ -197,7 +199,11 @@ def test_any_process_reads_signals_as_arrays(tmp_path):
 
 
 def test_two_publishers_with_different_joints_share_a_topic(tmp_path):
-    text = "signals: {knee: {topic: /j, field: position, joint: knee}, all: {topic: /j, field: position}}"
+    text = """
+      signals:
+        knee: {topic: /j, field: position, joint: knee}
+        all: {topic: /j, field: position}
+    """
     legs, arm = joints(["hip", "knee"], [1, 2]), joints(["elbow"], [3])
     simulated(tmp_path, text).run(
         4, [("/j", JOINTS, lambda t: arm if round(t * 100) % 2 and t < 2 else legs)]

@@ -48,12 +48,14 @@ def test_a_second_instance_is_refused_by_name_and_nodes_never_outlive_run(runnin
     until(lambda: all(data_dir.holder(name) is None for name in PROCESSES))
 
 
-def test_the_demo_slips_retries_and_falls(tmp_path):
+def test_the_demo_loses_its_target_slips_is_taken_over_and_falls(tmp_path):
     pytest.importorskip("mujoco", reason="the demo extra is not installed")
     printed = cli("demo", "--data-dir", tmp_path).stdout
 
     cases = {row["code"]: row["path"] for row in cli_json("cases", "--data-dir", tmp_path)}
-    assert {"grasp_slip", "fall"} <= set(cases)
+    assert {"target_lost", "grasp_slip", "takeover", "fall"} <= set(cases)
+    assert manifest(cases["fall"])["trigger"]["source"] == "memory/detector"
+    assert contents(cases["takeover"], "/teleop")
     assert "the task has succeeded" in printed
     assert cases["fall"] in printed
     assert len(contents(cases["fall"], "/robot_description")) == 1

@@ -12,7 +12,7 @@ IMU, JOINTS, FLOAT = "sensor_msgs/msg/Imu", "sensor_msgs/msg/JointState", "std_m
 LOW_STATE = "unitree_hg/msg/LowState"
 
 
-def blank(name, store=STORE, **given):
+def blank(name, store=STORE, /, **given):
     def default(description):
         node, detail = description
         if node.name == "BASE":

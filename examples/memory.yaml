@@ -1,0 +1,1 @@
+tasks: [pick.yaml]

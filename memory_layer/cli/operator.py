@@ -1,0 +1,57 @@
+"""The operator's verbs. Each sends the command of the same name."""
+
+from typing import Any
+
+import click
+
+from memory_layer.cli.common import Place, json_option, place_options, print_json, say
+from memory_layer.cli.live import connect, timeout_option
+
+_HELP = {
+    "task_id": "Needed only when several tasks fit.",
+    "operator": "Who is driving.",
+    "reason": "Why.",
+    "phase": "The phase to go on at.",
+}
+
+
+def _verb(op: str, summary: str, *options: str, argument: str = "") -> click.Command:
+    def send(place: Place, timeout: float, as_json: bool, **arguments: Any) -> None:
+        with connect(place, timeout) as client:
+            reply = client.command(op, **arguments)
+        if as_json:
+            print_json(reply)
+        elif task := reply["task"]:
+            say("{task_id} is now {status}, in {phase}".format(**task))
+        else:
+            say(f"the {op} is logged")
+
+    verb = timeout_option(json_option(place_options(send)))
+    for name in reversed(options):
+        verb = click.option(f"--{name.replace('_', '-')}", help=_HELP[name])(verb)
+    if argument:
+        verb = click.argument(argument, metavar={"for": "DURATION"}.get(argument))(verb)
+    return click.command(op, help=summary)(verb)
+
+
+takeover = _verb(
+    "takeover",
+    "Log that an operator is driving, and hold every task.",
+    "reason",
+    "operator",
+    "task_id",
+)
+correction = _verb(
+    "correction",
+    "Note what the operator did, or why.",
+    "reason",
+    "operator",
+    "task_id",
+    argument="note",
+)
+release = _verb(
+    "release", "End a takeover. Without --phase, its task waits for `resume`.", "phase", "task_id"
+)
+resume = _verb("resume", "Go on with a task that is waiting for a person.", "phase", "task_id")
+abort = _verb("abort", "Give up a task.", "reason", "task_id")
+mute = _verb("mute", "Make no automatic cases for a while. 0 ends it.", argument="for")

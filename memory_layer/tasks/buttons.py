@@ -1,0 +1,76 @@
+"""Takeovers that need no code: a condition starts one, and another ends it."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import Field
+
+from memory_layer.base.payload import Name, Text
+from memory_layer.base.settings import Settings
+from memory_layer.base.units import Duration, to_ns
+from memory_layer.tasks import takeovers
+from memory_layer.tasks.commands import Release, TakeOver
+from memory_layer.tasks.keeper import Action
+from memory_layer.tasks.senses import WindowSenses
+from memory_layer.tasks.state import World
+from memory_layer.tasks.step import Step
+from memory_layer.window.clock import Moment
+from memory_layer.window.conditions import Condition, When, parse_condition
+
+_LET_GO_FOR = 2.0  # seconds, so that a run of taps is one takeover
+
+
+class Button(Settings):
+    when: When
+    hold: Duration = Field(0.0, alias="for")
+    until: When | None = None
+    operator: Name | None = None
+    reason: Text | None = None
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"when": value} if isinstance(value, str) else value
+
+    @functools.cached_property
+    def start(self) -> Condition:
+        return self.when.held_for(self.hold)
+
+    @functools.cached_property
+    def end(self) -> Condition:
+        return self.until or parse_condition(f"not ({self.when.text})").held_for(_LET_GO_FOR)
+
+
+class Buttons:
+    def __init__(self, buttons: Mapping[str, Button], senses: WindowSenses) -> None:
+        self._buttons = buttons
+        self._senses = senses
+        self._pressed: dict[str, tuple[str, int]] = {}  # the last press of each: epoch and time
+
+    def actions(self, world: World, now: Moment) -> Iterator[Action]:
+        """A press counts once, so a `release` command ends a takeover even if a button sticks."""
+        for name, button in self._buttons.items():
+            began = self._senses.began(button.start)
+            if began is not None and self._pressed.get(name) != (now.epoch, began):
+                self._pressed[name] = (now.epoch, began)
+                command = TakeOver(
+                    id=name, op="takeover", operator=button.operator, reason=button.reason
+                )
+                yield functools.partial(takeovers.take_over, command=command, button=name)
+                return
+        for takeover in world.holding():
+            if takeover.button in self._buttons:
+                times = [(takeover.epoch, to_ns(takeover.window_time)), *self._pressed.values()]
+                since = max((time for epoch, time in times if epoch == now.epoch), default=0)
+                ended = self._senses.held_since(self._buttons[takeover.button].end, since)
+                if ended and not any(
+                    self._senses.holds(each.start) for each in self._buttons.values()
+                ):
+                    yield functools.partial(_let_go, takeover.takeover_id)
+
+
+def _let_go(takeover_id: str, step: Step) -> None:
+    """With no phase, so its tasks wait for a `resume`."""
+    for takeover in step.world.holding():
+        if takeover.takeover_id == takeover_id and takeover.button:
+            takeovers.release(step, Release(id=takeover_id, op="release"), only=takeover)

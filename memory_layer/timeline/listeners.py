@@ -1,0 +1,131 @@
+"""Turning what a robot already says into events: action goals, diagnostics and logged errors."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pydantic import Field
+
+from memory_layer.base.data_dir import NODES
+from memory_layer.base.settings import Names, Settings
+from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.base.units import Duration
+from memory_layer.timeline.events import Draft, alarm
+
+_MOST_A_PERIOD = 200  # from all listeners together
+_GOALS_A_PERIOD = 20  # for each action and outcome
+_MOST_KNOWN = 10_000
+_GOAL_ENDS = {4: ("success", None), 5: ("notice", "cancelled"), 6: ("fail", "aborted")}
+_LEVELS = ("ok", "warning", "error", "stale")
+
+
+class ListenerSettings(Settings):
+    actions: Names = []
+    diagnostics: Names = []
+    rosout: Names = []
+    debounce: Duration = Field(5.0, gt=0)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _draft(kind: str, source: str, code: str | None, **fields: Any) -> Draft:
+    source = shorten(" ".join(source.split()), 200)
+    return Draft.model_validate(
+        {"type": kind, "source": source, "code": code and code[:200], **fields}
+    )
+
+
+@dataclass
+class _Period:
+    ends: float
+    passed: int = 0
+    repeats: int = 0
+    last: Draft | None = None
+
+
+class Listeners:
+    """The first of a kind is logged at once. Its repeats within `debounce` become one more event."""
+
+    def __init__(self, settings: ListenerSettings, namespace: str) -> None:
+        self._settings = settings
+        self._loggers = [
+            p if p.startswith("/") else f"{namespace.rstrip('/')}/{p}" for p in settings.rosout
+        ]
+        self._periods: dict[Hashable, _Period] = {}
+        self._ready: list[Draft] = []
+        self._goals: dict[str, dict[str, int]] = {}
+        self._levels: dict[tuple[str, str], int] = {}
+
+    def _offer(self, key: Hashable, draft: Draft, now: float, allowed: int = 1) -> None:
+        if key not in self._periods and len(self._periods) >= _MOST_A_PERIOD:
+            message = (
+                f"more than {_MOST_A_PERIOD} kinds of message came at once; the rest are counted"
+            )
+            key, draft = None, alarm("listener_flood", message, "failure_trigger")
+        period = self._periods.setdefault(key, _Period(now + self._settings.debounce))
+        if period.passed < allowed:
+            period.passed += 1
+            self._ready.append(draft)
+        else:
+            period.repeats, period.last = period.repeats + 1, draft
+
+    def take(self, now: float) -> Iterator[Draft]:
+        ready, self._ready = self._ready, []
+        yield from ready
+        for key, period in list(self._periods.items()):
+            if now >= period.ends:
+                del self._periods[key]
+                if period.last:
+                    period.last.data["repeats"] = period.repeats
+                    self._periods[key] = _Period(now + self._settings.debounce, passed=1)
+                    yield period.last
+
+    def goals(
+        self, action: str, statuses: Sequence[tuple[str, int]], now: float, *, old: bool
+    ) -> None:
+        """An action's goals by id. `old` is a list from before anyone was listening."""
+        known, self._goals[action] = self._goals.get(action, {}), dict(statuses)
+        for goal, status in statuses:
+            source, data = f"skill/{action.lstrip('/')}", {"action": action, "goal_id": goal}
+            if old and status in _GOAL_ENDS:
+                continue
+            if goal not in known:
+                begun = _draft("start", source, None, id=f"goal-{goal}", data=dict(data))
+                self._offer((action, "start"), begun, now, _GOALS_A_PERIOD)
+            if status in _GOAL_ENDS and known.get(goal) != status:
+                kind, code = _GOAL_ENDS[status]
+                ended = _draft(
+                    kind, source, code, id=f"goal-{goal}-end", parent=f"goal-{goal}", data=data
+                )
+                self._offer((action, kind), ended, now, _GOALS_A_PERIOD)
+
+    def diagnostic(self, name: str, hardware: str, level: int, message: str, now: float) -> None:
+        key = (name, hardware)
+        if "memory_layer" in name or self._levels.get(key, 0) == level:
+            return
+        if matches(name, self._settings.diagnostics) and (
+            key in self._levels or len(self._levels) < _MOST_KNOWN
+        ):
+            self._levels[key] = level
+            word = _LEVELS[min(level, 3)]
+            data = {
+                "message": f"{word}: {message[:1000]}",
+                "level": word,
+                "hardware_id": hardware[:200],
+            }
+            self._offer(
+                key,
+                _draft("alarm" if level else "notice", "controller/diagnostics", name, data=data),
+                now,
+            )
+
+    def logged(self, logger: str, place: str, text: str, now: float, *, fatal: bool) -> None:
+        """An error on /rosout. The memory's own nodes mirror events there, so they are left out."""
+        node = "/" + logger.replace(".", "/")
+        if node.rpartition("/")[2] not in NODES and matches(node, self._loggers):
+            data = {"message": mask_secrets(text[:2000]), "place": place[-300:]}
+            code = "log_fatal" if fatal else "log_error"
+            self._offer((node, place), _draft("alarm", f"controller{node}", code, data=data), now)
