@@ -40,9 +40,7 @@ class Place:
 
     def existing(self) -> DataDir:
         for other in [] if self.given else self.data_dir.running_elsewhere()[:3]:
-            warn(
-                f"reading {self.data_dir.path}; for the nodes that are running, give --data-dir {other}"
-            )
+            warn(f"reading {self.data_dir.path}; for the running nodes, give --data-dir {other}")
         return self.data_dir.require()
 
 

@@ -273,7 +273,7 @@ class Client:
 
     def _report(self, attempt: Attempt, result: Json | None) -> None:
         try:
-            if result is not None:
+            if result is not None:  # even when cancelled: the log then has what the skill saw
                 self.command(
                     "result",
                     attempt=attempt.id,

@@ -1,8 +1,10 @@
 """The node `task_context`, whose process also hosts `event_timeline` and writes the log."""
 
+import contextlib
 import functools
 import json
 import queue
+import sqlite3
 import threading
 import time
 from collections import deque
@@ -17,7 +19,7 @@ from memory_layer.ros.host import Host
 from memory_layer.tasks.buttons import Buttons
 from memory_layer.tasks.keeper import Action, Keeper
 from memory_layer.tasks.senses import WindowSenses
-from memory_layer.tasks.state import World
+from memory_layer.tasks.state import Takeover, World
 from memory_layer.timeline.events import Event, new_id, stamp, under_way
 from memory_layer.window.health import Check
 from memory_layer.window.ring import until_drained
@@ -34,7 +36,6 @@ class TaskContext:
         self._host = host
         self._wake = threading.Event()
         self._senses = WindowSenses(setup.data_dir.ring, setup.signals, setup.version())
-        self._buttons = Buttons(setup.config.takeovers, self._senses)
         self._keeper = Keeper(
             setup.data_dir.log,
             setup.tables,
@@ -42,6 +43,7 @@ class TaskContext:
             self._senses,
             lambda limit: list_cases(setup.data_dir, limit)[0],
         )
+        self._buttons = Buttons(setup.config.takeovers, self._senses, self._latest_takeover)
         self._published: World | None = None
         self._under_way: list[dict[str, Any]] = []
         self._commands: deque[bytes] = deque()
@@ -56,6 +58,11 @@ class TaskContext:
         self._inlet = wire.Inlet(node, "memory/command", self._receive)
         for op in ("takeover", "release", "resume", "abort"):
             node.create_service(Trigger, f"memory/{op}", functools.partial(self._call, op))
+
+    def _latest_takeover(self) -> Takeover | None:
+        with contextlib.suppress(sqlite3.Error, OSError):
+            return self._keeper.latest_takeover()
+        return None
 
     def _receive(self, texts: list[bytes]) -> None:
         self._timeline.catch_up()

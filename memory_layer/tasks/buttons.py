@@ -1,23 +1,24 @@
 """Takeovers that need no code: a condition starts one, and another ends it."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from pydantic import Field
 
 from memory_layer.base.payload import Name, Text
 from memory_layer.base.settings import Settings
-from memory_layer.base.units import Duration, to_ns
+from memory_layer.base.units import NS, Duration, to_ns
 from memory_layer.tasks import takeovers
 from memory_layer.tasks.commands import Release, TakeOver
 from memory_layer.tasks.keeper import Action
 from memory_layer.tasks.senses import WindowSenses
-from memory_layer.tasks.state import World
+from memory_layer.tasks.state import Takeover, World
 from memory_layer.tasks.step import Step
 from memory_layer.window.clock import Moment
 from memory_layer.window.conditions import Condition, When, parse_condition
 
+_LOOK_BACK = 20 * NS  # for a press that came while this process was down
 _LET_GO_FOR = 2.0  # seconds, so that a run of taps is one takeover
 
 
@@ -42,7 +43,13 @@ class Button(Settings):
 
 
 class Buttons:
-    def __init__(self, buttons: Mapping[str, Button], senses: WindowSenses) -> None:
+    def __init__(
+        self,
+        buttons: Mapping[str, Button],
+        senses: WindowSenses,
+        latest: Callable[[], Takeover | None],
+    ) -> None:
+        self._latest = latest
         self._buttons = buttons
         self._senses = senses
         self._pressed: dict[str, tuple[str, int]] = {}  # the last press of each: epoch and time
@@ -50,16 +57,18 @@ class Buttons:
     def actions(self, world: World, now: Moment) -> Iterator[Action]:
         """A press counts once, so a `release` command ends a takeover even if a button sticks."""
         for name, button in self._buttons.items():
-            began = self._senses.began(button.start)
+            began = self._senses.began(button.start, _LOOK_BACK)
             if began is not None and self._pressed.get(name) != (now.epoch, began):
                 self._pressed[name] = (now.epoch, began)
+                if _answers(self._latest(), now.epoch, began):
+                    continue
                 command = TakeOver(
                     id=name, op="takeover", operator=button.operator, reason=button.reason
                 )
                 yield functools.partial(takeovers.take_over, command=command, button=name)
                 return
         for takeover in world.holding():
-            if takeover.button in self._buttons:
+            if takeover.button and takeover.button in self._buttons:
                 times = [(takeover.epoch, to_ns(takeover.window_time)), *self._pressed.values()]
                 since = max((time for epoch, time in times if epoch == now.epoch), default=0)
                 ended = self._senses.held_since(self._buttons[takeover.button].end, since)
@@ -67,6 +76,13 @@ class Buttons:
                     self._senses.holds(each.start) for each in self._buttons.values()
                 ):
                     yield functools.partial(_let_go, takeover.takeover_id)
+
+
+def _answers(takeover: Takeover | None, epoch: str, pressed: int) -> bool:
+    """Whether a press came before the end of a takeover that has since been released."""
+    if takeover is None or takeover.duration is None or takeover.task_id or takeover.epoch != epoch:
+        return False
+    return pressed <= to_ns(takeover.window_time + takeover.duration - 0.1)
 
 
 def _let_go(takeover_id: str, step: Step) -> None:

@@ -48,9 +48,10 @@ class WindowSenses:
                 del self._asked[condition], self._watches[condition]
         self._beat, self._steady = beat, now.steady
 
-    def _watcher(self, condition: Condition) -> Watcher | None:
+    def _watcher(self, condition: Condition, look_back: int = 0) -> Watcher | None:
         if missing := [name for name in condition.signals if name not in self._signals]:
-            return self._cannot_tell(condition, f"the signal {missing[0]} is no longer configured")
+            self._cannot_tell(condition, f"the signal {missing[0]} is no longer configured")
+            return None
         if self._beat is None:
             if self._steady - self._fresh_at > _STOPPED_FOR:
                 self._cannot_tell(condition, "state_window is not running")
@@ -59,7 +60,7 @@ class WindowSenses:
             watch = self._watches[condition] = Watch(
                 self._ring, self._signals, {None: Watcher(condition)}
             )
-            watch.rewind(self._beat.epoch, self._beat.time - watch.warm_up)
+            watch.rewind(self._beat.epoch, self._beat.time - watch.warm_up - look_back)
         self._asked[condition] = self._steady
         for _ in watch.advance(self._beat):
             pass
@@ -85,9 +86,9 @@ class WindowSenses:
         watcher = self._watcher(condition)
         return watcher is not None and watcher.held_at >= since
 
-    def began(self, condition: Condition) -> int | None:
-        """When it last began to hold, if that is known."""
-        watcher = self._watcher(condition)
+    def began(self, condition: Condition, look_back: int) -> int | None:
+        """When it last began to hold. The first time it is asked, it looks back so many ns."""
+        watcher = self._watcher(condition, look_back)
         return watcher.began_at if watcher else None
 
     def snapshot(self) -> dict[str, Any]:

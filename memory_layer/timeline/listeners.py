@@ -47,7 +47,7 @@ class _Period:
 
 
 class Listeners:
-    """The first of a kind is logged at once. Its repeats within `debounce` become one more event."""
+    """The first of a kind is logged at once. Its repeats within `debounce` become one more."""
 
     def __init__(self, settings: ListenerSettings, namespace: str) -> None:
         self._settings = settings
