@@ -5,20 +5,21 @@ import pytest
 from support import until
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
-actions = pytest.importorskip("test_msgs.action", reason="test_msgs is not installed")
+pytest.importorskip("test_msgs.action", reason="test_msgs is not installed")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import Log
 from rclpy.action import ActionClient, ActionServer
+from test_msgs.action import Fibonacci
 
 
 def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer):
     def execute(goal):
         goal.succeed() if goal.request.order else goal.abort()
-        return actions.Fibonacci.Result()
+        return Fibonacci.Result()
 
-    server = ActionServer(peer.node, actions.Fibonacci, "/arm/move", execute)
-    client = ActionClient(peer.node, actions.Fibonacci, "/arm/move")
+    server = ActionServer(peer.node, Fibonacci, "/arm/move", execute)
+    client = ActionClient(peer.node, Fibonacci, "/arm/move")
     nodes.start("listeners: {actions: /arm/*, diagnostics: '*', rosout: '*', debounce: 1h}")
     peer.emit("fail", code="mirrored_to_rosout")
     until(lambda: peer.node.count_subscribers("/arm/move/_action/status") == 2)
@@ -27,7 +28,7 @@ def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer):
         return [(e["type"], e["code"]) for e in peer.events if e["source"].startswith(source)]
 
     for count, order in ((2, 1), (4, 0)):
-        client.send_goal_async(actions.Fibonacci.Goal(order=order))
+        client.send_goal_async(Fibonacci.Goal(order=order))
         until(lambda count=count: len(heard("skill/arm/move")) == count)
     hot = DiagnosticStatus(name="knee", level=DiagnosticStatus.ERROR, message="hot")
     peer.stream(DiagnosticArray, "/diagnostics", lambda: DiagnosticArray(status=[hot]))
