@@ -13,6 +13,7 @@ from typing import BinaryIO
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.files import make_folder
 
+SHARED_MEMORY = Path("/dev/shm")
 NODES = ("state_window", "task_context", "event_timeline", "failure_trigger")
 PROCESSES = ("state_window", "task_context", "failure_trigger")
 """`task_context` also hosts the node `event_timeline`: together they are the log's one writer."""
@@ -52,8 +53,13 @@ class DataDir:
 
     @property
     def ring(self) -> Path:
-        """A link to the ring's folder, which is usually in shared memory."""
-        return self.path / "ring"
+        """Its usual place in shared memory needs no link, so a full disk can't stop it."""
+        link = self.path / "ring"
+        return link if link.is_symlink() else self._ring_under(SHARED_MEMORY)
+
+    def _ring_under(self, parent: Path) -> Path:
+        digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]
+        return parent / f"memory_layer-{os.getuid()}-{digest}"
 
     def require(self) -> "DataDir":
         if not self.path.is_dir():
@@ -77,8 +83,7 @@ class DataDir:
 
     def link_ring(self, parent: Path) -> None:
         """Create this directory's own ring folder under `parent`, and point `ring` at it."""
-        digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]
-        folder = parent / f"memory_layer-{os.getuid()}-{digest}"
+        folder = self._ring_under(parent)
         try:
             make_folder(folder)
             if folder.lstat().st_uid != os.getuid():
@@ -86,7 +91,7 @@ class DataDir:
             if self.ring.resolve() != folder.resolve():
                 draft = self.path / f".ring-{uuid.uuid4().hex}"
                 draft.symlink_to(folder)
-                draft.replace(self.ring)
+                draft.replace(self.path / "ring")
             with contextlib.suppress(FileExistsError):
                 (folder / "home").symlink_to(self.path)
         except OSError as error:
@@ -127,7 +132,7 @@ class DataDir:
         """This user's other data directories that nodes are running in, if none is in this one."""
         if self.holder("state_window") is not None:
             return []
-        homes = Path("/dev/shm").glob(f"memory_layer-{os.getuid()}-*/home")
+        homes = SHARED_MEMORY.glob(f"memory_layer-{os.getuid()}-*/home")
         return sorted(h.resolve() for h in homes if DataDir(h).holder("state_window") is not None)
 
     def require_idle(self) -> None:

@@ -53,6 +53,10 @@ def open_for_reading(path: Path, schema: str, version: int) -> sqlite3.Connectio
             db.close()
         except sqlite3.Error as error:
             raise MemoryLayerError(f"cannot read {path}: {error}") from error
+    return empty(schema)
+
+
+def empty(schema: str) -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     db.executescript(schema)
     return db

@@ -12,10 +12,11 @@ from memory_layer.base import cdr, files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import to_ns
+from memory_layer.cases import labels
 from memory_layer.cases.bag_writer import BagWriter, Message
 from memory_layer.cases.capture import Capture
 from memory_layer.cases.excerpt import Excerpt, Record
-from memory_layer.cases.manifest import LABELS_FORMAT, Gap, Manifest, Stretch
+from memory_layer.cases.manifest import Gap, Manifest, Stretch
 from memory_layer.cases.spool import Spool
 from memory_layer.cases.story import Story, read_story
 from memory_layer.cases.triggers import code_of, signature
@@ -64,7 +65,7 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
         capture, story, excerpts, _gaps(generations, capture), warnings, writer.name
     )
     (folder / "case.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-    files.write_json(folder / "labels.json", {"format": LABELS_FORMAT, "labels": []}, durable=False)
+    files.write_json(folder / "labels.json", {"format": "labels": []}, durable=False)
     for path in (*folder.iterdir(), folder):
         files.sync(path)
 

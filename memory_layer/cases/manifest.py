@@ -11,7 +11,6 @@ from memory_layer.base.payload import Payload, describe
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
-LABELS_FORMAT = 1
 
 
 class Stretch(Payload):

@@ -13,14 +13,14 @@ from memory_layer.cases.capture import FORMAT, Capture, case_id_for
 from memory_layer.cases.spool import Spool
 from memory_layer.cases.triggers import TriggerRow, row_for, signature, with_defaults
 from memory_layer.timeline.events import Draft, Event, alarm, stamp, under_way
-from memory_layer.timeline.log import LogReader
+from memory_layer.timeline.log import LenientReader
 from memory_layer.window.clock import Moment
 from memory_layer.window.ring import Generation, Ring
 from memory_layer.window.settings import WindowSettings
 
 MAX_OPEN = 64
 _BATCH = 2000
-_MIRROR_EVERY = NS
+_MIRROR_EVERY, _SAVE_EVERY = NS, 5 * NS
 _LATE_WRITER = 2 * NS  # how long a finished window waits for a ring that has fallen behind
 _PAUSE_LIMIT = 30 * NS
 _FIRST_START = 600  # seconds of an existing log that a recorder with no cursor looks back over
@@ -32,6 +32,15 @@ Describe = Callable[[Event], tuple[dict[str, Any], list[str]]]
 def ring_seconds(window: WindowSettings, rows: Sequence[TriggerRow]) -> float:
     """How much the ring keeps: the longest lead-up, and time for a late or restarted reader."""
     return max([window.before, *(row.before or 0 for row in rows)]) + 10
+
+
+def still_needed(data_dir: DataDir, log: str | None, now: float, keep: float) -> tuple[int, float]:
+    """The last event that has been followed, and the wall time from which a case may want events."""
+    cursor = files.read_json(data_dir.spool / "cursor.json") or {}
+    opened = (
+        c.trigger.wall_time - (c.moment - c.start) / NS for c in Spool(data_dir.spool).captures()
+    )
+    return cursor["seq"] if log and cursor.get("log") == log else 0, min([now - keep, *opened])
 
 
 class _Cursor(BaseModel):
@@ -58,7 +67,7 @@ class Recorder:
         follow_log: bool = True,
     ) -> None:
         self.spool = Spool(data_dir.spool)
-        self.log = LogReader(data_dir.log)
+        self.log = LenientReader(data_dir.log)
         self.captures = {capture.case_id: capture for capture in self.spool.captures()}
         for capture in self.captures.values():
             capture.restarted = not capture.closed or capture.restarted
@@ -70,6 +79,7 @@ class Recorder:
         self._events_topic = events_topic
         self._cursor = self._load_cursor()
         self._saved = self._cursor.model_copy(deep=True)
+        self._saved_at = 0
         self._unsaved: set[str] = set()
         self._mirrored_at: int | None = None
         self._moved: Moment | None = None  # when the window's clock last did
@@ -148,7 +158,8 @@ class Recorder:
         draft = alarm("unclean_shutdown", message, "state_window")
         draft.id, draft.stamp = f"unclean-{generation.name}", beat.ros / NS
         event = self.stamp(draft, beat, robot_id)
-        self.dump(event, ring_seconds(self._window, self._rows), 0)
+        began = min((s for e, s, _ in generation.spans() if e == beat.epoch), default=beat.time)
+        self.dump(event, min(ring_seconds(self._window, self._rows), (beat.time - began) / NS), 0)
         return event
 
     def drop_generation(self, generation: Generation) -> None:
@@ -294,10 +305,11 @@ class Recorder:
         cursor, saved = self._cursor, self._saved
         if (
             changed
-            or cursor.seq - saved.seq > _BATCH
+            or (cursor.seq != saved.seq and now.steady - self._saved_at > _SAVE_EVERY)
             or cursor.model_copy(update={"seq": saved.seq}) != saved
         ):
             self._save_cursor()
+            self._saved_at = now.steady
         for capture in ending:
             if not capture.restarted:  # by now, nodes that were slow to answer have done so
                 capture.provenance = self._describe(capture.trigger)[0]

@@ -8,7 +8,7 @@ import click
 
 from memory_layer.base import files
 from memory_layer.base.units import format_size
-from memory_layer.cases import index
+from memory_layer.cases import index, labels
 from memory_layer.cases.manifest import Manifest, TopicReport, read_manifest
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_table
@@ -171,3 +171,15 @@ def show(place: Place, case: str, as_json: bool) -> None:
     print()
     headings = ("TOPIC", "TYPE", "ROLE", "MESSAGES", "HELD", "LOST")
     print_table(headings, map(_topic_row, manifest.topics), empty="no topic was recorded")
+
+
+@click.command()
+@click.argument("case")
+@click.option("--undo", is_flag=True, help="Make it an ordinary case again.")
+@common.place_options
+def pin(place: Place, case: str, undo: bool) -> None:
+    """Make a case the last that retention deletes."""
+    folder = index.find_case(place.data_dir, case)
+    case_id = read_manifest(folder).case_id
+    labels.set_pinned(folder, pinned=not undo)
+    common.say(f"{case_id} is {'no longer ' if undo else ''}pinned")

@@ -18,6 +18,7 @@ _MODULES = {
     "events": "events",
     "cases": "cases",
     "show": "cases",
+    "pin": "cases",
     **dict.fromkeys(("tasks", "task", "takeovers"), "tasks"),
     **dict.fromkeys(("takeover", "correction", "release", "resume", "abort", "mute"), "operator"),
     "scan": "scan",

@@ -9,6 +9,7 @@ from memory_layer.base.payload import Name
 from memory_layer.base.settings import LocalPath, Location, OrOff, Paths, Settings, as_list
 from memory_layer.cases.detectors import Detector
 from memory_layer.cases.provenance import ProvenanceSettings
+from memory_layer.cases.retention import RetentionSettings
 from memory_layer.cases.triggers import TriggerRow
 from memory_layer.tasks.buttons import Button
 from memory_layer.timeline.listeners import ListenerSettings
@@ -33,6 +34,7 @@ class Config(Settings):
     tasks: Paths = []
     takeovers: dict[Name, Button] = {}
     listeners: ListenerSettings = ListenerSettings()
+    retention: RetentionSettings = RetentionSettings()
     provenance: ProvenanceSettings = ProvenanceSettings()
 
     @classmethod

@@ -15,6 +15,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, format_size, to_ns
 from memory_layer.cases import index
 from memory_layer.cases.recorder import Recorder, ring_seconds
+from memory_layer.cases.retention import Retention
 from memory_layer.ros import wire
 from memory_layer.ros.case_writer import CaseWriter
 from memory_layer.ros.detecting import Detecting
@@ -27,7 +28,7 @@ from memory_layer.window import health
 from memory_layer.window.health import Check
 
 _POLL = 0.1  # seconds
-_LOW_DISK = 500_000_000
+_RETAIN_EVERY = 60.0
 _OTHERS_STOP, _LAST_WRITE = 3, 60  # seconds to wait for each, at a clean stop
 
 
@@ -47,6 +48,10 @@ class FailureTrigger:
         self._writer = CaseWriter(setup.data_dir)
         self.wake = threading.Event()
         self._problem: str | None = None
+        self._failing: str | None = None  # the problem of the turn before
+        self._retention = Retention(setup.data_dir, setup.config.retention)
+        self._retained = -_RETAIN_EVERY
+        self._deleting = False
         self._written = 0
         self._tidied = 0.0
         self._indexed = False
@@ -65,7 +70,6 @@ class FailureTrigger:
         with self._lock:
             try:
                 yield
-                self._problem = None
             except (OSError, sqlite3.Error, MemoryLayerError) as error:
                 self._problem = f"cannot capture into {self._setup.data_dir.path}: {error}"
 
@@ -78,15 +82,19 @@ class FailureTrigger:
             self._recorder.poll(now)
             response.success, response.message = True, case_id
         if not response.success:
-            response.message = self._problem or "the capture failed"
+            response.message = f"{self._problem}; it is tried again for as long as the node runs"
         return response
 
     def turn(self) -> None:
         for draft in self._listening.poll():
             self.outbox.send(draft)
         self.outbox.resend()
+        self._failing, self._problem = self._problem, None
         with self._recording():
             self._write_cases()
+        with self._recording():
+            self._retain()
+        with self._recording():
             position, found = self.detecting.position, self.detecting.found
             while found:
                 self._recorder.offer(self._recorder.stamp(*found[0], self._setup.robot_id))
@@ -106,6 +114,7 @@ class FailureTrigger:
             self._cases.send(json.dumps(row))
             self._host.node.say("info", f"saved the case {row['path']} ({row['code']})")
             self._written += 1
+            self._retained = -_RETAIN_EVERY
             self._indexed = False
             recorder.written(case_id)
         self._writer.poll([capture.case_id for capture in recorder.ready])
@@ -114,6 +123,19 @@ class FailureTrigger:
                 self._indexed = True
                 for problem in index.update(data_dir):
                     self._host.node.say("warning", problem)
+
+    def _retain(self) -> None:
+        now, troubled = time.monotonic(), self._failing or self._writer.problem
+        if self._retention.unfinished or now - self._retained >= (2 if troubled else _RETAIN_EVERY):
+            self._retained = now
+            self._retention.enforce(time.time())
+            self._indexed, self._deleting = False, True
+        if self._deleting:
+            unlogged = list(self._retention.unlogged(self._recorder.log))
+            self._deleting = bool(unlogged)
+            for draft in unlogged:
+                if draft.id not in self.outbox:
+                    self.outbox.send(draft)
 
     def _tidy_ring(self) -> None:
         """Salvage the generations whose writer died, and drop those that no window can reach."""
@@ -146,8 +168,14 @@ class FailureTrigger:
             disk = Check(
                 name="disk", message=f"{format_size(free)} free", values={"free_bytes": free}
             )
-            disk.level = "warning" if free < _LOW_DISK else "ok"
-        return [own, disk, *self.detecting.checks()]
+            if self._setup.config.retention.shortfall(data_dir.path):
+                disk.level, disk.message = (
+                    "warning",
+                    f"only {disk.message}: below retention.keep_free",
+                )
+        unread, recorder.log.problem = recorder.log.problem, None
+        log = [Check(name="log", level="error", message=unread)] if unread else []
+        return [own, disk, *log, *self.detecting.checks()]
 
     def close(self) -> None:
         """Finish every capture, with the last that the other nodes have written."""
@@ -175,8 +203,6 @@ class FailureTrigger:
         if unneeded and all(data_dir.holder(name) is None for name in others):
             health.clear(data_dir.ring, "failure_trigger")
             shutil.rmtree(data_dir.ring.resolve(), ignore_errors=True)
-            with contextlib.suppress(OSError):
-                data_dir.ring.unlink()
 
 
 def serve(host: Host) -> None:

@@ -48,7 +48,12 @@ class Host:
     def __init__(
         self, process: str, arguments: list[str], stop: threading.Event, parent: str | None
     ) -> None:
-        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        # ROS's own log file would grow without limit, and can't be opened on a disk in trouble.
+        no_file = ["--ros-args", "--disable-external-lib-logs", "--"]
+        rclpy.init(
+            args=[arguments[0], *no_file, *arguments[1:]],
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
         self.process = process
         self.stop = stop
         self._parent = parent

@@ -1,16 +1,14 @@
 """Events from the memory's own processes, resent until the log has them."""
 
-import sqlite3
 import threading
 import time
 from pathlib import Path
 
 from rclpy.node import Node
 
-from memory_layer.base.errors import MemoryLayerError
 from memory_layer.ros import wire
 from memory_layer.timeline.events import Draft
-from memory_layer.timeline.log import LogReader
+from memory_layer.timeline.log import LenientReader
 
 _MAX_WAITING = 10_000
 _RESENT_AT_ONCE = 200
@@ -22,13 +20,12 @@ class Outbox:
 
     def __init__(self, node: Node, log: Path) -> None:
         self._outlet = wire.Outlet(node, "memory/emit")
-        self._path = log
-        self._log: LogReader | None = None
+        self._log = LenientReader(log)
         self._lock = threading.Lock()
         self._waiting: dict[str, tuple[str, float]] = {}
 
-    def __len__(self) -> int:
-        return len(self._waiting)
+    def __contains__(self, event_id: str) -> bool:
+        return event_id in self._waiting
 
     def send(self, draft: Draft) -> None:
         text = draft.model_dump_json(include=set(Draft.model_fields))
@@ -43,19 +40,13 @@ class Outbox:
             due = [
                 (key, text) for key, (text, at) in self._waiting.items() if now - at > _RESEND_AFTER
             ]
+        if due:
+            self._log.refresh()
         for key, text in due[:_RESENT_AT_ONCE]:
-            logged = self._is_logged(key)
+            logged = self._log.get(key) is not None
             with self._lock:
                 self._waiting[key] = (text, now)
                 if logged:
                     del self._waiting[key]
             if not logged:
                 self._outlet.send(text)
-
-    def _is_logged(self, event_id: str) -> bool:
-        try:
-            self._log = self._log or LogReader(self._path)
-            self._log.refresh()
-            return self._log.get(event_id) is not None
-        except (sqlite3.Error, MemoryLayerError):
-            return False

@@ -7,7 +7,7 @@ from pathlib import Path
 from memory_layer.base.units import NS
 from memory_layer.scan.storage import Recorded
 from memory_layer.window.arrival import RateLimit
-from memory_layer.window.clock import Moment
+from memory_layer.window.clock import YEAR_2000, Moment
 from memory_layer.window.latched import MAX_MESSAGES
 from memory_layer.window.ring_writer import RingWriter, TopicWriter
 from memory_layer.window.segment import Batch
@@ -17,7 +17,6 @@ from memory_layer.window.topic import Topic
 _STEP, _STEP_IN_SILENCE = 2 * NS, 60 * NS
 _STEP_BYTES = 4_000_000
 _BACK, _FORWARD = 5 * NS, 86400 * NS  # a larger jump in time begins a new epoch
-_YEAR_2000 = 946_684_800 * NS  # earlier times are simulated
 _ALWAYS_LATCHED = ("tf_static", "robot_description")
 
 
@@ -43,7 +42,7 @@ class Playback:
                 name = hashlib.sha256(
                     repr((self._epoch, topic.name, time)).encode() + content
                 ).hexdigest()
-                self._epoch = f"scan{'/' if time < _YEAR_2000 else '-'}{name[:24]}"
+                self._epoch = f"scan{'/' if time < YEAR_2000 else '-'}{name[:24]}"
                 began = newest = time
                 yield self._advance(time - 1)
             elif time > newest and (time - began > _STEP or size > _STEP_BYTES):

@@ -90,7 +90,7 @@ class Keeper:
     ) -> Served:
         """Log the events, then the actions, the commands and whatever is due, in one commit."""
         self._leases.advance(now)
-        busy = requests or events or actions or self._opened is None or self._set_aside
+        busy = requests or events or actions or self._opened is None or self.problem
         if not busy and not self._moves(self.world, now):
             return Served()
         served = self._served = Served()
@@ -110,8 +110,7 @@ class Keeper:
             refusal = Refusal("storage", self.problem or "", retryable=True)
             return Served([_reply(_id_of(text), None, refusal) for text in requests], stored=False)
         self.world, self._set_aside = self._draft, None
-        if served.events:
-            self.problem = None
+        self.problem = None
         return served
 
     def failed(self, error: Exception) -> None:
@@ -122,7 +121,12 @@ class Keeper:
                 self._set_aside = database.set_aside(self._path)
 
     def _carry_over(self, now: Moment) -> None:
-        """Open a new log by saying what became of the last, and with the tasks still known."""
+        """Say that the log has been out of use. A new one begins with the tasks still known."""
+        if self.problem and not self._set_aside:
+            draft = alarm(
+                "log_restored", f"the log works again, after: {self.problem}", "task_context"
+            )
+            self._served.events += self.log.append([stamp(draft, now, self._robot_id, "memory")])
         if self._set_aside:
             message = f"the log was damaged, and has been set aside as {self._set_aside}"
             draft = alarm("log_damaged", message, "task_context")

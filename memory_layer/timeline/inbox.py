@@ -1,19 +1,22 @@
 """Emitted events on their way into the log: bounded, and stamped with when they arrived."""
 
+import re
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memory_layer.base.payload import BadPayload
+from memory_layer.base.payload import MAX_BYTES, BadPayload
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.base.units import NS
 from memory_layer.timeline.events import Draft, Event, alarm, parse_draft, stamp, under_way
 from memory_layer.window.clock import Moment
 
+MAX_RATE = 10_000  # a second, with a burst of twice that
 MAX_WAITING = 50_000
 MAX_WAITING_BYTES = 32_000_000
 _ALARMS_A_SECOND = 20
+_TROUBLE = re.compile(rb'"(fail|abort|alarm|takeover)"')
 
 Tasks = Sequence[Mapping[str, Any]]
 
@@ -27,7 +30,8 @@ class Inbox:
         self._robot_id = robot_id
         self._lock = threading.Lock()
         self._waiting: deque[tuple[bytes, Moment, Tasks]] = deque()
-        self._bytes = 0
+        self._bytes = self._filled = 0
+        self._allowance = 2.0 * MAX_RATE
         self._unsaid = {"dropped": 0, "refused": 0}
         self._second = self._alarms = 0
 
@@ -36,13 +40,22 @@ class Inbox:
 
     def put(self, texts: Sequence[bytes], now: Moment, tasks: Tasks) -> None:
         with self._lock:
+            earned = MAX_RATE * max(0, now.steady - self._filled) / NS
+            self._filled, self._allowance = now.steady, min(self._allowance + earned, 2 * MAX_RATE)
             for text in texts:
-                if len(self._waiting) >= MAX_WAITING or self._bytes > MAX_WAITING_BYTES:
+                # Trouble may overdraw each limit by a tenth, so that a flood of chatter can't hide it.
+                full = max(
+                    1 - self._allowance / (2 * MAX_RATE),
+                    len(self._waiting) / MAX_WAITING,
+                    self._bytes / MAX_WAITING_BYTES,
+                )
+                if full >= 1 and (full >= 1.1 or not _TROUBLE.search(text, 0, MAX_BYTES)):
                     self.dropped += 1
                     self._unsaid["dropped"] += 1
                 else:
                     self._waiting.append((text, now, tasks))
                     self._bytes += len(text)
+                    self._allowance -= 1
 
     def take(self, limit: int, now: Moment) -> list[Event]:
         """The oldest events. One that can't be read comes out as an alarm that says why."""
@@ -70,7 +83,7 @@ class Inbox:
         self._second, self._alarms = now.steady // NS, 0
         with self._lock:
             (dropped, refused), self._unsaid = self._unsaid.values(), dict.fromkeys(self._unsaid, 0)
-        limit = f"at most {MAX_WAITING} events or {MAX_WAITING_BYTES} bytes can wait for the log"
+        limit = f"the limits are {MAX_RATE} a second, and {MAX_WAITING} or {MAX_WAITING_BYTES} bytes waiting"
         summaries = (
             ("events_dropped", dropped, f"events were dropped unacknowledged: {limit}"),
             ("malformed_event", refused, "more events were refused in one second"),

@@ -6,12 +6,13 @@ document is stored with the fields it changed, so a document can be rebuilt as o
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base import database
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.timeline.events import Event, new_id
 
 FORMAT = 1
@@ -40,6 +41,7 @@ CREATE TABLE changes (
     kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, fields TEXT NOT NULL,
     PRIMARY KEY (kind, id, seq)
 );
+CREATE INDEX changes_in_order ON changes (seq);
 CREATE TABLE replies (
     id TEXT NOT NULL UNIQUE, digest TEXT NOT NULL, wall_time REAL NOT NULL, body TEXT NOT NULL
 );
@@ -73,21 +75,28 @@ class LogReader:
         except FileNotFoundError:
             return None
 
+    def _rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
+    def _first(self, query: str, values: Sequence[object] = ()) -> Any:
+        return next(iter(self._rows(query, values)), None)
+
     def identity(self) -> str | None:
         """Tells this log from one that replaces it. None until a writer has opened it."""
-        row = self._db.execute("SELECT value FROM meta WHERE key = 'identity'").fetchone()
+        row = self._first("SELECT value FROM meta WHERE key = 'identity'")
         return row[0] if row else None
 
     def last_seq(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+        row = self._first("SELECT max(seq) FROM events")
+        return (row and row[0]) or 0
 
     def last_seq_before(self, wall_time: float) -> int:
         query = "SELECT seq FROM events WHERE wall_time < ? ORDER BY seq DESC LIMIT 1"
-        row = self._db.execute(query, (wall_time,)).fetchone()
+        row = self._first(query, (wall_time,))
         return row[0] if row else 0
 
     def _select(self, clause: str, *values: object) -> list[Event]:
-        rows = self._db.execute(f"SELECT body FROM events {clause}", values)
+        rows = self._rows(f"SELECT body FROM events {clause}", values)
         return [Event.model_validate_json(body) for (body,) in rows]
 
     def get(self, event_id: str) -> Event | None:
@@ -140,12 +149,12 @@ class LogReader:
 
     def document(self, kind: str, document_id: str) -> Document | None:
         query = "SELECT body FROM documents WHERE kind = ? AND id = ?"
-        row = self._db.execute(query, (kind, document_id)).fetchone()
+        row = self._first(query, (kind, document_id))
         return json.loads(row[0]) if row else None
 
     def documents(self, kind: str, *, only_open: bool, limit: int | None = None) -> list[Document]:
         """The newest ones, oldest first."""
-        rows = self._db.execute(
+        rows = self._rows(
             f"SELECT body FROM documents WHERE kind = ? {'AND open' if only_open else ''}"
             " ORDER BY first_seq DESC LIMIT ?",
             (kind, limit or -1),
@@ -155,12 +164,32 @@ class LogReader:
     def rebuild(self, kind: str, document_id: str, until_seq: int) -> Document | None:
         """A document as it stood just after an event, from the changes alone."""
         document: Document = {}
-        for (fields,) in self._db.execute(
+        for (fields,) in self._rows(
             "SELECT fields FROM changes WHERE kind = ? AND id = ? AND seq <= ? ORDER BY seq",
             (kind, document_id, until_seq),
         ):
             document.update(json.loads(fields))
         return document or None
+
+
+class LenientReader(LogReader):
+    """For a reader that must go on without the log: what it can't read is absent."""
+
+    problem: str | None = None  # the latest; whoever reports it clears it
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            return super()._connect()
+        except MemoryLayerError as error:
+            self.problem = str(error)
+            return database.empty(_SCHEMA)
+
+    def _rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
+        try:
+            return super()._rows(query, values)
+        except sqlite3.Error as error:
+            self.problem = f"cannot read {self.path}: {error}"
+            return []
 
 
 class Log(LogReader):
@@ -233,3 +262,45 @@ class Log(LogReader):
             " AND rowid < (SELECT max(rowid) - 1000 FROM replies)",
             (before,),
         )
+
+    def verify(self) -> None:
+        """Raises what any other use would, if the file is damaged anywhere. This reads it all."""
+        if (verdict := self._first("PRAGMA quick_check(1)")[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
+
+    def size(self) -> int:
+        pages, free, size = (
+            self._first(f"PRAGMA {n}")[0] for n in ("page_count", "freelist_count", "page_size")
+        )
+        return int((pages - free) * size)
+
+    def oldest(self, until_seq: int, limit: int) -> list[tuple[int, float]]:
+        """The `seq` and wall time of the first events after the checkpoint."""
+        return self._rows(
+            "SELECT seq, wall_time FROM events WHERE seq <= ? AND seq >"
+            " coalesce((SELECT value + 0 FROM meta WHERE key = 'checkpoint'), 0) ORDER BY seq LIMIT ?",
+            (until_seq, limit),
+        )
+
+    def prune(self, seq: int) -> int:
+        """Make a checkpoint at an event, and delete the events up to it. Gives their number.
+
+        Each document's changes so far become one, so it can still be rebuilt from there on. The
+        announcements that are in force stay.
+        """
+        execute = self._db.execute
+        for key in self._rows("SELECT DISTINCT kind, id FROM changes WHERE seq <= ?", (seq,)):
+            body = self.rebuild(key[0], key[1], seq)
+            execute("DELETE FROM changes WHERE kind = ? AND id = ? AND seq <= ?", (*key, seq))
+            ended = "DELETE FROM documents WHERE kind = ? AND id = ? AND NOT open AND last_seq <= ?"
+            if not execute(ended, (*key, seq)).rowcount:
+                execute("INSERT INTO changes VALUES (?, ?, ?, ?)", (*key, seq, json.dumps(body)))
+        kept = json.dumps([event.seq for event in self.announcements(seq)])
+        count = execute(
+            "DELETE FROM events WHERE seq <= ? AND seq NOT IN (SELECT value FROM json_each(?))",
+            (seq, kept),
+        ).rowcount
+        execute("REPLACE INTO meta VALUES ('checkpoint', ?)", (seq,))
+        for _ in range(self._first("PRAGMA freelist_count")[0]):
+            execute("PRAGMA incremental_vacuum(1)")
+        return count

@@ -19,6 +19,7 @@ from memory_layer.window.segment import Times
 
 _PACKED = struct.Struct("<40sqqqq")
 PACKED_SIZE = _PACKED.size + 4
+YEAR_2000 = 946_684_800 * NS  # an earlier time is simulated, or from a clock that wasn't set
 _TICKS_KEPT = 64
 
 

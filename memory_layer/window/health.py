@@ -1,6 +1,7 @@
 """Each process's latest word on itself, kept beside the ring for `status` and for cases."""
 
 import contextlib
+import json
 import time
 from pathlib import Path
 from typing import Any, Literal
@@ -29,7 +30,12 @@ def save(ring: Path, process: str, checks: list[Check]) -> None:
     }
     with contextlib.suppress(OSError):  # /diagnostics says the same, and needs no space
         (ring / "health").mkdir(exist_ok=True)
-        files.write_json(ring / "health" / process, report, durable=False)
+        try:
+            files.write_json(ring / "health" / process, report, durable=False)
+        except OSError:  # with no room for a second copy, the first one's is used again
+            with (ring / "health" / process).open("r+") as file:
+                file.write(json.dumps(report))
+                file.truncate()
 
 
 def clear(ring: Path, process: str) -> None:

@@ -31,6 +31,7 @@ STALL = NS // 4  # a longer wait between two drains is recorded as a gap
 _SEGMENT_SECONDS = 2
 _SMALLEST, _LARGEST = 8 * 1024, 4 * 1024 * 1024
 _SPANS_KEPT = 200
+_LEFT_FREE = 16_000_000
 _T = TypeVar("_T")
 
 
@@ -107,7 +108,7 @@ class TopicWriter:
             before = self._held[-1]
             seconds = max(before.last - before.first, 1) / NS
             wanted = before.size * min(4, _SEGMENT_SECONDS / seconds)
-        wanted = min(max(wanted, _SMALLEST), _LARGEST, self._ring.budget / 32)
+        wanted = min(max(wanted, _SMALLEST), self._ring.largest_segment)
         sizes = batch.entries["size"]
         typical = max(1, int(sizes.mean()))
         capacity = max(1, int(wanted) // (typical + 32))
@@ -208,6 +209,7 @@ class RingWriter:
         number = max(time.time_ns() // 1000, int(earlier[-1].name) + 1 if earlier else 0)
         self.folder = root / "generations" / f"{number:018}"
         files.make_folder(self.folder)
+        self.largest_segment = min(_LARGEST, budget / 32, shutil.disk_usage(self.folder).total / 32)
         self._clock = self.with_room(self._map_clock)
         self._save(closed=False)
 
@@ -250,6 +252,16 @@ class RingWriter:
         while self.size + size > self.budget:
             if not self._shrink_largest(at_least=asking.size + size, asking=asking):
                 raise OSError(errno.ENOSPC, "its messages are too large for ring.size")
+        # The robot's own processes need shared memory too, so the last of it is left to them.
+        while (disk := shutil.disk_usage(self.folder)).free - size < min(
+            _LEFT_FREE, disk.total // 10
+        ):
+            self._note_full()
+            if not self._shrink_largest() and not self._shrink_earlier():
+                break
+
+    def _note_full(self) -> None:
+        self.problem = f"{self.folder.resolve().parents[2]} is too small or too full for the window"
 
     def with_room(self, write: Callable[[], _T]) -> _T:
         """Run `write`, giving up the oldest data for as long as the file system is full."""
@@ -259,7 +271,7 @@ class RingWriter:
             except OSError as error:
                 if error.errno != errno.ENOSPC:
                     raise
-                self.problem = f"the file system of {self.folder.resolve().parents[2]} is full"
+                self._note_full()
                 if not self._shrink_largest() and not self._shrink_earlier():
                     raise
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from memory_layer.base.data_dir import SHARED_MEMORY
 from memory_layer.base.settings import LocalPath, Settings
 from memory_layer.base.units import Duration, Size
 from memory_layer.window.topic import Role
@@ -38,7 +39,7 @@ class WindowSettings(Settings):
 
 class RingSettings(Settings):
     size: Size = Field(128_000_000, ge=1_000_000)
-    path: LocalPath = Path("/dev/shm")
+    path: LocalPath = SHARED_MEMORY
 
     def on_disk(self) -> bool:
         """Whether the ring would outlast a reboot, and so is worth flushing."""

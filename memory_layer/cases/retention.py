@@ -1,0 +1,179 @@
+"""Keeping the cases within their limits, at the least cost in what can be learnt from them."""
+
+import contextlib
+import fcntl
+import heapq
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from memory_layer.base import files
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.settings import Settings
+from memory_layer.base.units import NS, Duration, Size
+from memory_layer.cases.index import Row, list_cases
+from memory_layer.cases.labels import read_labels
+from memory_layer.timeline.events import Draft
+from memory_layer.timeline.log import LogReader
+from memory_layer.window.clock import YEAR_2000
+
+_REASONS = {
+    "size": "retention.cases.size",
+    "age": "retention.cases.age",
+    "free": "retention.keep_free",
+}
+_AT_ONCE = 50
+_GRAVE = "gone."
+
+
+class CaseLimits(Settings):
+    size: Size = Field(20_000_000_000, gt=0)
+    age: Duration | None = Field(None, gt=0)
+
+
+class LogLimits(CaseLimits):
+    size: Size = Field(1_000_000_000, ge=1_000_000)
+
+
+class RetentionSettings(Settings):
+    cases: CaseLimits = CaseLimits()
+    log: LogLimits = LogLimits()
+    keep_free: Size | None = None
+
+    def shortfall(self, path: Path) -> int:
+        """How many bytes the disk lacks for its floor of free space."""
+        disk = shutil.disk_usage(path)
+        floor = min(10**9, disk.total // 20) if self.keep_free is None else self.keep_free
+        return max(0, floor - disk.free)
+
+
+def _worth(row: Row) -> int:
+    """0 for an ordinary case, 1 for a labelled one and 2 for a pinned one."""
+    try:
+        found = read_labels(Path(row["path"]))
+    except (MemoryLayerError, OSError):
+        return 2
+    return 2 if found["pinned"] else int(bool(found["labels"]))
+
+
+def _in_order(rows: Sequence[Row], deleted: Counter[str]) -> Iterator[tuple[Row, bool]]:
+    """The order in which to delete, and whether each is a repeat. `rows` are oldest first."""
+    buckets: dict[str, list[Row]] = {}
+    for row in reversed(rows):
+        buckets.setdefault(row["signature"], []).append(row)
+    crowded = [(-len(bucket), signature) for signature, bucket in buckets.items()]
+    heapq.heapify(crowded)
+    last = []
+    while crowded:
+        count, signature = heapq.heappop(crowded)
+        row = buckets[signature].pop()
+        if (worth := _worth(row)) or not buckets[signature]:
+            # Of the buckets' last cases, those go first whose failure has been seen most often.
+            last.append((worth, -deleted[signature], row["wall_time"], len(last), row))
+        else:
+            yield row, True
+        if buckets[signature]:
+            heapq.heappush(crowded, (count + 1, signature))
+    yield from ((entry[-1], False) for entry in sorted(last))
+
+
+def _open_in(folder: Path) -> set[str]:
+    """The cases that have a file open in any process that this user can see."""
+    found, prefix = set(), f"{folder.resolve()}/"
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            for entry in os.scandir(f"/proc/{process}/fd"):
+                with contextlib.suppress(OSError):
+                    if (target := os.readlink(entry)).startswith(prefix):
+                        found.add(target[len(prefix) :].partition("/")[0])
+    return found
+
+
+class Retention:
+    """A deleted case leaves its case.json in the spool, until the log has its event."""
+
+    def __init__(self, data_dir: DataDir, settings: RetentionSettings) -> None:
+        self.unfinished = False  # whether the last pass stopped early, to let other work go on
+        self._data_dir = data_dir
+        self._settings = settings
+        self._busy: set[str] | None = None
+        self._room = _AT_ONCE
+        self._tally = data_dir.spool / "deleted.json"
+        self._deleted: Counter[str] = Counter((files.read_json(self._tally) or {}).get("buckets"))
+
+    def enforce(self, wall_time: float) -> None:
+        self._busy, self._room = None, _AT_ONCE
+        rows = list_cases(self._data_dir, 0)[0]
+        rows = [
+            row for row in rows if not (self._too_old(row, wall_time) and self._delete(row, "age"))
+        ]
+        total = sum(row["size"] for row in rows)
+        excess = total - self._settings.cases.size
+        shortfall = self._settings.shortfall(self._data_dir.path)
+        for row, is_repeat in _in_order(rows, self._deleted) if max(excess, shortfall) > 0 else ():
+            # Where something else has filled the disk, giving up the rare cases would gain nothing.
+            helps = is_repeat or shortfall <= total - rows[-1]["size"]
+            reason = "size" if excess > 0 else "free" if shortfall > 0 and helps else None
+            if reason is None or not self._room:
+                break
+            is_news = row is rows[-1] and not self._deleted[row["signature"]]
+            if not is_news and self._delete(row, reason):
+                total, excess, shortfall = (n - row["size"] for n in (total, excess, shortfall))
+        self.unfinished = not self._room
+        if self._room < _AT_ONCE:
+            with contextlib.suppress(OSError):
+                tally = {"format": 1, "buckets": dict(self._deleted.most_common(1000))}
+                files.write_json(self._tally, tally, durable=False)
+
+    def _too_old(self, row: Row, now: float) -> bool:
+        """A scanned case counts from when it was cut. One made before the clock was set has no age."""
+        age = self._settings.cases.age
+        if age is None or not YEAR_2000 / NS < row["wall_time"] < now - age:
+            return False
+        return Path(row["path"], "case.json").stat().st_mtime < now - age and not _worth(row)
+
+    def _delete(self, row: Row, reason: str) -> bool:
+        case = Path(row["path"])
+        self._busy = _open_in(self._data_dir.cases) if self._busy is None else self._busy
+        if case.name in self._busy or not self._room:
+            return False
+        grave = self._data_dir.spool / f"{_GRAVE}{reason}.{case.name}"
+        folder = os.open(case, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            case.rename(grave)
+        except BlockingIOError:
+            return False
+        finally:
+            os.close(folder)
+        for path in grave.iterdir():
+            if path.name != "case.json" and not path.is_dir():
+                path.unlink()
+        self._deleted[row["signature"]] += 1
+        self._room -= 1
+        return True
+
+    def unlogged(self, log: LogReader) -> Iterator[Draft]:
+        """The events of deletions that the log doesn't have yet."""
+        for name in files.names_in(self._data_dir.spool):
+            if name.startswith(_GRAVE):
+                _, reason, case_id = name.split(".", 2)
+                grave, event_id = self._data_dir.spool / name, f"deleted-{case_id}"[:200]
+                if log.get(event_id):
+                    shutil.rmtree(grave, ignore_errors=True)
+                    continue
+                signature = (files.read_json(grave / "case.json") or {}).get("signature")
+                message = f"deleted the case {case_id} to keep within {_REASONS[reason]}"
+                data = {"message": message, "case_id": case_id, "signature": signature}
+                yield Draft(
+                    id=event_id,
+                    type="notice",
+                    source="memory/failure_trigger",
+                    code="case_deleted",
+                    data=data,
+                )
