@@ -65,7 +65,7 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
         capture, story, excerpts, _gaps(generations, capture), warnings, writer.name
     )
     (folder / "case.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-    files.write_json(folder / "labels.json", {"format": "labels": []}, durable=False)
+    files.write_json(folder / "labels.json", labels.empty(), durable=False)
     for path in (*folder.iterdir(), folder):
         files.sync(path)
 

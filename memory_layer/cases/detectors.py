@@ -4,33 +4,20 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field
-
-from memory_layer.base.settings import Settings
 from memory_layer.base.units import NS, Duration
 from memory_layer.cases.triggers import DETECTOR
 from memory_layer.timeline.events import Draft, Scope, alarm
 from memory_layer.window.clock import Moment
-from memory_layer.window.conditions import Condition, When
+from memory_layer.window.conditions import Held
 from memory_layer.window.ring import Ring
 from memory_layer.window.signals import Signal
 from memory_layer.window.watch import Watch
 from memory_layer.window.watcher import Watcher, values_at
 
 
-class Detector(Settings):
-    when: When
-    hold: Duration = Field(0.0, alias="for")
+class Detector(Held):
     rearm: Duration = 0.0
     scope: Scope = "action"
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return {"when": value} if isinstance(value, str) else value
-
-    @property
-    def condition(self) -> Condition:
-        return self.when.held_for(self.hold)
 
 
 def _in_words(values: Mapping[str, Any]) -> str:

@@ -35,7 +35,7 @@ def ring_seconds(window: WindowSettings, rows: Sequence[TriggerRow]) -> float:
 
 
 def still_needed(data_dir: DataDir, log: str | None, now: float, keep: float) -> tuple[int, float]:
-    """The last event that has been followed, and the wall time from which a case may want events."""
+    """The last event that has been followed, and the wall time from which events are wanted."""
     cursor = files.read_json(data_dir.spool / "cursor.json") or {}
     opened = (
         c.trigger.wall_time - (c.moment - c.start) / NS for c in Spool(data_dir.spool).captures()

@@ -131,7 +131,7 @@ class Retention:
                 files.write_json(self._tally, tally, durable=False)
 
     def _too_old(self, row: Row, now: float) -> bool:
-        """A scanned case counts from when it was cut. One made before the clock was set has no age."""
+        """A scanned case counts from its cutting. One from before the clock was set has no age."""
         age = self._settings.cases.age
         if age is None or not YEAR_2000 / NS < row["wall_time"] < now - age:
             return False

@@ -30,6 +30,7 @@ def cases(place: Place, code: str | None, task: str | None, limit: int, as_json:
     rows, problems = index.list_cases(place.existing(), limit, code=code, task=task)
     for problem in problems:
         common.warn(problem)
+    common.note_limit(len(rows), limit)
     if as_json:
         common.print_json(rows)
         return

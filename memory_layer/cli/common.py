@@ -66,6 +66,11 @@ def warn(message: object) -> None:
     print(f"warning: {printable(message)}", file=sys.stderr)
 
 
+def note_limit(count: int, limit: int) -> None:
+    if limit and count == limit:
+        print(f"these are the newest {limit}; --limit 0 gives all", file=sys.stderr)
+
+
 def local_time(wall_time: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(wall_time))
 

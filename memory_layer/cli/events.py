@@ -59,6 +59,7 @@ def events(
         )
     with contextlib.closing(LogReader(place.existing().log)) as log:
         found = log.latest(limit, 0, type=kind, **filters)
+        common.note_limit(len(found), limit)
         if as_json:
             common.print_json([event.model_dump(mode="json") for event in found])
             return

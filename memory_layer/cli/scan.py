@@ -136,10 +136,9 @@ def init(
         from memory_layer.ros.listening import sample_graph
 
         samples, origin = sample_graph(namespace, seconds), "the running robot"
-    if not samples:
-        hint = "" if bag else ": is it running, with this ROS_DOMAIN_ID?"
+    if (text := suggest(samples, origin, namespace)) is None:
+        hint = "" if bag else ": is it running, with this ROS_DOMAIN_ID and namespace?"
         raise MemoryLayerError(f"found no topic in {origin}{hint}")
-    text = suggest(samples, origin, namespace)
     if output == "-":
         print(text, end="")
         return

@@ -31,6 +31,7 @@ def tasks(place: Place, only_open: bool, limit: int, as_json: bool) -> None:
     """List the newest tasks, oldest first."""
     with _log(place) as log:
         found = list(map(_view, log.documents("task", only_open=only_open, limit=limit)))
+    common.note_limit(len(found), limit)
     if as_json:
         print_json(found)
         return

@@ -115,8 +115,11 @@ class Detecting:
         elif unknown := [name for name, truth in truths.items() if truth is None]:
             troubled = [name for name in unknown if self._detectors.watch.is_troubled(name)]
             check.level = "warning" if troubled else "ok"
-            why = self._detectors.watch.why_unknown((troubled or unknown)[0])
-            check.message = f"{', '.join(unknown)} can't tell: {why}"
+            causes: dict[str, list[str]] = {}
+            for name in unknown:
+                causes.setdefault(self._detectors.watch.why_unknown(name), []).append(name)
+            parts = (f"{', '.join(names)} can't tell ({why})" for why, names in causes.items())
+            check.message = "; ".join(parts)
         return [check]
 
     def finish(self) -> None:

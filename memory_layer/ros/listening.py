@@ -35,7 +35,7 @@ def sample_graph(namespace: str, seconds: float) -> list[Sample]:
                 ):
                     continue
                 samples[name] = Sample(Topic(name=name, type=kind))
-                if selection.choose(name, kind):
+                if selection.choose(name, kind) or kind == "std_msgs/msg/Bool":
                     qos = (
                         wire.reliable(1, latched=True)
                         if name.endswith("description")

@@ -151,7 +151,8 @@ class Tap:
         }
         if writer.squeezed_at is not None and now.steady - writer.squeezed_at < _WARN_FOR:
             check.level = "warning"
-            check.message = f"only {writer.seconds_held:.0f} s fit in the ring: give it more room, or set a max_rate"
+            advice = "give it more room, or set a max_rate"
+            check.message = f"only {writer.seconds_held:.0f} s fit in the ring: {advice}"
         elif self._lost_at is not None and now.steady - self._lost_at < _WARN_FOR:
             check.level, check.message = "warning", f"{writer.lost} messages have been lost"
         return check

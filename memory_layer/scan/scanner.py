@@ -105,6 +105,9 @@ class Scanner:
     def _step(self, now: Moment) -> None:
         if found := self._detectors.poll(now):
             events = [stamp(draft, moment, self._setup.robot_id, "scan") for draft, moment in found]
+            for event in reversed(events):
+                if event.source != DETECTOR:
+                    self._unknown[event.data["detector"]] = event.data["message"]
             with self._log.transaction():
                 stored = self._log.append(events)
             for event, is_new in stored:
@@ -113,8 +116,6 @@ class Scanner:
                         self._detections.get(event.code or "", 0) + 1
                     )
                     self._new += is_new
-                else:
-                    self._unknown.setdefault(event.data["detector"], event.data["message"])
                 self._recorder.consider(event)
         self._recorder.poll(now)
         self._write_cases()
@@ -151,6 +152,6 @@ class Scanner:
             "cases": self._cases,
             "warnings": warnings,
             "errors": [
-                f"cannot read the signal {name}: {text}" for name, text in feed.problems.items()
+                f"cannot read the signal {name}: {text}" for name, text in feed.mistakes().items()
             ],
         }

@@ -18,7 +18,9 @@ from memory_layer.window.derive import Deriver, Samples
 from memory_layer.window.selection import Selection
 from memory_layer.window.signals import Signal
 
-_FAULT = re.compile(r"stop|fault|error|fail|lost|collision|alarm")
+_FAULT = re.compile(
+    r"(^|[/_])(e?stop(ped)?|faults?|errors?|fail(ed|ure)?|lost|collision|alarm)($|[/_])"
+)
 _NOT_A_FAULT = re.compile(r"(^|[/_])(ok|no|not|clear|released?|reset)($|[/_])")
 _FOOT = re.compile(r"foot|feet|sole|ankle")
 _SIDES = {
@@ -204,7 +206,9 @@ class _Suggestion:
             if sample.kind == "Bool" and troubling and name.isidentifier() and name not in taken:
                 taken.add(name)
                 self.signal(name, sample, "field: data")
-                self.detectors.append(f"{name}: {{when: {name}}}  # if true means trouble")
+                always = len(seen := sample.read("data")) and seen.values.all()
+                note = "it was true all along" if always else "if true means trouble"
+                self.detectors.append(f"{'# ' if always else ''}{name}: {{when: {name}}}  # {note}")
 
     def text(self, origin: str) -> str:
         others = []
@@ -242,11 +246,18 @@ class _Suggestion:
         return "\n".join(lines) + "\n"
 
 
-def suggest(samples: Sequence[Sample], origin: str, namespace: str = "/") -> str:
+def suggest(samples: Sequence[Sample], origin: str, namespace: str = "/") -> str | None:
+    """None if there is no sign of a robot."""
     suggestion = _Suggestion(samples, namespace)
     if not suggestion.unitree():
         suggestion.joints()
         suggestion.imu()
     suggestion.feet()
     suggestion.faults()
+    if not (
+        suggestion.roles
+        or suggestion.used
+        or any(not _UNINTERESTING.search(s.topic.name) for s in samples)
+    ):
+        return None
     return suggestion.text(origin)

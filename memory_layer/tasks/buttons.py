@@ -2,13 +2,9 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
-
-from pydantic import Field
 
 from memory_layer.base.payload import Name, Text
-from memory_layer.base.settings import Settings
-from memory_layer.base.units import NS, Duration, to_ns
+from memory_layer.base.units import NS, to_ns
 from memory_layer.tasks import takeovers
 from memory_layer.tasks.commands import Release, TakeOver
 from memory_layer.tasks.keeper import Action
@@ -16,26 +12,16 @@ from memory_layer.tasks.senses import WindowSenses
 from memory_layer.tasks.state import Takeover, World
 from memory_layer.tasks.step import Step
 from memory_layer.window.clock import Moment
-from memory_layer.window.conditions import Condition, When, parse_condition
+from memory_layer.window.conditions import Condition, Held, When, parse_condition
 
 _LOOK_BACK = 20 * NS  # for a press that came while this process was down
 _LET_GO_FOR = 2.0  # seconds, so that a run of taps is one takeover
 
 
-class Button(Settings):
-    when: When
-    hold: Duration = Field(0.0, alias="for")
+class Button(Held):
     until: When | None = None
     operator: Name | None = None
     reason: Text | None = None
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return {"when": value} if isinstance(value, str) else value
-
-    @functools.cached_property
-    def start(self) -> Condition:
-        return self.when.held_for(self.hold)
 
     @functools.cached_property
     def end(self) -> Condition:
@@ -57,7 +43,7 @@ class Buttons:
     def actions(self, world: World, now: Moment) -> Iterator[Action]:
         """A press counts once, so a `release` command ends a takeover even if a button sticks."""
         for name, button in self._buttons.items():
-            began = self._senses.began(button.start, _LOOK_BACK)
+            began = self._senses.began(button.condition, _LOOK_BACK)
             if began is not None and self._pressed.get(name) != (now.epoch, began):
                 self._pressed[name] = (now.epoch, began)
                 if _answers(self._latest(), now.epoch, began):
@@ -73,7 +59,7 @@ class Buttons:
                 since = max((time for epoch, time in times if epoch == now.epoch), default=0)
                 ended = self._senses.held_since(self._buttons[takeover.button].end, since)
                 if ended and not any(
-                    self._senses.holds(each.start) for each in self._buttons.values()
+                    self._senses.holds(each.condition) for each in self._buttons.values()
                 ):
                     yield functools.partial(_let_go, takeover.takeover_id)
 

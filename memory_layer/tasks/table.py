@@ -1,6 +1,5 @@
 """A task's table: its phases, and what happens when one fails."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
@@ -10,20 +9,14 @@ from memory_layer.base.errors import choices
 from memory_layer.base.payload import Name
 from memory_layer.base.settings import Location, Names, Settings, as_list, problems_at
 from memory_layer.base.units import Duration
-from memory_layer.window.conditions import Condition, When
+from memory_layer.window.conditions import Condition, Held, When
 
 Mode = Literal["lead", "follow"]
 _Problems = Iterator[tuple[Location, str]]
 
 
-class Guard(Settings):
-    when: When
-    hold: Duration = Field(0.0, alias="for")
+class Guard(Held):
     fail: Name
-
-    @functools.cached_property
-    def condition(self) -> Condition:
-        return self.when.held_for(self.hold)
 
 
 class Phase(Settings):

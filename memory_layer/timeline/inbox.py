@@ -43,7 +43,7 @@ class Inbox:
             earned = MAX_RATE * max(0, now.steady - self._filled) / NS
             self._filled, self._allowance = now.steady, min(self._allowance + earned, 2 * MAX_RATE)
             for text in texts:
-                # Trouble may overdraw each limit by a tenth, so that a flood of chatter can't hide it.
+                # Trouble may overdraw each limit by a tenth, so that chatter can't hide it.
                 full = max(
                     1 - self._allowance / (2 * MAX_RATE),
                     len(self._waiting) / MAX_WAITING,
@@ -83,7 +83,7 @@ class Inbox:
         self._second, self._alarms = now.steady // NS, 0
         with self._lock:
             (dropped, refused), self._unsaid = self._unsaid.values(), dict.fromkeys(self._unsaid, 0)
-        limit = f"the limits are {MAX_RATE} a second, and {MAX_WAITING} or {MAX_WAITING_BYTES} bytes waiting"
+        limit = f"the limit is {MAX_RATE} a second, with {MAX_WAITING} or 32 MB waiting"
         summaries = (
             ("events_dropped", dropped, f"events were dropped unacknowledged: {limit}"),
             ("malformed_event", refused, "more events were refused in one second"),

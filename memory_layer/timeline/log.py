@@ -278,7 +278,8 @@ class Log(LogReader):
         """The `seq` and wall time of the first events after the checkpoint."""
         return self._rows(
             "SELECT seq, wall_time FROM events WHERE seq <= ? AND seq >"
-            " coalesce((SELECT value + 0 FROM meta WHERE key = 'checkpoint'), 0) ORDER BY seq LIMIT ?",
+            " coalesce((SELECT value + 0 FROM meta WHERE key = 'checkpoint'), 0)"
+            " ORDER BY seq LIMIT ?",
             (until_seq, limit),
         )
 

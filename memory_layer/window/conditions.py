@@ -14,10 +14,11 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from memory_layer.base.errors import choices
-from memory_layer.base.units import SECONDS, parse_duration
+from memory_layer.base.settings import Settings, problems_at
+from memory_layer.base.units import SECONDS, Duration, parse_duration
 
 Values = NDArray[np.float64]
 _Term = Callable[[Mapping[str, Values]], Values]
@@ -129,6 +130,10 @@ def parse_condition(given: object) -> Condition:
             raise SyntaxError
         tree = ast.parse(plain, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
+        if text.count("(") > text.count(")"):
+            raise ValueError(
+                f"the condition {text!r} lacks a `)`: if it has a comma, quote it"
+            ) from None
         raise ValueError(
             f"cannot read the condition {text!r}: use signals, numbers, + - * /, "
             "< <= > >= == !=, and, or, not"
@@ -198,3 +203,26 @@ def _chain(tests: list[Callable[..., Values]], *values: Values) -> Values:
 
 
 When = Annotated[Condition, PlainValidator(parse_condition), PlainSerializer(str)]
+
+
+class Held(Settings):
+    """A setting whose condition may have its hold time as a key of its own."""
+
+    when: When
+    hold: Duration = Field(0.0, alias="for")
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"when": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_hold(self) -> "Held":
+        if self.hold and self.when.hold:
+            raise problems_at(
+                [(("for",), "the condition has a `for` of its own: keep one of them")]
+            )
+        return self
+
+    @functools.cached_property
+    def condition(self) -> Condition:
+        return self.when.held_for(self.hold)

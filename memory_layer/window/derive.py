@@ -80,7 +80,9 @@ class Deriver:
             return Samples(samples.times, np.zeros((len(samples), 1)))
         if not samples.labels:  # an array that has always been empty
             return Samples(samples.times, np.full((len(samples), 1), np.nan))
-        if len(samples.labels) > 1 and signal.topic:
+        if signal.kind == "invalid" and named is not None:  # another publisher's joints are fine
+            samples = replace(samples, values=np.where(named, samples.values, 0))
+        elif len(samples.labels) > 1 and signal.topic:
             samples = self._hold(samples, named)
         with np.errstate(all="ignore"):
             if signal.divide_by is not None:
@@ -133,6 +135,10 @@ class Deriver:
 
     def _divisors(self, labels: Sequence[str]) -> Any:
         by = self._signal.divide_by
+        if isinstance(by, dict) and by.keys().isdisjoint(labels):
+            raise SignalError(
+                f"`divide_by` names none of its columns; {choices(next(iter(by), ''), labels)}"
+            )
         return np.array([by.get(label, np.nan) for label in labels]) if isinstance(by, dict) else by
 
     def _smooth(self, samples: Samples) -> Samples:
@@ -158,6 +164,11 @@ class Deriver:
     def _norm(self, samples: Samples) -> Samples:
         values = samples.values
         return Samples(samples.times, np.sqrt(np.einsum("ij,ij->i", values, values))[:, None])
+
+    def _invalid(self, samples: Samples) -> Samples:
+        return Samples(
+            samples.times, (~np.isfinite(samples.values)).sum(axis=1, keepdims=True) * 1.0
+        )
 
     def _rate(self, samples: Samples) -> Samples:
         known = self._with_previous(samples)

@@ -1,6 +1,6 @@
 """Signals from the ring, a frame at a time: for detectors, guards, `Window` and `scan`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +36,7 @@ class Frame:
     samples: Mapping[str, Samples]
     signals: Mapping[str, Signal]
     blind: Sequence[Blind]
+    unreadable: Collection[str]
 
     def instants(self, names: Sequence[str]) -> Times:
         """Every instant at which one of these signals may change."""
@@ -57,6 +58,8 @@ class Frame:
             heard, values = samples.times[rows], samples.values[rows]
             if len(rows) and rows[0] < 0:
                 heard[rows < 0], values[rows < 0] = NEVER, np.nan
+        if name in self.unreadable:
+            return np.full_like(values, np.nan)
         if signal.kind == "age":
             values = np.where(heard == NEVER, np.inf, (instants - heard) / NS)[:, None]
         elif signal.max_age is not None:
@@ -152,13 +155,21 @@ class Feed:
         self._last = dict.fromkeys(self.signals, NOTHING)
         self._floors = dict.fromkeys(self._sources, NEVER)
 
+    def mistakes(self, new: Mapping[str, Samples] | None = None) -> dict[str, str]:
+        """The signals that their topic's messages can't give, and why."""
+        notes = {name: deriver.note for name, deriver in self._derivers.items() if deriver.note}
+        heard = [name for name in notes if len(self._last[name]) or len((new or {}).get(name, ()))]
+        return {name: note for name, note in notes.items() if name not in heard} | self.problems
+
     def why_unknown(self, name: str) -> str:
         for needed in in_order(self.signals, [name]):
             if cause := self.problems.get(needed) or self._derivers[needed].note:
                 return f"{needed}: {cause}"
             if (topic := self.signals[needed].topic) and not len(self._last[needed]):
                 return f"{needed}: nothing has been heard on {topic}"
-        return f"{name} is NaN or out of date"
+        if self.signals[name].kind == "tilt":
+            return f"{name} is NaN, as from an IMU that gives no orientation, or out of date"
+        return f"{name} is NaN, out of date, or has no such column"
 
     def advance(self, until: Moment) -> Frame:
         """All that the ring has, up to a moment of this epoch at which it was complete."""
@@ -172,7 +183,13 @@ class Feed:
         start, end = self.time, max(self.time, until.time, *self._floors.values())
         known: dict[str, Samples] = {}
         frame = Frame(
-            until.epoch, start, end, known, self.signals, _blind(generations, until.epoch, start)
+            until.epoch,
+            start,
+            end,
+            known,
+            self.signals,
+            _blind(generations, until.epoch, start),
+            self.mistakes(new),
         )
         for name, signal in self.signals.items():
             if signal.kind == "support":

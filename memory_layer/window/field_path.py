@@ -33,9 +33,10 @@ class FieldPath:
 
     @classmethod
     def of(cls, fields: dict[str, Field], text: str | None, *, length: bool = False) -> "FieldPath":
-        if text is None and "data" not in fields:
+        usual = ("data", "position") if "name" in fields else ("data",)
+        if (text := text or next((name for name in usual if name in fields), None)) is None:
             raise SignalError(f"give a `field`: {choices('', fields)}")
-        steps = parse_path(text or "data")
+        steps = parse_path(text)
         kind: str | dict[str, Field] = fields
         names_at, spread = None, list[str]()
         for depth, (name, index) in enumerate(steps):

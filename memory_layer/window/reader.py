@@ -114,7 +114,7 @@ class Window:
             feed = self._feed(signal)
             feed.rewind(now.epoch, now.time - length)
             frame = feed.advance(beat)
-        if feed.problems:
+        if feed.mistakes():
             raise MemoryLayerError(f"cannot read {feed.why_unknown(signal)}")
         samples = frame.samples[signal]
         if self._signals[signal].follows_the_clock:

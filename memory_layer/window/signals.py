@@ -13,7 +13,9 @@ from memory_layer.window.conditions import RESERVED, Condition
 from memory_layer.window.field_path import parse_path
 from memory_layer.window.settings import TopicName, resolve
 
-Kind = Literal["value", "length", "age", "norm", "rate", "tilt", "unchanged", "contact", "support"]
+Kind = Literal[
+    "value", "length", "age", "norm", "rate", "tilt", "unchanged", "invalid", "contact", "support"
+]
 _ONLY_FOR = {"reference": "tilt", "order": "tilt", "above": "contact", "below": "contact"}
 
 

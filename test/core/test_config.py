@@ -67,6 +67,7 @@ def test_overrides_beat_the_file(tmp_path):
         ("profile: gazebo\ndetectors: {fal: off}", 2, "did you mean fall?"),
         ("profile: gazebo\nremap: {imus: /i}", 2, "did you mean imu?"),
         ("\nprofile: unitree", 2, "did you mean unitree_g1?"),
+        ("detectors: {d: {when: a for 1s, for: 2s}}", 1, "keep one"),
         ("- a", 1, "expected keys"),
         ("a: !!python/object/apply:os.system [ls]", 1, "not supported"),
         ("a: &a [*a]", 1, "limit"),

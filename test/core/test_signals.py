@@ -119,6 +119,18 @@ def test_a_detector_that_cannot_tell_says_why(tmp_path, signal, cause):
     assert cause in draft.data["message"]
 
 
+def test_a_nan_can_itself_be_detected(tmp_path):
+    robot = Robot(tmp_path, config("x", **{"as": "invalid"}))
+    assert robot.run(2, x(lambda t: np.nan if t == 1 else 0)).seen == [("d", 1)]
+
+
+@pytest.mark.parametrize(("joint", "code"), [("knee", "d"), ("kne", "signal_unknown")])
+def test_a_joints_age_fires_only_if_there_is_such_a_joint(tmp_path, joint, code):
+    robot = Robot(tmp_path, config("x > 1", joint=joint, **{"as": "age"}))
+    robot.run(6, [("/x", JOINTS, lambda t: joints(["knee" if t < 4 else "hip"], [0]))])
+    assert [found for found, _ in robot.seen] == [code]
+
+
 def test_the_recorders_own_absence_is_not_a_silent_topic(tmp_path):
     robot = Robot(tmp_path, config("x > 0.5", **{"as": "age"})).run(4, x(lambda t: 1))
     robot.now = later(robot.now, 3)

@@ -157,6 +157,4 @@ def test_nothing_that_was_acknowledged_is_lost_or_doubled(tmp_path):
     print(
         f"\n{KILLS} kills {dict(killed)}: {len(emitted)} events, {len(results)} results, ", end=""
     )
-    print(
-        f"{len(failures)} failures and {len(dumps)} dumps acknowledged; {len(cases)} cases; all there"
-    )
+    print(f"{len(failures)} failures and {len(dumps)} dumps acknowledged; {len(cases)} cases")
