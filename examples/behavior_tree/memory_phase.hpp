@@ -55,6 +55,7 @@ class MemoryTask {
         return reply_;
       }
     }
+    if (!rclcpp::ok()) throw std::runtime_error("ROS has been shut down");
     throw std::runtime_error("task_context did not answer within 10 s");
   }
 
@@ -85,7 +86,8 @@ class MemoryTask {
 };
 
 // <Phase name="grasp"> reports its child as an attempt. While an operator drives or the task is
-// interrupted, it halts the child and waits, and then starts the child again.
+// interrupted, it halts the child and waits, and then starts the child again. The tree decides
+// what comes next, so a `phase` given to `release` or `resume` does not move it.
 class Phase : public BT::DecoratorNode {
  public:
   Phase(const std::string& name, const BT::NodeConfig& config, MemoryTask* task)
