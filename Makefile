@@ -1,13 +1,19 @@
 VENV := .venv$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench chaos
 
 demo: $(VENV)/ready
 	@$(BIN)/memory-layer demo
 
 test: lint
 	$(BIN)/python -m pytest $(ARGS)
+
+bench: $(VENV)/ready-to-test
+	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: $(VENV)/ready-to-test
+	MEMORY_LAYER_KILLS=200 $(BIN)/python -m pytest -s test/ros/test_chaos.py
 
 lint: $(VENV)/ready-to-test
 	$(BIN)/python -m ruff check

@@ -24,7 +24,7 @@ jobs:
     timeout-minutes: 40
     container:
       image: ros:${{ matrix.distro }}-ros-base
-      options: --shm-size 1g
+      options: --shm-size 1g --privileged # some tests mount a small file system
     strategy:
       fail-fast: false
       matrix:

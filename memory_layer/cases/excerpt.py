@@ -1,6 +1,5 @@
 """One topic's share of a capture: its messages from the spool, and what is missing from them."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -76,12 +75,10 @@ class Excerpt:
         report, last = self.report, None
         yield from ((opening_time, sent, content) for content, sent in self._opening.items())
         report.messages = len(self._opening)
-        opened = {(sent, zlib.crc32(content)) for content, sent in self._opening.items()}
+        opened = {(sent, content) for content, sent in self._opening.items()}
         for batch in self._batches(note=True):
             if opened:
-                keys = zip(
-                    batch.entries["sent"].tolist(), batch.entries["crc"].tolist(), strict=True
-                )
+                keys = zip(batch.entries["sent"].tolist(), batch.messages(), strict=True)
                 batch = Batch(batch.entries[[key not in opened for key in keys]], batch.buffer)
                 if not len(batch):
                     continue

@@ -68,7 +68,7 @@ def _in_order(rows: Sequence[Row], deleted: Counter[str]) -> Iterator[tuple[Row,
         buckets.setdefault(row["signature"], []).append(row)
     crowded = [(-len(bucket), signature) for signature, bucket in buckets.items()]
     heapq.heapify(crowded)
-    last = []
+    last: list[tuple[int, int, float, int, Row]] = []
     while crowded:
         count, signature = heapq.heappop(crowded)
         row = buckets[signature].pop()

@@ -67,11 +67,12 @@ class Window:
         signals: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> "Window":
         """The running nodes' window, with their signals, and any further `signals` of your own."""
-        root = DataDir.find(data_dir, namespace).ring
+        home = DataDir.find(data_dir, namespace)
+        root = home.ring
         found = files.read_json(root / "signals.json")
         if found is None:
             raise MemoryLayerError(
-                f"there is no window in {root.parent}: is state_window running there?"
+                f"there is no window in {home.path}: is state_window running there?"
             )
         files.check_format(found["format"], FORMAT, root / "signals.json")
         try:

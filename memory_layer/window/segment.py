@@ -27,12 +27,13 @@ ENTRY = np.dtype(
         ("sent", "<i8"),  # ns on the publisher's wall clock; 0 if unknown
         ("offset", "<u4"),
         ("size", "<u4"),
-        ("crc", "<u4"),
+        ("crc", "<u4"),  # of the message; in a segment, sealed with the rest of the entry
         ("lost", "<u4"),  # messages missing just before this one
     ]
 )
 _MAGIC = b"MLRG"
-_HEADER = struct.Struct("<4sIIIq40s")  # magic, format, count, capacity, previous time, epoch
+_HEADER = struct.Struct("<4sIIIq36sI")  # magic, format, count, capacity, previous time, epoch, crc
+_SEAL = 0x5EA1ED01  # so that an entry of zeros is not a good one
 _COUNT = slice(8, 12)
 
 Times = NDArray[np.int64]
@@ -97,8 +98,17 @@ class Batch:
     def intact(self) -> "Batch":
         """Without the records that a power cut left half-written."""
         sums = np.fromiter(map(zlib.crc32, self.messages()), np.uint32, len(self))
-        good = (sums == self.entries["crc"]) & (self.entries["offset"] > 0)
+        good = sums == _sealed(self.entries)
         return self if good.all() else Batch(self.entries[good], self.buffer)
+
+
+def _sealed(entries: NDArray[Any]) -> Any:
+    """Folds a checksum into its entry's other fields, or takes it out of them again."""
+    return np.bitwise_xor.reduce(entries.view("<u4").reshape(-1, 8), axis=1, initial=_SEAL)
+
+
+def _header_sum(header: bytes) -> int:
+    return zlib.crc32(header[: _COUNT.start] + header[_COUNT.stop : -4])
 
 
 def size_for(count: int, data: int) -> int:
@@ -115,7 +125,8 @@ class SegmentWriter:
             # Space that isn't reserved now would be a SIGBUS when shared memory fills up.
             os.posix_fallocate(self._file.fileno(), 0, size)
             self._map = mmap.mmap(self._file.fileno(), size)
-            _HEADER.pack_into(self._map, 0, _MAGIC, FORMAT, 0, capacity, previous, epoch.encode())
+            fields = (_MAGIC, FORMAT, 0, capacity, previous, epoch.encode())
+            _HEADER.pack_into(self._map, 0, *fields, _header_sum(_HEADER.pack(*fields, 0)))
             fcntl.flock(self._file, fcntl.LOCK_SH)
             draft.replace(path)
         except OSError:
@@ -141,6 +152,7 @@ class SegmentWriter:
         added = self._entries[count : count + len(batch)]
         added[:] = batch.entries
         added["offset"] += np.uint32((self._end - start) % 2**32)
+        added["crc"] = _sealed(added)
         self._end += end - start
         # Python has no memory fence. This call and the reader's take the same kernel lock, and
         # never wait, so on ARM too whoever sees the new count also sees the messages.
@@ -166,7 +178,7 @@ class Segment:
         self.first = int(path.stem) if path.stem.isdigit() else 0  # its first message's number
         self._descriptor = file_descriptor
         self._map = view
-        _, _, _, capacity, self.previous, epoch = _HEADER.unpack_from(view)
+        _, _, _, capacity, self.previous, epoch, _ = _HEADER.unpack_from(view)
         self.epoch: str = epoch.rstrip(b"\0").decode(errors="replace")
         capacity = min(capacity, (len(view) - _HEADER.size) // ENTRY.itemsize)
         self._count = memoryview(view)[_COUNT].cast("I")
@@ -181,7 +193,7 @@ class Segment:
             return None
         try:
             header = os.pread(descriptor, _HEADER.size, 0)
-            if len(header) == _HEADER.size and header.startswith(_MAGIC):
+            if len(header) == _HEADER.size and _header_sum(header) == _HEADER.unpack(header)[-1]:
                 check_format(_HEADER.unpack(header)[1], FORMAT, path)
                 return cls(path, descriptor, mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
         except BaseException:

@@ -51,7 +51,3 @@ def main():
         compare("unitree_hg/msg/LowState", LowState(), [*paths, "imu_state.quaternion"])
     else:
         print("unitree_hg/msg/LowState: not measured, since unitree_hg is not sourced")
-
-
-if __name__ == "__main__":
-    main()

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from memory_layer.window.ring import Ring
@@ -37,7 +37,7 @@ def test_a_reader_never_sees_a_torn_record_while_a_real_writer_laps_it(tmp_path)
             writer.kill()
 
 
-@settings(max_examples=60)
+@settings(max_examples=60, phases=[Phase.generate])
 @given(
     st.lists(
         st.tuples(

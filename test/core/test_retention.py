@@ -108,6 +108,7 @@ def prune(bench, size=10**9, age=None):
 
     pruner = Pruner(bench.keeper, limits)
     while pruner.is_due(bench.now):
+        bench.now = later(bench.now, 0.001)
         assert bench.keeper.serve(bench.now, actions=[pruner.step]).stored
 
 

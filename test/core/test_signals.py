@@ -36,7 +36,8 @@ class Robot:
     def __init__(self, folder, config, start=START):
         (folder / "memory.yaml").write_text(config)
         self.setup = load_setup(config=str(folder / "memory.yaml"), data_dir=str(folder))
-        self.root, self.now, self.start, self.found = folder / "ring", start, start, []
+        self.setup.data_dir.link_ring(folder)
+        self.root, self.now, self.start, self.found = self.setup.data_dir.ring, start, start, []
         self.restart_ring()
         self.restart_detectors()
         publish_signals(self.root, self.setup.signals, simulated=start.simulated)

@@ -1,0 +1,36 @@
+"""`python -m benchmarks [PART ...]`, from the folder `test`. The soak runs only when it is named."""
+
+import functools
+import os
+import platform
+import sys
+from pathlib import Path
+
+from memory_layer.demo.isolation import isolated
+
+environment = isolated(os.environ)
+os.environ.clear()
+os.environ.update(environment)
+
+from benchmarks import cpu, decoding, events, latency, soak  # noqa: E402
+from memory_layer.cases.provenance import ProvenanceSettings, survey  # noqa: E402
+
+PARTS = {
+    "cpu": cpu.compare,
+    "clock": functools.partial(cpu.compare, simulated=True),
+    "idle": cpu.idle,
+    "overload": cpu.overload,
+    "publisher": cpu.publisher,
+    "latency": latency.main,
+    "events": events.storing,
+    "queries": events.querying,
+    "decoding": decoding.main,
+    "soak": soak.main,
+}
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"unknown part {unknown.pop()!r}: choose from {', '.join(PARTS)}")
+limit = Path("/proc/sys/net/core/rmem_max").read_text().strip()
+print(f"{os.cpu_count()} cores, Python {platform.python_version()}, rmem_max {limit}", end=", ")
+print(survey(ProvenanceSettings(), None)["packages"], flush=True)
+for name in sys.argv[1:] or [name for name in PARTS if name != "soak"]:
+    PARTS[name]()

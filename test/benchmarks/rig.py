@@ -1,0 +1,167 @@
+"""The recorders that are compared, and how a process is measured."""
+
+import contextlib
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from memory_layer import Client
+from memory_layer.base.data_dir import PROCESSES, DataDir
+from memory_layer.window import health
+from support import ROOT, until
+from support.load import PROBE, TOPICS
+
+CONFIG = """
+profile: ros2_control
+remap: {imu_sensor_broadcaster/imu: /imu}
+window: {before: 25s, after: 5s}
+signals:
+  foot: {topic: /left_foot/wrench, field: wrench.force.z}
+  joint_position_command: off
+  joint_velocity_command: off
+triggers: [{code: impact, log_only: true}]
+tasks: [job.yaml]
+retention: {cases: {size: 500MB}}
+"""
+TABLE = (
+    "task: job\nphases:\n  work: {guards: [{when: foot < 1 for 1s, fail: airborne}]}\n  rest: {}"
+)
+
+
+def cpu_seconds(pid):
+    """Of all its threads, from the scheduler's own count."""
+    total = 0
+    for path in Path(f"/proc/{pid}/task").glob("*/schedstat"):
+        with contextlib.suppress(OSError):
+            total += int(path.read_text().split()[0])
+    return total / 1e9
+
+
+def cpu_percent(pids, seconds):
+    before, began = {name: cpu_seconds(pid) for name, pid in pids.items()}, time.monotonic()
+    time.sleep(seconds)
+    return {
+        n: 100 * (cpu_seconds(pid) - before[n]) / (time.monotonic() - began)
+        for n, pid in pids.items()
+    }
+
+
+def percentiles(seconds):
+    """The median and the 99th percentile, in ms."""
+    cuts = statistics.quantiles(seconds, n=100, method="inclusive")
+    return f"{cuts[49] * 1e3:.2f} ms median, {cuts[98] * 1e3:.2f} ms at p99, of {len(seconds)}"
+
+
+def report(measure, figure, target="", met=None):
+    verdict = {True: "met", False: "MISSED", None: ""}[None if met is None else bool(met)]
+    print(f"{measure}: {figure}" + (f"  [{target}: {verdict}]" if target else ""), flush=True)
+
+
+@contextlib.contextmanager
+def running(*command):
+    with tempfile.TemporaryDirectory() as folder:
+        quiet = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL,
+        }
+        path = os.pathsep.join([str(ROOT), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")])
+        environment = {**os.environ, "PYTHONPATH": path}
+        with subprocess.Popen(command, cwd=folder, env=environment, **quiet) as process:
+            try:
+                yield process
+            finally:
+                process.send_signal(signal.SIGINT)
+
+
+def rosbag2(simulated):
+    """With room for as many seconds as the ring has."""
+    options = ["--snapshot-mode", "--max-cache-size", "64000000", *["--use-sim-time"] * simulated]
+    return running("ros2", "bag", "record", *options, "--topics", *TOPICS)
+
+
+def plain():
+    return running(sys.executable, "-m", "benchmarks.plain_recorder")
+
+
+class Memory:
+    """All four nodes under `run`, with the shipped detectors."""
+
+    def __init__(self, *options, config=CONFIG):
+        self._stack, self._options, self._config = contextlib.ExitStack(), options, config
+
+    def __enter__(self):
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
+        (folder / "memory.yaml").write_text(self._config)
+        (folder / "job.yaml").write_text(TABLE)
+        self.data_dir = DataDir(folder / "data")
+        files = ("--config", folder / "memory.yaml", "--data-dir", self.data_dir.path)
+        self._stack.enter_context(
+            running(sys.executable, "-m", "memory_layer", "run", *files, *self._options)
+        )
+        until(lambda: all(health.read(self.data_dir.ring, name) for name in PROCESSES))
+        self.pids = {name: self.data_dir.holder(name) for name in PROCESSES}
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def start_task(self):
+        with Client() as client:
+            client.start("job")
+
+    def topics(self):
+        checks = health.read(self.data_dir.ring, "state_window") or []
+        return {check.name: check.values for check in checks if check.name in TOPICS}
+
+    def megabytes(self):
+        """The processes' own PSS, and the ring's files once, whether mapped or not."""
+        kilobytes = 0
+        for pid in self.pids.values():
+            lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+            fields = {line.split(":")[0]: line.split()[1] for line in lines[1:]}
+            kilobytes += int(fields["Pss"]) - int(fields["Pss_Shmem"])
+        ring = sum(values["bytes"] for values in self.topics().values())
+        return (kilobytes * 1024 + ring) / 1e6
+
+    @property
+    def is_capturing(self):
+        return any(self.data_dir.spool.glob("captures/*"))
+
+
+@contextlib.contextmanager
+def detection_delays():
+    """For each impact in the load, the time from its `publish` to its event on `memory/events`."""
+    import rclpy
+    from std_msgs.msg import String
+
+    delays, context, stop = [], rclpy.Context(), threading.Event()
+    context.init(args=[])
+    node = rclpy.create_node("_benchmark", context=context)
+
+    def heard(message):
+        if (event := json.loads(message.data))["code"] == "impact":
+            delays.append(time.monotonic() - (event["data"]["values"]["acceleration"] - PROBE))
+
+    def spin():
+        while not stop.is_set():
+            executor.spin_once(0.2)
+
+    node.create_subscription(String, "memory/events", heard, 100)
+    executor = rclpy.executors.SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    (thread := threading.Thread(target=spin)).start()
+    try:
+        yield delays
+    finally:
+        stop.set()
+        thread.join()
+        node.destroy_node()
+        context.try_shutdown()
