@@ -15,7 +15,9 @@ from memory_layer.tasks.table import Table
 def _load(path: Path) -> tuple[list[Table], list[str]]:
     document = Document(path)
     if is_table(document):
-        return [document.parse(Table)], []
+        table = document.parse(Table)
+        unchecked = "its signals are checked only with the configuration that lists it"
+        return [table], [unchecked] if any(table.conditions()) else []
     config, tables = load_config(path)
     wanted = (*config.provenance.git, *config.provenance.files)
     return list(tables.values()), [f"provenance: there is no {p}" for p in wanted if not p.exists()]

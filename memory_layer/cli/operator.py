@@ -4,8 +4,10 @@ from typing import Any
 
 import click
 
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli.common import Place, json_option, place_options, print_json, say
 from memory_layer.cli.live import connect, timeout_option
+from memory_layer.tasks.commands import Refusal
 
 _HELP = {
     "task_id": "Needed only when several tasks fit.",
@@ -18,11 +20,14 @@ _HELP = {
 def _verb(op: str, summary: str, *options: str, argument: str = "") -> click.Command:
     def send(place: Place, timeout: float, as_json: bool, **arguments: Any) -> None:
         with connect(place, timeout) as client:
-            reply = client.command(op, **arguments)
+            try:
+                reply = client.command(op, **arguments)
+            except Refusal as refusal:
+                raise MemoryLayerError(str(refusal).replace("`task_id`", "--task-id")) from None
         if as_json:
             print_json(reply)
         elif task := reply["task"]:
-            say("{task_id} is now {status}, in {phase}".format(**task))
+            say("{task_id}: {status}, in {phase}".format(**task))
         else:
             say(f"the {op} is logged")
 

@@ -1,6 +1,7 @@
 """Verbs that read tasks and takeovers from the log."""
 
 import contextlib
+import time
 from typing import Any
 
 import click
@@ -109,7 +110,9 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
     rows = [
         (
             f"{e.wall_time - found['wall_time']:.2f} s",
-            e.phase,
+            "(the task)"
+            if e.scope == "task" and e.type in ("start", "success", "fail")
+            else e.phase,
             joined(e.type, e.code, by=" "),
             e.source,
             detail(e.data),
@@ -125,11 +128,14 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
 @common.json_option
 @common.place_options
 def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
-    """Count takeovers and their time, by task, phase and reason."""
+    """Count takeovers and their time, by task, phase and reason.
+
+    One that held two tasks counts for each.
+    """
     with _log(place) as log:
         documents = log.documents("takeover", only_open=False, limit=limit if each else None)
     found = list(map(Takeover.model_validate, documents))
-    groups = group_takeovers(found)[-limit:]
+    groups = group_takeovers(found, time.time())[-limit:]
     if as_json:
         print_json(documents if each else groups)
     elif each:

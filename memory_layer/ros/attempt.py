@@ -40,7 +40,7 @@ class Attempt:
         self.outputs: dict[str, Any] = {}
         """What the skill found or did. It is stored with the result."""
         self.ok: bool | None = None
-        """After the block: whether it succeeded, or None if the attempt had been cancelled."""
+        """After the block: what the skill reported, or None if it had been cancelled."""
         self._report = report
         self._cancelled = threading.Event()
 

@@ -14,7 +14,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from memory_layer.base.errors import MemoryLayerError
+import numpy as np
+
+from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import BadPayload
 from memory_layer.base.text import shorten
 from memory_layer.config.setup import check_namespace
@@ -41,6 +43,7 @@ class _Held:
     attempt: Attempt
     lease: float | None
     renewed: float
+    reported: bool = False
 
 
 class Client:
@@ -63,6 +66,7 @@ class Client:
         self._changed = threading.Condition()
         self._tasks: dict[str, TaskView] = {}
         self._heard = False
+        self._thread_state = threading.local()
         self._held: dict[str, _Held] = {}
         self._doubtful: set[str] = set()
         self._reported_drops = 0
@@ -113,9 +117,11 @@ class Client:
     ) -> TaskView:
         """Begin a task. With `rejoin`, one under way with that name and work order will do."""
         if rejoin and not task_id:
-            for known in self.tasks():
-                if known.task == task and work_order in (None, known.work_order):
-                    return known
+            same = [
+                t for t in self.tasks() if t.task == task and work_order in (None, t.work_order)
+            ]
+            if known := _only([t for t in same if t.slots == slots] or same):
+                return known
         details = {"work_order": work_order, "scene_id": scene_id, "slots": slots}
         reply = self.command("start", task=task, task_id=task_id, mode=mode, **details)
         return TaskView.model_validate(reply["task"])
@@ -128,7 +134,11 @@ class Client:
             return [task for task in self._tasks.values() if task.status not in ENDED]
 
     def wait(self, task_id: str, *, timeout: float = 60.0) -> TaskView:
-        """The task, once it has an attempt for a skill to perform, or has ended."""
+        """The task, once it has an attempt for a skill to perform, or has ended.
+
+        Until it ends, this thread's attempts are for this task unless they name another.
+        """
+        self._thread_state.task_id = task_id
         if task_id not in self._tasks:
             self.command("task", task_id=task_id)
 
@@ -153,23 +163,10 @@ class Client:
         `lease` seconds, the task is interrupted.
         """
 
-        def ready() -> TaskView | None:
-            tasks = [task for task in self._tasks.values() if task_id in (None, task.task_id)]
-            due = [
-                task
-                for task in tasks
-                if task.phase == phase and self._is_free(task) and task.mode == "lead"
-            ]
-            followed = [
-                task for task in tasks if task.mode == "follow" and task.status == "running"
-            ]
-            if task_id and tasks and tasks[0].status in ENDED:
-                raise Refusal(
-                    "wrong_status", f"the task {task_id} has already ended: {tasks[0].status}"
-                )
-            return next(iter(due or followed), None)
-
-        self.tasks()
+        under_way = {task.task_id for task in self.tasks()}
+        awaited = getattr(self._thread_state, "task_id", None)
+        task_id = task_id or (awaited if awaited in under_way else None)
+        ready = functools.partial(self._due, phase, task_id)
         deadline = time.monotonic() + (self._timeout if timeout is None else timeout)
         while True:
             task = self._await(ready, deadline - time.monotonic(), f"attempt at {phase}")
@@ -218,7 +215,7 @@ class Client:
                         given["attempt"] = attempt
                     call = inspect.BoundArguments(signature, given)
                     value = function(*call.args, **call.kwargs)
-                    if value is False:
+                    if value is False or value is np.False_:
                         raise SkillFailure("failed")
                     if value is not None:
                         attempt.outputs |= value if isinstance(value, dict) else {"value": value}
@@ -259,6 +256,22 @@ class Client:
             time.sleep(0.005)
         return not self._link.unlogged_events
 
+    def _due(self, phase: str, task_id: str | None) -> TaskView | None:
+        tasks = [task for task in self._tasks.values() if task_id in (None, task.task_id)]
+        if task_id and tasks and tasks[0].status in ENDED:
+            raise Refusal("wrong_status", f"{task_id} has already ended: {tasks[0].status}")
+        if task_id and tasks and phase not in (tasks[0].phases or [phase]):
+            raise Refusal(
+                "unknown_phase",
+                f"{task_id} has no phase {phase!r}; {choices(phase, tasks[0].phases)}",
+            )
+        fitting = [
+            t for t in tasks if t.mode == "lead" and t.status not in ENDED and phase in t.phases
+        ]
+        due = [task for task in fitting if task.phase == phase and self._is_free(task)]
+        followed = [t for t in tasks if t.mode == "follow" and t.status == "running"]
+        return _only(due if fitting else followed)
+
     def _is_free(self, task: TaskView) -> bool:
         mine = task.owner == self._owner and task.attempt not in self._held
         return task.attempt is not None and (task.owner is None or mine)
@@ -268,10 +281,14 @@ class Client:
             if task := self._changed.wait_for(ready, None if math.isinf(timeout) else timeout):
                 return task
             known = [task for task in self._tasks.values() if task.status not in ENDED]
-        state = "; ".join(f"{task.task_id} is {task.status} in {task.phase}" for task in known)
+        state = "; ".join(
+            f"{t.task_id} is {t.status} in {t.phase} (of {', '.join(t.phases) or 'any'})"
+            for t in known
+        )
         raise NoAnswer(f"no {what} came up in time: {state or 'no task is under way'}")
 
     def _report(self, attempt: Attempt, result: Json | None) -> None:
+        self._held[attempt.id].reported = True
         try:
             if result is not None:  # even when cancelled: the log then has what the skill saw
                 self.command(
@@ -311,7 +328,7 @@ class Client:
     def _cancel_superseded(self) -> None:
         for key, held in self._held.items():
             task = self._tasks.get(held.attempt.task_id)
-            if task is None or task.attempt != key:
+            if not held.reported and (task is None or task.attempt != key):
                 held.attempt._cancelled.set()
 
     def _on_turn(self) -> None:
@@ -359,6 +376,13 @@ class Client:
                             | {"status": "aborted", "attempt": None, "code": "unknown_task"}
                         ]
                     )
+
+
+def _only(tasks: list[TaskView]) -> TaskView | None:
+    if len(tasks) > 1:
+        found = ", ".join(task.task_id for task in tasks)
+        raise Refusal("ambiguous_task", f"several tasks fit, so name one with `task_id`: {found}")
+    return tasks[0] if tasks else None
 
 
 def _abridged(values: Json) -> Json:

@@ -3,7 +3,9 @@
 Nothing here runs on the caller's executor, so waiting inside a node's callback can't deadlock.
 """
 
+import contextlib
 import json
+import queue
 import threading
 import time
 import uuid
@@ -22,7 +24,7 @@ from memory_layer.ros import wire
 
 MAX_UNSENT_EVENTS = 10_000
 _EVENTS_IN_FLIGHT = 500
-_RESEND_COMMAND, _RESEND_EVENT = 0.2, 1.0  # seconds
+_RESEND_COMMAND, _RESEND_EVENT, _RESEND_DUMP = 0.2, 1.0, 4.0  # seconds
 
 Json = dict[str, Any]
 
@@ -101,18 +103,19 @@ class Link:
 
     def dump(self, timeout: float) -> str:
         self._require_open()
-        deadline, answered = time.monotonic() + timeout, threading.Event()
-        while not self._dump.service_is_ready():
-            if time.monotonic() > deadline:
-                raise self.no_answer("failure_trigger", timeout)
-            time.sleep(0.02)
-        future = self._dump.call_async(Trigger.Request())
-        future.add_done_callback(lambda _: answered.set())
-        if not answered.wait(timeout):
-            raise self.no_answer("failure_trigger", timeout)
-        if not future.result().success:
-            raise MemoryLayerError(future.result().message)
-        return str(future.result().message)
+        deadline, answers = time.monotonic() + timeout, queue.SimpleQueue[Any]()
+        while (left := deadline - time.monotonic()) > 0:
+            if not self._dump.service_is_ready():
+                time.sleep(0.02)
+                continue
+            # A node that has died looks ready for a while. One case too many is better than none.
+            self._dump.call_async(Trigger.Request()).add_done_callback(answers.put)
+            with contextlib.suppress(queue.Empty):
+                answer = answers.get(timeout=min(left, _RESEND_DUMP)).result()
+                if not answer.success:
+                    raise MemoryLayerError(answer.message)
+                return str(answer.message)
+        raise self.no_answer("failure_trigger", timeout)
 
     def no_answer(self, node: str, timeout: float) -> NoAnswer:
         return NoAnswer(

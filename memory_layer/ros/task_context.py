@@ -116,7 +116,7 @@ class TaskContext:
         try:
             reply = answer.get(timeout=5)
             task = reply["task"]
-            done = f"{task['task_id']} is now {task['status']}" if task else f"{op} is logged"
+            done = f"{task['task_id']}: {task['status']}" if task else f"{op} is logged"
             response.success = reply["ok"]
             response.message = done if reply["ok"] else reply["error"]["message"]
         except queue.Empty:

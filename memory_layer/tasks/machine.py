@@ -97,7 +97,7 @@ def _find(
         raise Refusal("wrong_status", f"this needs a task that is {' or '.join(statuses)}: {found}")
     if len(fitting) > 1:
         found = ", ".join(task.task_id for task in fitting)
-        raise Refusal("ambiguous_task", f"several tasks fit, so give `task_id`: {found}")
+        raise Refusal("ambiguous_task", f"several tasks fit, so name one with `task_id`: {found}")
     return fitting[0]
 
 
@@ -109,7 +109,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
     if existing := existing or past.ended_task(task_id):
         raise Refusal(
             "task_exists",
-            f"{task_id} is the id of a {existing.task} task that is {existing.status}",
+            f"{task_id} is taken, by a {existing.task} task ({existing.status})",
         )
     table = tables.get(command.task)
     if command.mode == "follow" and (table is None or table.mode != "follow"):
@@ -128,6 +128,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
         **command.model_dump(include={"task", "work_order", "scene_id", "slots"}),
         task_id=task_id,
         mode=table.mode,
+        phases=list(table.all_phases),
         table=table,
         seed=step.seed,
         epoch=step.now.epoch,

@@ -40,6 +40,7 @@ class TaskView(Payload):
     retries_left: int = Field(0, description="The most that any retry row still allows this phase.")
     rollbacks: int = 0
     preconditions_hold: bool | None = Field(True, description="Null while that is unknown.")
+    phases: list[str] = Field([], description="Its table's, with the recovery phases last.")
     completed: list[str] = []
     failed: list[str] = []
     slots: dict[str, Any] = {}

@@ -6,7 +6,7 @@ from typing import Any
 from memory_layer.tasks.state import Takeover
 
 
-def group_takeovers(takeovers: Iterable[Takeover]) -> list[dict[str, Any]]:
+def group_takeovers(takeovers: Iterable[Takeover], now: float) -> list[dict[str, Any]]:
     """By task, phase and reason, the costliest last. One that held two tasks counts for each."""
     groups: dict[tuple[str | None, ...], dict[str, Any]] = {}
     for takeover in takeovers:
@@ -23,7 +23,8 @@ def group_takeovers(takeovers: Iterable[Takeover]) -> list[dict[str, Any]]:
             }
             group = groups.setdefault((task, phase, reason), empty)
             group["count"] += 1
-            group["seconds"] += takeover.duration or 0
+            so_far = max(0, now - takeover.wall_time)
+            group["seconds"] += so_far if takeover.duration is None else takeover.duration
             group["open"] += takeover.duration is None
             group["last_wall_time"] = takeover.wall_time
     return sorted(groups.values(), key=lambda group: (group["seconds"], group["count"]))

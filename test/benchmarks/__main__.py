@@ -1,4 +1,4 @@
-"""`python -m benchmarks [PART ...]`, from the folder `test`. The soak runs only when it is named."""
+"""`python -m benchmarks [PART ...]`, in the folder `test`. The soak runs only if named."""
 
 import functools
 import os

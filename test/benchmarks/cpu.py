@@ -112,7 +112,8 @@ def overload():
         sent, kept = sum(ended["sent"]), sum(topic["messages"] for topic in topics)
         counted, rate = sum(topic["lost"] or 0 for topic in topics), sent / (ended["time"] - began)
         costs[times] = 1e4 * used["state_window"] / rate
-        figure = f"{rate:.0f} a second, {costs[times]:.1f} us each, {sent - kept} lost, {counted} counted"
+        figure = f"{rate:.0f} a second, {costs[times]:.1f} us each, "
+        figure += f"{sent - kept} lost, {counted} counted"
         if times < 10:
             report(f"{times} times the load", figure, "0 lost", sent == kept)
         else:

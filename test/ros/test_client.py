@@ -26,12 +26,12 @@ def test_a_decorated_skill_reports_its_inputs_outputs_and_exceptions(client):
     @client.skill("a")
     def move(goal, cloud=None, *, attempt):
         assert attempt.slots == {"target": "cup"}
-        return 1 / goal > 0 and {"error": np.float32(0.5)}
+        return np.float64(1 / goal) > 0 and {"error": np.float32(0.5)}
 
     task = client.start("t", slots={"target": "cup"})
     with pytest.raises(ZeroDivisionError):
         move(0)
-    assert move(-1) is False
+    assert not move(-1)
     assert move(2, cloud=np.zeros(100_000)) == {"error": 0.5}
 
     assert [past.code for past in client.wait(task.task_id).history] == [
@@ -54,7 +54,20 @@ def test_it_follows_an_executive_and_learns_of_an_abort(client, peer):
     with client.attempt("grasp") as second:
         peer.do("abort")
         assert second.wait_cancelled(40)
+    assert not first.cancelled
     assert (first.ok, second.ok, client.wait(task.task_id).status) == (True, None, "aborted")
+
+
+def test_with_two_tasks_a_skill_never_takes_the_wrong_ones_attempt(client):
+    for task_id in ("first", "second"):
+        client.start("t", task_id=task_id)
+    for ambiguous in (lambda: client.attempt("a"), lambda: client.start("t", rejoin=True)):
+        with pytest.raises(Refusal, match="first, second"):
+            ambiguous()
+    client.wait("second")
+    assert client.skill("a")(lambda attempt: attempt.task_id)() == "second"
+    with pytest.raises(Refusal, match="no phase 'c'"):
+        client.attempt("c")
 
 
 def test_it_works_inside_a_nodes_callback(client, peer):

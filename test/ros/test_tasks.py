@@ -205,7 +205,7 @@ def test_a_deadman_button_takes_over_once_and_letting_go_resumes_nothing(nodes, 
     data = ("--data-dir", nodes.data_dir.path)
     cli("correction", "moved the cup", "--operator", "ada", "--reason", "in the way")
     assert cli_json("takeovers", *data)[0]["reason"] == "in the way"
-    assert "t is now running, in approach" in cli("resume").stdout
+    assert "t: running, in approach" in cli("resume").stdout
 
     nodes.kill("task_context")  # a tap while it is down still counts
     presses += [1] * 5
@@ -219,5 +219,5 @@ def test_the_operators_services(nodes, peer):
     assert "no takeover" in answer.message
     answers = [peer.call(name).message for name in ("takeover", "release", "resume", "abort")]
     assert answers == [
-        f"t is now {status}" for status in ("takeover", "interrupted", "running", "aborted")
+        f"t: {status}" for status in ("takeover", "interrupted", "running", "aborted")
     ]
