@@ -27,7 +27,7 @@ from memory_layer.timeline.events import Draft
 from memory_layer.window import health
 from memory_layer.window.health import Check
 
-_POLL = 0.1  # seconds
+_POLL, _IDLE = 0.1, 0.25  # seconds
 _RETAIN_EVERY = 60.0
 _OTHERS_STOP, _LAST_WRITE = 3, 60  # seconds to wait for each, at a clean stop
 
@@ -84,6 +84,10 @@ class FailureTrigger:
         if not response.success:
             response.message = f"{self._problem}; it is tried again for as long as the node runs"
         return response
+
+    @property
+    def is_capturing(self) -> bool:
+        return bool(self._recorder.captures)
 
     def turn(self) -> None:
         for draft in self._listening.poll():
@@ -213,6 +217,6 @@ def serve(host: Host) -> None:
         if host.report_due():
             host.report(trigger.checks())
             trigger.detecting.publish_summary()
-        trigger.wake.wait(_POLL)
+        trigger.wake.wait(_POLL if trigger.is_capturing else _IDLE)
         trigger.wake.clear()
     trigger.close()

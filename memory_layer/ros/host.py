@@ -133,10 +133,11 @@ class Host:
         if self._parent not in (None, str(os.getppid())):
             self.stop.set()  # `run` has been killed, and nothing else would stop this process
         checks = [*checks, *self.standing]
-        health.save(self.setup.data_dir.ring, self.process, checks)
-        array = DiagnosticArray(status=[self._status(check) for check in checks])
-        array.header.stamp.sec, array.header.stamp.nanosec = divmod(self.now().ros, NS)
-        self._diagnostics.publish(array)
+        health.save(self.ring.root, self.process, checks)
+        if self._diagnostics.get_subscription_count():
+            array = DiagnosticArray(status=[self._status(check) for check in checks])
+            array.header.stamp.sec, array.header.stamp.nanosec = divmod(self.now().ros, NS)
+            self._diagnostics.publish(array)
         for check in checks:
             if check.level != "ok" and self._said.get(check.name) != check.level:
                 about = "" if check.name == self.process else f"{check.name}: "

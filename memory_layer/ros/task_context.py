@@ -33,7 +33,7 @@ MAX_WAITING_COMMANDS = 10_000
 _COMMANDS_A_COMMIT = 50
 _EVENTS_A_COMMIT, _EVENTS_BESIDE_COMMANDS = 200, 20
 _VERIFY_EVERY = 600  # reports
-_IDLE, _RETRY = 0.25, 0.5  # seconds between looks
+_IDLE, _RETRY = 0.5, 0.5  # seconds between looks
 
 
 class TaskContext:

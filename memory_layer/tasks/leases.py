@@ -4,7 +4,7 @@ from memory_layer.base.units import NS, to_ns
 from memory_layer.tasks.state import World
 from memory_layer.window.clock import Moment
 
-_AWAY = NS  # a longer pause between two looks means that this process was frozen
+_AWAY = NS * 3 // 2  # a longer pause between two looks means that this process was frozen
 _SETTLING = 2 * NS  # time for callers to find a node that has just come back, and to resend
 
 

@@ -18,7 +18,8 @@ from memory_layer.timeline.events import Event, new_id
 FORMAT = 1
 Document = dict[str, Any]
 
-_SCHEMA = """
+_ROOT = "substr(source, 1, instr(source || '/', '/') - 1)"  # `skill`, of `skill/grasp`
+_SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
@@ -28,6 +29,7 @@ CREATE TABLE events (
 CREATE INDEX events_by_task ON events (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX events_by_time ON events (epoch, window_time);
 CREATE INDEX events_by_type ON events (type);
+CREATE INDEX events_by_source ON events ({_ROOT});
 CREATE INDEX events_by_code ON events (code) WHERE code IS NOT NULL;
 CREATE INDEX announcements ON events (source, code) WHERE type = 'change' AND origin = 'emit';
 CREATE TABLE documents (
@@ -108,14 +110,13 @@ class LogReader:
     def latest(self, limit: int | None, after: int = 0, **equal: str | None) -> list[Event]:
         """The newest events with the given type, code, task_id or source, oldest first."""
         clauses, values = ["seq > ?"], list[object]([after])
-        for column in ("type", "code", "task_id", "source"):
+        for column in ("type", "code", "task_id"):
             if (value := equal.get(column)) is not None:
-                # `skill` also finds `skill/grasp`.
-                test = (
-                    "instr(source || '/', ? || '/') = 1" if column == "source" else f"{column} = ?"
-                )
-                clauses.append(test)
+                clauses.append(f"{column} = ?")
                 values.append(value)
+        if (source := equal.get("source")) is not None:  # `skill` also finds `skill/grasp`
+            clauses.append(f"{_ROOT} = ? AND instr(source || '/', ? || '/') = 1")
+            values += [source.partition("/")[0], source]
         clause = f"WHERE {' AND '.join(clauses)} ORDER BY seq DESC LIMIT ?"
         return self._select(clause, *values, limit or -1)[::-1]
 

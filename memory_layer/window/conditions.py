@@ -9,7 +9,7 @@ import ast
 import functools
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from memory_layer.base.errors import choices
 from memory_layer.base.settings import Settings, problems_at
 from memory_layer.base.units import SECONDS, Duration, parse_duration
+from memory_layer.window import bounds
 
 Values = NDArray[np.float64]
 _Term = Callable[[Mapping[str, Values]], Values]
@@ -99,12 +100,18 @@ class Condition:
     hold: float  # seconds for which it must be true without a break
     signals: tuple[str, ...] = field(compare=False)
     _term: _Term = field(compare=False, repr=False)
+    _bounds: bounds.Decide = field(compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.text} for {self.hold:g}s" if self.hold else self.text
 
     def held_for(self, hold: float) -> "Condition":
-        return Condition(self.text, max(hold, self.hold), self.signals, self._term)
+        return replace(self, hold=max(hold, self.hold))
+
+    def throughout(self, bounds_of: Callable[[str], bounds.Bounds | None]) -> bool | None:
+        """Its truth, if that is the same for all values within each signal's bounds."""
+        low, high = bounds.truth(self._bounds(bounds_of) or (0, 1))
+        return bool(low) if low == high else None
 
     def evaluate(self, values: Mapping[str, Values]) -> Values:
         """A truth value for each row. Raises ValueError if two signals' widths don't match."""
@@ -142,7 +149,9 @@ def parse_condition(given: object) -> Condition:
     term = _compile(tree, signals, _MAX_DEPTH)
     if not signals:
         raise ValueError(f"the condition {text!r} names no signal")
-    return Condition(text, hold, tuple(dict.fromkeys(signals)), term)
+    return Condition(
+        text, hold, tuple(dict.fromkeys(signals)), term, bounds.compile_bounds(tree, _CONSTANTS)
+    )
 
 
 def _compile(node: ast.expr, signals: list[str], depth: int) -> _Term:

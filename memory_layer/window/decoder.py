@@ -32,15 +32,43 @@ class Decoder:
         self._fields = fields
         self._paths = paths
         self._layouts: dict[int, list[Layout]] = {}
+        self._usual: Layout | None = None
+        self._example = b""
+        self._stretches: list[tuple[Any, int, bytes]] = []
         self._labels: list[tuple[str, ...]] = [() for _ in paths]
 
     def decode(self, batch: Batch) -> list[Decoded]:
         """One table for each path. A message that doesn't fit its type reads as NaN."""
+        if (
+            (layout := self._usual)
+            and (table := _one_table(batch)) is not None
+            and self._all_fit(table)
+        ):
+            with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN
+                return [Decoded(_extract(table, p), p.labels, None) for p in layout.placements]
+        with np.errstate(invalid="ignore"):
+            return self._decode_any(batch)
+
+    def _all_fit(self, table: NDArray[Any]) -> bool:
+        """The steady path: the batch repeats the last one's lengths and names, padding and all."""
+        count, size = table.shape
+        return size == len(self._example) and all(
+            np.ndarray((count,), kind, table, start, (size,)).tobytes() == expected * count
+            for kind, start, expected in self._stretches
+        )
+
+    def _decode_any(self, batch: Batch) -> list[Decoded]:
         parts = [part for rows, table in _by_size(batch) for part in self._by_layout(rows, table)]
         if len(parts) == 1 and (layout := parts[0][2]):
             placements = layout.placements
             if all(p.labels == known for p, known in zip(placements, self._labels, strict=True)):
+                self._usual, self._example = layout, parts[0][1][0].tobytes()
+                self._stretches = [
+                    (np.dtype((np.void, part.stop - part.start)), part.start, self._example[part])
+                    for part in layout.stretches
+                ]
                 return [Decoded(_extract(parts[0][1], p), p.labels, None) for p in placements]
+        self._usual = None
         return [self._combine(index, parts, len(batch)) for index in range(len(self._paths))]
 
     def _by_layout(
@@ -107,15 +135,26 @@ class Decoder:
         )
 
 
+def _one_table(batch: Batch) -> NDArray[Any] | None:
+    """The messages as a table of bytes, if they are all of one size. It is a view."""
+    sizes = batch.entries["size"].tobytes()
+    if not sizes or sizes != sizes[:4] * len(batch):
+        return None
+    (start, end), size = batch.extent, int.from_bytes(sizes[:4], "little")
+    return (
+        np.ndarray((len(batch), size), np.uint8, batch.buffer, start)
+        if end - start == size * len(batch)
+        else None
+    )
+
+
 def _by_size(batch: Batch) -> Iterator[tuple[_Rows, NDArray[Any]]]:
     """The messages of each size as a table of bytes. Usually that is one view of them all."""
     sizes, offsets = batch.entries["size"], batch.entries["offset"]
-    if not len(batch):
+    if (table := _one_table(batch)) is not None:
+        yield slice(None), table
         return
-    content, size, (start, end) = np.frombuffer(batch.buffer, np.uint8), int(sizes[0]), batch.extent
-    if end - start == size * len(batch) and (sizes == size).all():
-        yield slice(None), content[start:end].reshape(len(batch), size)
-        return
+    content = np.frombuffer(batch.buffer, np.uint8)
     for size in np.unique(sizes).tolist():
         rows = np.flatnonzero(sizes == size)
         windows = np.ndarray((len(content) - size + 1, size), np.uint8, content, 0, (1, 1))
@@ -125,10 +164,9 @@ def _by_size(batch: Batch) -> Iterator[tuple[_Rows, NDArray[Any]]]:
 def _extract(table: NDArray[Any], placement: Placement) -> Values:
     values = np.empty((len(table), len(placement.labels)))
     filled = 0
-    with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN
-        for first, count, offset, stride, kind in placement.runs:
-            strides, filled = (table.shape[1], stride), first + count
-            values[:, first:filled] = np.ndarray((len(table), count), kind, table, offset, strides)
+    for first, count, offset, stride, kind in placement.runs:
+        strides, filled = (table.shape[1], stride), first + count
+        values[:, first:filled] = np.ndarray((len(table), count), kind, table, offset, strides)
     if filled < len(placement.labels):
         values[:, filled:] = np.nan if placement.constant is None else placement.constant
     return values

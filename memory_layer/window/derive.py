@@ -1,5 +1,7 @@
 """From a field's samples to a signal's. The result never depends on how they were batched."""
 
+import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,6 +52,18 @@ NOTHING = Samples(np.empty(0, np.int64), np.empty((0, 1)))
 def _places(known: Sequence[str], wanted: Sequence[str]) -> list[int]:
     places = {label: place for place, label in enumerate(known)}
     return [places.get(label, -1) for label in wanted]
+
+
+@functools.cache
+def _tilt_weights(reference: tuple[float, float, float], order: str) -> Values:
+    """The unit reference; or for quaternions, the quadratic form that gives up's part along it."""
+    unit: Values = np.array(reference) / math.hypot(*reference)
+    x, y, z = unit
+    if not order:
+        return unit
+    form = np.array([[z, y, -x, 0], [y, -z, 0, x], [-x, 0, -z, y], [0, x, y, z]])
+    places = ["wxyz".index(part) for part in order]
+    return form[places][:, places]
 
 
 def lead_in(signal: Signal) -> int:
@@ -179,6 +193,9 @@ class Deriver:
     def _unchanged(self, samples: Samples) -> Samples:
         known = self._with_previous(samples)
         before, after = known.values[:-1], known.values[1:]
+        if (after[:, 0] - before[:, 0]).all() and np.isfinite(after.sum()):  # a sensor with noise
+            self._state = 0
+            return Samples(samples.times, np.zeros((len(samples), 1)))
         changed = ((before != after) & ((before == before) | (after == after))).any(axis=1)
         elapsed = np.minimum(np.diff(known.times), _LONGEST_STEP).cumsum() + int(self._state)
         since = elapsed - np.maximum.accumulate(np.where(changed, elapsed, 0))
@@ -187,21 +204,18 @@ class Deriver:
 
     def _tilt(self, samples: Samples) -> Samples:
         """The angle between "up" as the sensor sees it, and as it does when the robot stands."""
-        values, signal = samples.values, self._signal
-        if values.shape[1] == 4:
-            order = samples.labels if set(samples.labels) == set("wxyz") else signal.order
-            w, x, y, z = (values[:, order.index(part)] for part in "wxyz")
-            values = np.column_stack(
-                (2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z)
-            )
-        elif values.shape[1] != 3:
-            raise SignalError(
-                f"`as: tilt` needs a quaternion or a direction, not {values.shape[1]} numbers"
-            )
-        lengths = np.sqrt(
-            np.einsum("ij,ij->i", values, values) * sum(part * part for part in signal.reference)
+        values, width = samples.values, samples.values.shape[1]
+        if width not in (3, 4):
+            raise SignalError(f"`as: tilt` needs a quaternion or a direction, not {width} numbers")
+        order = (
+            "".join(samples.labels) if set(samples.labels) == set("wxyz") else self._signal.order
         )
-        cosines = np.einsum("ij,j->i", values, signal.reference) / lengths
+        weights = _tilt_weights(self._signal.reference, order if width == 4 else "")
+        squares = np.einsum("ij,ij->i", values, values)
+        if width == 4:
+            cosines = np.einsum("ij,ij->i", values @ weights, values) / squares
+        else:
+            cosines = values @ weights / np.sqrt(squares)
         return Samples(samples.times, np.arccos(np.maximum(np.minimum(cosines, 1), -1))[:, None])
 
     def _contact(self, samples: Samples) -> Samples:

@@ -7,6 +7,7 @@ import numpy as np
 
 from memory_layer.base.units import NS, to_ns
 from memory_layer.window import derive
+from memory_layer.window.bounds import Bounds
 from memory_layer.window.clock import Moment
 from memory_layer.window.conditions import Values
 from memory_layer.window.cursor import Cursor
@@ -47,6 +48,32 @@ class Frame:
         if self.blind or any(self.signals[name].follows_the_clock for name in names):
             parts.append(np.arange(self.start // TICK + 1, self.end // TICK + 1) * TICK)
         return parts[0] if len(parts) == 1 else np.unique(np.concatenate(parts))
+
+    def is_still(self, name: str) -> bool:
+        """Whether a signal has the same value as before, all through the frame."""
+        times = self.samples[name].times
+        if not len(times):
+            return not self.blind and name not in self.unreadable
+        return not (self.blind or self.signals[name].follows_the_clock or times[-1] > self.start)
+
+    def bounds(self, name: str) -> Bounds | None:
+        """No value of a signal in this frame lies outside these. None if one may be unknown."""
+        samples, signal = self.samples[name], self.signals[name]
+        if (
+            self.blind
+            or name in self.unreadable
+            or not len(samples)
+            or samples.times[0] > self.start
+        ):
+            return None
+        if signal.follows_the_clock:
+            oldest = (self.end - int(samples.times[0])) / NS
+            if signal.kind == "age":
+                return max(0, (self.start - int(samples.times[-1])) / NS), oldest
+            if oldest >= (signal.max_age or 0):
+                return None
+        low, high = float(samples.values.min()), float(samples.values.max())
+        return (low, high) if low <= high else None
 
     def at(self, name: str, instants: Times) -> Values:
         """A signal's values at some instants: each sample stands until the next."""
@@ -201,22 +228,26 @@ class Feed:
             elif signal.of:
                 new[name] = _derive(name, self._derivers[name], self.problems, new[signal.of[0]])
             known[name] = self._last[name].then(new[name])
-            self._last[name] = known[name][-1:]
+            if len(new[name]):
+                self._last[name] = known[name][-1:]
         self.time = end
         self._floors = dict.fromkeys(self._floors, end)
         return frame
 
     def _own_instants(self, topic: str, times: Times) -> Times:
         """A message that is late, or shares its time, is moved on by a nanosecond to be seen."""
+        floor, self._floors[topic] = self._floors[topic], int(times[-1])
+        if times[0] > floor and (times[1:] > times[:-1]).all():
+            return times.copy()
         steps = np.arange(len(times))
-        own: Times = (
-            np.maximum.accumulate(np.maximum(times - steps, self._floors[topic] + 1)) + steps
-        )
+        own: Times = np.maximum.accumulate(np.maximum(times - steps, floor + 1)) + steps
         self._floors[topic] = int(own[-1])
         return own
 
 
 def _blind(generations: Sequence[Generation], epoch: str, since: int) -> list[Blind]:
+    if generations and generations[-1].has_listened_since(epoch, since - _AFTER_START - TICK):
+        return []
     blind, stopped = [], NEVER
     for generation in generations:
         wait = _AFTER_START

@@ -14,6 +14,7 @@ from memory_layer.window.field_path import FieldPath, Steps
 from memory_layer.window.message_types import NUMBERS, Field
 
 MAX_COLUMNS = 4096
+_PADDING = 4  # bytes after a string: its NUL, and what aligns the next length
 _Leaf = tuple[str, int, str]  # its label, its offset and its NumPy type
 
 
@@ -161,6 +162,11 @@ class Layout:
             mask[part] = 255
         self.checked = np.flatnonzero(mask)
         self.expected = np.frombuffer(message, np.uint8, len(mask))[self.checked]
+        self.stretches: list[slice] = []  # the mask, with the padding between its parts
+        for part in sorted(walk.fixed, key=lambda part: part.start):
+            if self.stretches and part.start - self.stretches[-1].stop <= _PADDING:
+                part = slice(self.stretches.pop().start, part.stop)
+            self.stretches.append(part)
 
     @staticmethod
     def _place(

@@ -1,5 +1,7 @@
 """Reading the ring, or a copy of part of it. Readers take no lock and never hold up the writer."""
 
+import bisect
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,16 +12,39 @@ from pydantic import ValidationError
 
 from memory_layer.base import files
 from memory_layer.base.units import NS
-from memory_layer.window.clock import Moment, boot_id
+from memory_layer.window.clock import PACKED_SIZE, Moment, boot_id
 from memory_layer.window.segment import FORMAT, Batch, Segment
 from memory_layer.window.topic import Topic
 
-DRAIN_PERIOD = NS // 25  # on multiples of the monotonic clock, so readers can wake just after
-_DRAIN_TAKES = NS // 200
+DRAIN_PERIOD = 70_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
+_DRAIN_TAKES = 4_000_000
 STALE = NS // 2  # a writer that has been quiet for longer counts as stopped
 _MAPPED = 4  # each mapping costs file descriptors, so only the newest few stay open
 
 Span = tuple[str, int, int]
+
+
+class _Listing:
+    """A folder's numbered entries. Readers ask many times a second, and it seldom changes."""
+
+    def __init__(self, folder: Path, suffix: str = "") -> None:
+        self.names: list[str] = []
+        self._folder = str(folder)
+        self._suffix = suffix
+        self._found: list[str] = []
+
+    def has_changed(self) -> bool:
+        try:
+            found = os.listdir(self._folder)
+        except (FileNotFoundError, NotADirectoryError):
+            found = []
+        if found == self._found:
+            return False
+        self._found = found
+        self.names = sorted(
+            n for n in found if n.endswith(self._suffix) and n.removesuffix(self._suffix).isdigit()
+        )
+        return True
 
 
 class Track:
@@ -28,18 +53,19 @@ class Track:
     def __init__(self, folder: Path, topic: Topic) -> None:
         self.folder = folder
         self.topic = topic
-        self._mapped: dict[str, Segment] = {}
+        self._listing = _Listing(folder, ".seg")
+        self._mapped: dict[str, Segment | None] = {}
 
     def segments(self, *, newest_first: bool = False, after: int = 0) -> Iterator[Segment]:
         """The segments that hold message number `after` or a later one."""
-        names = [name for name in files.names_in(self.folder) if name.endswith(".seg")]
-        recent = names[-_MAPPED:]
-        self._mapped = {name: self._mapped[name] for name in recent if name in self._mapped}
+        if self._listing.has_changed():
+            self._mapped = {name: self._mapped.get(name) for name in self._listing.names[-_MAPPED:]}
+        names = self._listing.names
         if after:
-            names = names[max(0, sum(name <= f"{after:012}.seg" for name in names) - 1) :]
+            names = names[max(0, bisect.bisect(names, f"{after:012}.seg") - 1) :]
         for name in reversed(names) if newest_first else names:
             if segment := self._mapped.get(name) or Segment.open(self.folder / name):
-                if name in recent:
+                if name in self._mapped:
                     self._mapped[name] = segment
                 yield segment
 
@@ -56,16 +82,20 @@ class Generation:
         self.folder = folder
         self.name = folder.name
         self._tracks: dict[str, Track] = {}
+        self._listing = _Listing(folder)
+        self._clock, self._described = str(folder / "clock"), str(folder / "generation.json")
+        self._description_at: tuple[object, dict[str, Any]] = ((), {})
 
-    def tracks(self, *, refresh: bool = False) -> list[Track]:
-        """`refresh` rereads the descriptions, whose QoS and loss quality can change."""
-        for name in files.names_in(self.folder):
-            if name.isdigit() and (refresh or name not in self._tracks):
+    def tracks(self) -> list[Track]:
+        """Each as it was described when it was first seen."""
+        self._listing.has_changed()
+        for name in self._listing.names:
+            if name not in self._tracks:
                 try:
                     topic = Topic.model_validate(files.read_json(self.folder / name / "topic.json"))
                 except ValidationError:
                     continue  # not written yet
-                self._tracks.setdefault(name, Track(self.folder / name, topic)).topic = topic
+                self._tracks[name] = Track(self.folder / name, topic)
         return list(self._tracks.values())
 
     def named(self, topic: str) -> list[Track]:
@@ -76,18 +106,32 @@ class Generation:
         """The moment up to which this generation is complete."""
         for _ in range(5):
             try:
-                packed = (self.folder / "clock").read_bytes()
+                descriptor = os.open(self._clock, os.O_RDONLY)
             except FileNotFoundError:
                 return None
+            packed = os.read(descriptor, PACKED_SIZE)
+            os.close(descriptor)
             if moment := Moment.unpack(packed):
                 return moment
         return None
 
     def _description(self) -> dict[str, Any]:
-        path = self.folder / "generation.json"
-        found: dict[str, Any] = files.read_json(path) or {"format": FORMAT, "spans": []}
-        files.check_format(found.get("format"), FORMAT, path)
-        return found
+        try:
+            status = os.stat(self._described)
+            version: object = (status.st_ino, status.st_mtime_ns, status.st_size)
+        except FileNotFoundError:
+            version = None
+        if version != self._description_at[0]:
+            path = Path(self._described)
+            found: dict[str, Any] = files.read_json(path) or {"format": FORMAT, "spans": []}
+            files.check_format(found.get("format"), FORMAT, path)
+            self._description_at = (version, found)
+        return self._description_at[1]
+
+    def has_listened_since(self, epoch: str, time: int) -> bool:
+        """Whether its latest span had begun by then."""
+        spans = self._description()["spans"]
+        return bool(spans) and spans[-1][0] == epoch and spans[-1][1] <= time
 
     def spans(self) -> list[Span]:
         """The stretches in which the writer was listening."""
@@ -114,21 +158,22 @@ class Ring:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._known: dict[str, Generation] = {}
+        self._listing = _Listing(root / "generations")
 
     def generations(self) -> list[Generation]:
         """Oldest first."""
-        folder = self.root / "generations"
-        self._known = {
-            name: self._known.get(name) or Generation(folder / name)
-            for name in files.names_in(folder)
-            if name.isdigit()
-        }
+        if self._listing.has_changed():
+            folder, names = self.root / "generations", self._listing.names
+            self._known = {
+                name: self._known.get(name) or Generation(folder / name) for name in names
+            }
         return list(self._known.values())
 
     def heartbeat(self) -> Moment | None:
-        return next(
-            (beat for each in reversed(self.generations()) if (beat := each.heartbeat())), None
-        )
+        for generation in reversed(self.generations()):
+            if beat := generation.heartbeat():
+                return beat
+        return None
 
     def now(self, *, simulated: bool) -> Moment:
         """The window's clock. Simulated time stands still while the writer is away."""

@@ -27,7 +27,7 @@ from memory_layer.window.ring import Ring
 from memory_layer.window.segment import FORMAT, NEVER, Batch, Segment, SegmentWriter, size_for
 from memory_layer.window.topic import Topic
 
-STALL = NS // 4  # a longer wait between two drains is recorded as a gap
+STALL = NS * 3 // 10  # a longer wait between two drains is recorded as a gap
 _SEGMENT_SECONDS = 2
 _SMALLEST, _LARGEST = 8 * 1024, 4 * 1024 * 1024
 _SPANS_KEPT = 200

@@ -148,7 +148,8 @@ class SegmentWriter:
             if not len(batch):
                 return 0
             end = batch.extent[1]
-        self._map[self._end : self._end + end - start] = batch.buffer[start:end]
+        # Written through the mapping, every new page would cost a fault.
+        os.pwrite(self._file.fileno(), memoryview(batch.buffer)[start:end], self._end)
         added = self._entries[count : count + len(batch)]
         added[:] = batch.entries
         added["offset"] += np.uint32((self._end - start) % 2**32)
@@ -161,7 +162,7 @@ class SegmentWriter:
         return len(batch)
 
     def flush(self) -> None:
-        self._map.flush()
+        os.fdatasync(self._file.fileno())
 
     def close(self) -> None:
         del self._entries

@@ -45,10 +45,16 @@ class Watcher:
 
     def feed(self, frame: Frame) -> list[Edge]:
         names = self.condition.signals
+        edges: list[Edge] = []
+        if self._since is not None and (
+            all(map(frame.is_still, names))
+            or (self.truth is not None and self.condition.throughout(frame.bounds) == self.truth)
+        ):
+            self._stand_until(frame.end, edges)
+            return edges
         instants = frame.instants(names)
         if self._since is None:
             instants = np.append(frame.start, instants)
-        edges: list[Edge] = []
         if len(instants):
             try:
                 truth = self.condition.evaluate({name: frame.at(name, instants) for name in names})

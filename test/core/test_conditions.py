@@ -90,3 +90,30 @@ def test_any_text_is_refused_or_gives_a_truth(text):
     with contextlib.suppress(ValueError):
         if set(parse_condition(text).signals) <= set(VALUES):
             assert truth(text) in (True, False, None)
+
+
+TERMS = st.recursive(
+    st.sampled_from(["a", "b", "0", "1", "-2"]),
+    lambda inner: st.one_of(
+        st.tuples(st.sampled_from(["abs", "max", "min", "finite", "not ", "-"]), inner).map(
+            lambda p: "({}({}))".format(*p)
+        ),
+        st.tuples(inner, st.sampled_from(["<", "<=", ">", ">=", "and", "or"]), inner).map(
+            lambda p: f"({' '.join(p)})"
+        ),
+    ),
+    max_leaves=4,
+)
+SAMPLES = st.lists(st.sampled_from([-np.inf, -2, 0, 0.5, 1, np.inf]), min_size=4, max_size=4)
+
+
+@settings(max_examples=600)
+@given(TERMS.filter(lambda text: "(a" in text or "b)" in text), SAMPLES, SAMPLES)
+def test_a_verdict_from_bounds_alone_is_that_of_every_sample(text, a, b):
+    with contextlib.suppress(ValueError):  # it names no signal
+        condition, values = (
+            parse_condition(text),
+            {"a": np.reshape(a, (2, 2)), "b": np.reshape(b, (2, 2))},
+        )
+        verdict = condition.throughout(lambda name: (values[name].min(), values[name].max()))
+        assert verdict is None or (condition.evaluate(values) == verdict).all()

@@ -92,7 +92,12 @@ def agree(fields, contents, deserialize, rng):
     texts = [".".join(n if i is None else f"{n}[{i}]" for n, i in steps) for steps in chosen]
     paths = [dataclasses.replace(FieldPath.of(fields, text), names_at=None) for text in texts]
     decoder = Decoder(fields, paths)
-    for batch in (contents[:1] * 3, contents, contents[::-1]):
+    for batch in (
+        *[contents[:1] * 3] * 3,
+        *([content] * 2 for content in contents),
+        contents,
+        contents[::-1],
+    ):
         messages = list(map(deserialize, batch))
         for steps, table in zip(
             chosen, decoder.decode(Batch.of(batch, [0] * len(batch))), strict=True
