@@ -62,7 +62,7 @@ def main(folder: str, wanted: str, *case_ids: str) -> int:
     from memory_layer.cases.spool import Spool
 
     with contextlib.suppress(OSError):
-        os.nice(5)
+        os.nice(10)
     writer: BagWriter = PortableWriter()
     if wanted != "portable" and find_spec("rosbag2_py"):
         from memory_layer.ros.rosbag2_writer import Rosbag2Writer

@@ -1,5 +1,6 @@
 """What each process has: its nodes, settings, lock, thread for ROS, and health."""
 
+import gc
 import os
 import threading
 import time
@@ -107,6 +108,8 @@ class Host:
         return node
 
     def start(self) -> None:
+        gc.freeze()  # what has been imported needn't be searched for cycles again
+        gc.set_threshold(20_000)
         self._thread.start()
 
     def _spin(self) -> None:

@@ -33,8 +33,6 @@ class Decoder:
         self._paths = paths
         self._layouts: dict[int, list[Layout]] = {}
         self._usual: Layout | None = None
-        self._example = b""
-        self._stretches: list[tuple[Any, int, bytes]] = []
         self._labels: list[tuple[str, ...]] = [() for _ in paths]
 
     def decode(self, batch: Batch) -> list[Decoded]:
@@ -42,31 +40,19 @@ class Decoder:
         if (
             (layout := self._usual)
             and (table := _one_table(batch)) is not None
-            and self._all_fit(table)
+            and layout.fits_all(table)
         ):
             with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN
                 return [Decoded(_extract(table, p), p.labels, None) for p in layout.placements]
         with np.errstate(invalid="ignore"):
             return self._decode_any(batch)
 
-    def _all_fit(self, table: NDArray[Any]) -> bool:
-        """The steady path: the batch repeats the last one's lengths and names, padding and all."""
-        count, size = table.shape
-        return size == len(self._example) and all(
-            np.ndarray((count,), kind, table, start, (size,)).tobytes() == expected * count
-            for kind, start, expected in self._stretches
-        )
-
     def _decode_any(self, batch: Batch) -> list[Decoded]:
         parts = [part for rows, table in _by_size(batch) for part in self._by_layout(rows, table)]
         if len(parts) == 1 and (layout := parts[0][2]):
             placements = layout.placements
             if all(p.labels == known for p, known in zip(placements, self._labels, strict=True)):
-                self._usual, self._example = layout, parts[0][1][0].tobytes()
-                self._stretches = [
-                    (np.dtype((np.void, part.stop - part.start)), part.start, self._example[part])
-                    for part in layout.stretches
-                ]
+                self._usual = layout
                 return [Decoded(_extract(parts[0][1], p), p.labels, None) for p in placements]
         self._usual = None
         return [self._combine(index, parts, len(batch)) for index in range(len(self._paths))]
@@ -84,11 +70,10 @@ class Decoder:
                 walked += 1
                 layout = self._walk(table[0].tobytes(), known)
             if layout and walked <= _LAYOUTS_A_SIZE:
-                agreeing = table.take(layout.checked, axis=1)
-                if agreeing.tobytes() == layout.expected.tobytes() * len(table):
+                fitting = layout.fitting(table)
+                if fitting.all():
                     yield rows, table, layout
                     return
-                fitting = (agreeing == layout.expected).all(axis=1)
                 rows = np.arange(len(table)) if isinstance(rows, slice) else rows
                 if fitting.any():
                     yield rows[fitting], table[fitting], layout

@@ -4,17 +4,20 @@ Another message has the same layout if it agrees on every length that the walk r
 names of its joints. Those bytes are the layout's mask.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memory_layer.window.field_path import FieldPath, Steps
 from memory_layer.window.message_types import NUMBERS, Field
 
 MAX_COLUMNS = 4096
 _PADDING = 4  # bytes after a string: its NUL, and what aligns the next length
+_COMPARED_AT_ONCE = 32_000  # bytes, to stay in the processor's cache
 _Leaf = tuple[str, int, str]  # its label, its offset and its NumPy type
 
 
@@ -157,16 +160,44 @@ class Layout:
                 break
             tree[name] = walk.value(field)
         self.placements = [self._place(path, tree, message, walk.fixed) for path in paths]
-        mask = np.zeros(max(part.stop for part in walk.fixed), np.uint8)
-        for part in walk.fixed:
-            mask[part] = 255
-        self.checked = np.flatnonzero(mask)
-        self.expected = np.frombuffer(message, np.uint8, len(mask))[self.checked]
-        self.stretches: list[slice] = []  # the mask, with the padding between its parts
+        self.size = len(message)
+        self._example = np.frombuffer(message, np.uint8)
+        self._mask = np.zeros(len(message), np.uint8)
+        self._spans: list[slice] = []  # the mask's parts, with the padding between them
         for part in sorted(walk.fixed, key=lambda part: part.start):
-            if self.stretches and part.start - self.stretches[-1].stop <= _PADDING:
-                part = slice(self.stretches.pop().start, part.stop)
-            self.stretches.append(part)
+            self._mask[part] = 255
+            near = self._spans and part.start - self._spans[-1].stop <= _PADDING
+            self._spans.append(slice(self._spans.pop().start, part.stop) if near else part)
+
+    @functools.cached_property
+    def _patterns(self) -> list[tuple[Any, int, bytes, NDArray[np.uint8], bytes]]:
+        patterns = []
+        for span in self._spans:
+            copies = _COMPARED_AT_ONCE // max(span.stop - span.start, 64) + 1
+            example, mask = np.tile(self._example[span], copies), np.tile(self._mask[span], copies)
+            kind = np.dtype((np.void, span.stop - span.start))
+            patterns.append((kind, span.start, example.tobytes(), mask, (example & mask).tobytes()))
+        return patterns
+
+    def fits_all(self, table: NDArray[np.uint8]) -> bool:
+        """The steady path. `table` has a row of bytes for each message."""
+        count, size = table.shape
+        if size != self.size:
+            return False
+        for kind, start, example, mask, masked in self._patterns:
+            found = np.ndarray((count,), kind, table, start, (size,))
+            rows = len(example) // kind.itemsize
+            for first in range(0, count, rows):
+                if not example.startswith(part := found[first : first + rows].tobytes()):
+                    unpadded = np.frombuffer(part, np.uint8) & mask[: len(part)]
+                    if not masked.startswith(unpadded.tobytes()):
+                        return False
+        return True
+
+    def fitting(self, table: NDArray[np.uint8]) -> Any:
+        """Which rows have this layout."""
+        checked = np.flatnonzero(self._mask)
+        return (table.take(checked, axis=1) == self._example[checked]).all(axis=1)
 
     @staticmethod
     def _place(
