@@ -56,7 +56,7 @@ class Document:
         self.path = path
         self._lines: dict[Location, int] = {}
         self._values = 0
-        text = self._read()
+        text = self._read().replace("\xa0", " ")  # a no-break space, as pasted from a web page
         try:
             node = yaml.compose(text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
