@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import Field
+
+from memory_layer.base.payload import Payload
 from memory_layer.base.units import NS, Duration
 from memory_layer.cases.triggers import DETECTOR
 from memory_layer.timeline.events import Draft, Scope, alarm
@@ -87,3 +90,11 @@ class Detectors:
             list(self.watch.advance(beat.at(position["time"])))
             for name, watcher in self.watch.watchers.items():
                 watcher.active = name in position["active"]
+
+
+class Summary(Payload):
+    """The payload of `memory/state`. Null stands for unknown."""
+
+    time: float
+    signals: dict[str, float | dict[str, float | None] | None]
+    detectors: dict[str, bool | None] = Field(description="Whether each is firing.")

@@ -2,8 +2,6 @@
 
 import atexit
 import functools
-import inspect
-import json
 import math
 import os
 import queue
@@ -14,14 +12,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import BadPayload
-from memory_layer.base.text import shorten
 from memory_layer.config.setup import check_namespace
-from memory_layer.ros.attempt import Attempt, SkillFailure
+from memory_layer.ros.attempt import Attempt
 from memory_layer.ros.link import Json, Link, NoAnswer
+from memory_layer.ros.skill import as_skill
+from memory_layer.ros.to_json import abridged, to_json
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.state import ENDED, TaskView
 from memory_layer.timeline.events import new_id, parse_draft
@@ -29,13 +26,6 @@ from memory_layer.window.reader import Window
 
 _T = TypeVar("_T")
 _ENDED_KEPT = 100
-
-
-def _to_json(value: Json) -> str:
-    def plain(item: Any) -> Any:  # NumPy values, ROS messages, paths
-        return item.tolist() if hasattr(item, "tolist") else shorten(str(item), 2000)
-
-    return json.dumps({key: item for key, item in value.items() if item is not None}, default=plain)
 
 
 @dataclass
@@ -90,7 +80,7 @@ class Client:
         command = {"id": new_id(), **arguments, "op": op}
         replies: queue.SimpleQueue[Json] = queue.SimpleQueue()
         deadline = time.monotonic() + self._timeout
-        self._link.send_command(command, _to_json(command), self._timeout, replies.put)
+        self._link.send_command(command, to_json(command), self._timeout, replies.put)
         error: MemoryLayerError = self._link.no_answer("task_context", self._timeout)
         while not isinstance(error, Refusal) or error.retryable:
             try:
@@ -163,6 +153,7 @@ class Client:
         `lease` seconds, the task is interrupted.
         """
 
+        inputs = abridged(inputs or {})
         under_way = {task.task_id for task in self.tasks()}
         awaited = getattr(self._thread_state, "task_id", None)
         task_id = task_id or (awaited if awaited in under_way else None)
@@ -196,39 +187,14 @@ class Client:
         attempt. A parameter called `attempt` is given the `Attempt`.
         """
 
-        def decorate(function: Callable[..., _T]) -> Callable[..., _T | None]:
-            if inspect.iscoroutinefunction(function):
-                raise TypeError(
-                    "`skill` can't wrap a coroutine: use `with client.attempt(...)` inside it"
-                )
-            signature = inspect.signature(function)
-            others = [item for name, item in signature.parameters.items() if name != "attempt"]
-            visible = signature.replace(parameters=others)
-
-            @functools.wraps(function)
-            def perform(*args: Any, **kwargs: Any) -> _T | None:
-                given = visible.bind(*args, **kwargs).arguments
-                inputs = {name: value for name, value in given.items() if name != "self"}
-                value = None
-                with self.attempt(phase, inputs=_abridged(inputs), **options) as attempt:
-                    if "attempt" in signature.parameters:
-                        given["attempt"] = attempt
-                    call = inspect.BoundArguments(signature, given)
-                    value = function(*call.args, **call.kwargs)
-                    if value is False or value is np.False_:
-                        raise SkillFailure("failed")
-                    if value is not None:
-                        attempt.outputs |= value if isinstance(value, dict) else {"value": value}
-                return value
-
-            return perform
-
-        return decorate
+        return functools.partial(
+            as_skill, lambda given: self.attempt(phase, inputs=given, **options)
+        )
 
     def emit(self, type: str, source: str, **fields: Any) -> str:
         """Queue an event and give its id, without ever waiting. It is resent until it is logged."""
         event = {"type": type, "source": source, **fields, "id": fields.get("id") or new_id()}
-        text = _to_json(event)
+        text = to_json(event)
         try:
             event_id = parse_draft(text.encode()).id
         except BadPayload as bad:
@@ -294,7 +260,7 @@ class Client:
                 self.command(
                     "result",
                     attempt=attempt.id,
-                    **result | {"outputs": _abridged(result["outputs"])},
+                    **result | {"outputs": abridged(result["outputs"])},
                 )
         finally:
             with self._changed:
@@ -349,7 +315,7 @@ class Client:
             question["id"] = new_id()
             patience = self._timeout if question["op"] == "task" else 0.5
             self._link.send_command(
-                question, _to_json(question), patience, functools.partial(self._on_answer, question)
+                question, to_json(question), patience, functools.partial(self._on_answer, question)
             )
         if (
             self._heard
@@ -383,13 +349,3 @@ def _only(tasks: list[TaskView]) -> TaskView | None:
         found = ", ".join(task.task_id for task in tasks)
         raise Refusal("ambiguous_task", f"several tasks fit, so name one with `task_id`: {found}")
     return tasks[0] if tasks else None
-
-
-def _abridged(values: Json) -> Json:
-    """A point cloud among a skill's arguments must not cost the attempt its record."""
-    texts = {str(key): _to_json({"": value}) for key, value in values.items()}
-    limit = 40_000 // max(1, len(texts))
-    return {
-        key: json.loads(text).get("") if len(text) <= limit else shorten(text[5:], min(limit, 200))
-        for key, text in texts.items()
-    }

@@ -1,7 +1,6 @@
 """The detectors' own thread in `failure_trigger`, so that no wait for the disk delays one."""
 
 import contextlib
-import json
 import threading
 import time
 from collections import deque
@@ -9,7 +8,7 @@ from typing import Any
 
 from memory_layer.base import files
 from memory_layer.base.units import NS
-from memory_layer.cases.detectors import Detectors
+from memory_layer.cases.detectors import Detectors, Summary
 from memory_layer.ros import wire
 from memory_layer.ros.host import Host
 from memory_layer.ros.outbox import Outbox
@@ -97,8 +96,10 @@ class Detecting:
 
     def publish_summary(self) -> None:
         if self._summary.heard:
-            summary = {"time": self._host.now().ros / NS, "signals": self._window.latest()}
-            self._summary.send(json.dumps({**summary, "detectors": self._truths()}))
+            now, signals = self._host.now().ros / NS, self._window.latest()
+            self._summary.send(
+                Summary(time=now, signals=signals, detectors=self._truths()).model_dump_json()
+            )
 
     def checks(self) -> list[Check]:
         if not (truths := self._truths()):

@@ -82,7 +82,7 @@ class FailureTrigger:
             self._recorder.poll(now)
             response.success, response.message = True, case_id
         if not response.success:
-            response.message = f"{self._problem}; it is tried again for as long as the node runs"
+            response.message = f"{self._problem}; a capture that has begun is tried again"
         return response
 
     @property

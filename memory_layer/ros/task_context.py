@@ -12,27 +12,22 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from memory_layer.base.units import NS
 from memory_layer.cases.index import list_cases
-from memory_layer.cases.recorder import ring_seconds, still_needed
 from memory_layer.ros import wire
 from memory_layer.ros.event_timeline import EventTimeline
 from memory_layer.ros.host import Host
+from memory_layer.ros.log_upkeep import LogUpkeep
 from memory_layer.tasks.buttons import Buttons
 from memory_layer.tasks.keeper import Action, Keeper
-from memory_layer.tasks.pruning import Limits, Pruner
 from memory_layer.tasks.senses import WindowSenses
 from memory_layer.tasks.state import Takeover, World
 from memory_layer.timeline.events import Event, new_id, stamp, under_way
-from memory_layer.window import health
-from memory_layer.window.clock import Moment
 from memory_layer.window.health import Check
 from memory_layer.window.ring import until_drained
 
 MAX_WAITING_COMMANDS = 10_000
 _COMMANDS_A_COMMIT = 50
 _EVENTS_A_COMMIT, _EVENTS_BESIDE_COMMANDS = 200, 20
-_VERIFY_EVERY = 600  # reports
 _IDLE, _RETRY = 0.5, 0.5  # seconds between looks
 
 
@@ -50,8 +45,7 @@ class TaskContext:
             lambda limit: list_cases(setup.data_dir, limit)[0],
         )
         self._buttons = Buttons(setup.config.takeovers, self._senses, self._latest_takeover)
-        self._pruner = Pruner(self._keeper, self._log_limits)
-        self._verified = -_VERIFY_EVERY
+        self._upkeep = LogUpkeep(setup, self._keeper)
         self._published: World | None = None
         self._under_way: list[dict[str, Any]] = []
         self._commands: deque[bytes] = deque()
@@ -71,36 +65,6 @@ class TaskContext:
         with contextlib.suppress(sqlite3.Error, OSError):
             return self._keeper.latest_takeover()
         return None
-
-    def _log_limits(self, now: Moment) -> Limits:
-        config, data_dir = self._host.setup.config, self._host.setup.data_dir
-        limits, keep = config.retention.log, ring_seconds(config.window, config.triggers)
-        size = limits.size // (10 if config.retention.shortfall(data_dir.path) else 1)
-        return Limits(
-            size,
-            limits.age,
-            *still_needed(data_dir, self._keeper.log.identity(), now.wall / NS, keep),
-        )
-
-    def _log_is_over(self, now: Moment) -> bool:
-        try:
-            return not self._keeper.problem and self._pruner.is_due(now)
-        except (sqlite3.Error, OSError) as error:
-            self._keeper.failed(error)
-            return False
-
-    def _verify_if_doubted(self) -> None:
-        """A reader may meet damage in a part of the log that its writer never touches."""
-        others = health.read(self._host.setup.data_dir.ring, "failure_trigger") or []
-        if (
-            any(check.name == "log" for check in others)
-            and self._reports - self._verified > _VERIFY_EVERY
-        ):
-            self._verified = self._reports
-            try:
-                self._keeper.log.verify()
-            except (sqlite3.Error, OSError) as error:
-                self._keeper.failed(error)
 
     def _receive(self, texts: list[bytes]) -> None:
         self._timeline.catch_up()
@@ -139,8 +103,8 @@ class TaskContext:
             context = under_way(self._under_way, None)
             events.append(stamp(draft, now, self._host.setup.robot_id, "memory", **context))
         actions = [*self._undone[-100:], *self._buttons.actions(self._keeper.world, now)]
-        pruning = [] if requests or not self._log_is_over(now) else [self._pruner.step]
-        served = self._keeper.serve(now, requests, events, [*actions, *pruning])
+        upkeep = [] if requests else self._upkeep.actions(now)
+        served = self._keeper.serve(now, requests, events, [*actions, *upkeep])
         self._unstored, self._undone = ([], []) if served.stored else (events, actions)
         self._retry_at = 0 if served.stored else time.monotonic() + _RETRY
         if served.stored and self._keeper.world is not self._published:
@@ -161,14 +125,12 @@ class TaskContext:
     def wait(self) -> None:
         if not self.has_work:
             running = any(task.status == "running" for task in self._keeper.world.tasks.values())
-            watching = running or self._host.setup.config.takeovers or self._pruner.at_work
+            watching = running or self._host.setup.config.takeovers or self._upkeep.pruner.at_work
             self._wake.wait(until_drained() if watching else _IDLE)
         self._wake.clear()
 
     def checks(self) -> list[Check]:
         self._reports += 1
-        if self._reports % 3 == 0:
-            self._verify_if_doubted()
         if self._reports < 5 or self._reports % 30 == 0:
             self._senses.snapshot()  # the first reading of a type is slow: keep it off a command
         problem, tasks = self._keeper.problem, self._keeper.world.tasks.values()

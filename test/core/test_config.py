@@ -29,7 +29,8 @@ def test_durations(tmp_path, typed):
 
 def test_encodings_paths_and_words_that_yaml_would_reinterpret(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/someone")
-    text = "\ufeffrobot_id: Zoë\r\nversion:\xa01.10\r\ndata_dir: ~/d\r\ntasks: table.yaml\r\ntopics:\r\n"
+    text = "\ufeffrobot_id: Zoë\r\nversion:\xa01.10\r\ndata_dir: ~/d\r\n"
+    text += "tasks: table.yaml\r\ntopics:\r\n"
     setup = load(
         tmp_path, text, "task: 7\nphases:\n  on:\n  no: {}\nretry: [{phase: no, limit: 3.0}]"
     )

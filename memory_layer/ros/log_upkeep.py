@@ -1,0 +1,46 @@
+"""What the log's writer does between commands: pruning it, and checking it for damage."""
+
+import sqlite3
+
+from memory_layer.base.units import NS
+from memory_layer.cases.recorder import ring_seconds, still_needed
+from memory_layer.config.setup import Setup
+from memory_layer.tasks.keeper import Action, Keeper
+from memory_layer.tasks.pruning import Limits, Pruner
+from memory_layer.window import health
+from memory_layer.window.clock import Moment
+
+_ASK_EVERY, _VERIFY_EVERY = 3 * NS, 600 * NS
+
+
+class LogUpkeep:
+    def __init__(self, setup: Setup, keeper: Keeper) -> None:
+        self.pruner = Pruner(keeper, self._limits)
+        self._setup = setup
+        self._keeper = keeper
+        self._ask_at = 0
+
+    def actions(self, now: Moment) -> list[Action]:
+        if not self._keeper.problem:
+            try:
+                self._verify_if_doubted(now)
+                return [self.pruner.step] if self.pruner.is_due(now) else []
+            except (sqlite3.Error, OSError) as error:
+                self._keeper.failed(error)
+        return []
+
+    def _limits(self, now: Moment) -> Limits:
+        config, data_dir = self._setup.config, self._setup.data_dir
+        limits, keep = config.retention.log, ring_seconds(config.window, config.triggers)
+        size = limits.size // (10 if config.retention.shortfall(data_dir.path) else 1)
+        needed = still_needed(data_dir, self._keeper.log.identity(), now.wall / NS, keep)
+        return Limits(size, limits.age, *needed)
+
+    def _verify_if_doubted(self, now: Moment) -> None:
+        """A reader may meet damage in a part of the log that its writer never touches."""
+        if now.steady >= self._ask_at:
+            others = health.read(self._setup.data_dir.ring, "failure_trigger") or []
+            doubted = any(check.name == "log" for check in others)
+            self._ask_at = now.steady + (_VERIFY_EVERY if doubted else _ASK_EVERY)
+            if doubted:
+                self._keeper.log.verify()
