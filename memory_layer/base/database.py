@@ -25,6 +25,10 @@ def set_aside(path: Path) -> Path:
 
 
 def open_for_writing(path: Path, schema: str, version: int) -> sqlite3.Connection:
+    # SQLite would delete the journal of a file that isn't a database, and that may hold the data.
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        if not b"SQLite format 3".startswith(file.read(15)):
+            raise sqlite3.DatabaseError("file is not a database")
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         found = db.execute("PRAGMA user_version").fetchone()[0]

@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old content or the new, never a mix."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -34,8 +35,10 @@ def replace(path: Path, content: bytes, *, durable: bool) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
-    except OSError:
-        draft.unlink(missing_ok=True)
+    except OSError as error:
+        error.filename = str(path)
+        with contextlib.suppress(OSError):
+            draft.unlink()
         raise
     if durable:
         sync(path.parent)

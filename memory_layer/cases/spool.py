@@ -50,6 +50,9 @@ class Spool:
             folder = self.root / "generations" / generation.name
             if beat is None:
                 continue
+            if not folder.is_dir():  # new, or someone has deleted the spool
+                self._copied.clear()
+                self._small.clear()
             try:
                 files.make_folder(folder)
                 for track in generation.tracks():

@@ -50,7 +50,9 @@ def cases(place: Place, code: str | None, task: str | None, limit: int, as_json:
         empty=f"no cases in {place.data_dir.cases}",
     )
     if capturing := files.names_in(place.data_dir.spool / "captures"):
-        common.say(f"still being captured: {', '.join(capturing)}")
+        running = place.data_dir.holder("failure_trigger") is not None
+        state = "still being captured" if running else "to be finished at the next start"
+        common.say(f"{state}: {', '.join(capturing)}")
 
 
 def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:

@@ -11,7 +11,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import format_size
 from memory_layer.cli.common import Place, json_option, place_options, print_json, print_table, say
 from memory_layer.tasks.state import TaskView
-from memory_layer.timeline.log import LogReader
+from memory_layer.timeline.log import LenientReader
 from memory_layer.window import health
 
 
@@ -27,12 +27,15 @@ def _gather(data_dir: DataDir) -> dict[str, Any]:
         silent = "is not running" if pid is None else "is starting, or frozen"
         state = own or health.Check(name=name, level="error", message=silent)
         nodes.append({**state.model_dump(), "running": own is not None, "pid": pid})
-    with contextlib.closing(LogReader(data_dir.log)) as log:
+    with contextlib.closing(LenientReader(data_dir.log)) as log:
         tasks = [
             TaskView.model_validate(task).model_dump()
             for task in log.documents("task", only_open=True)
         ]
         events = log.last_seq()
+    if log.problem:
+        message = f"{log.problem}; the nodes set a damaged log aside when they run"
+        others["log"] = health.Check(name="log", level="error", message=message)
     return {
         "data_dir": str(data_dir.path),
         "running": all(node["running"] for node in nodes),
@@ -44,13 +47,13 @@ def _gather(data_dir: DataDir) -> dict[str, Any]:
         ],
         "checks": [check.model_dump() for name, check in others.items() if name[0] != "/"],
         "tasks": tasks,
-        "events": events,
+        "last_seq": events,
         "cases": len(files.names_in(data_dir.cases)),
     }
 
 
 def _print(found: dict[str, Any]) -> None:
-    say(f"{found['data_dir']}: {found['events']} events, {found['cases']} cases")
+    say(f"{found['data_dir']}: {found['cases']} cases, and events up to {found['last_seq']}")
     print()
     checks = (*found["nodes"], *found["checks"])
     print_table(
@@ -88,8 +91,11 @@ def _topic_row(topic: dict[str, Any]) -> tuple[object, ...]:
 @json_option
 @place_options
 def status(place: Place, as_json: bool) -> None:
-    """Show each node and topic. Fails if a node is down."""
+    """Show each node and topic. Fails if a node is down or reports an error."""
     found = _gather(place.existing())
     (print_json if as_json else _print)(found)
     if down := [node["name"] for node in found["nodes"] if not node["running"]]:
         raise MemoryLayerError(f"not running: {', '.join(down)}")
+    for check in (*found["nodes"], *found["checks"]):
+        if check["level"] == "error":
+            raise MemoryLayerError(f"{check['name']}: {check['message']}")

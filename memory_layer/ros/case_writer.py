@@ -69,11 +69,13 @@ def main(folder: str, wanted: str, *case_ids: str) -> int:
 
         writer = Rosbag2Writer()
     data_dir, status = DataDir(Path(folder)), 0
-    for capture in filter(None, map(Spool(data_dir.spool).load, case_ids)):
+    for case_id in case_ids:
         try:
+            if (capture := Spool(data_dir.spool).load(case_id)) is None:
+                raise FileNotFoundError("its capture has gone from the spool")
             assemble(capture, data_dir, writer)
         except Exception as error:  # one bad capture must not hold up the others
-            print(f"{capture.case_id}: {str(error) or repr(error)}", file=sys.stderr)
+            print(f"{case_id}: {str(error) or repr(error)}", file=sys.stderr)
             status = 1
     return status
 

@@ -59,8 +59,9 @@ class Client:
         self._thread_state = threading.local()
         self._held: dict[str, _Held] = {}
         self._doubtful: set[str] = set()
-        self._reported_drops = 0
+        self._reported_drops = self._flushed_drops = 0
         self._link = Link(check_namespace(namespace), self._on_overview, self._on_turn)
+        self._link.start()
         atexit.register(self.close)
 
     def __enter__(self) -> "Client":
@@ -203,7 +204,15 @@ class Client:
         return event_id
 
     def flush(self) -> None:
-        """Wait until every emitted event is in the log. Raises `NoAnswer`."""
+        """Wait until every emitted event is in the log. Raises if one is not, or was dropped."""
+        dropped, self._flushed_drops = (
+            self._link.dropped_events - self._flushed_drops,
+            self._link.dropped_events,
+        )
+        if dropped:
+            raise MemoryLayerError(
+                f"{dropped} events were dropped: too many were waiting, or the client had stopped"
+            )
         if not self._wait_for_log(self._timeout):
             raise self._link.no_answer("event_timeline", self._timeout)
 

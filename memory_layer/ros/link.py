@@ -77,6 +77,8 @@ class Link:
         self._executor.add_node(self._node)
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="memory_client", daemon=True)
+
+    def start(self) -> None:
         self._thread.start()
 
     def send_command(

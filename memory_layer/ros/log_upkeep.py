@@ -1,4 +1,4 @@
-"""What the log's writer does between commands: pruning it, and checking it for damage."""
+"""What the log's writer does between commands: pruning, settling, and checking for damage."""
 
 import sqlite3
 
@@ -10,7 +10,7 @@ from memory_layer.tasks.pruning import Limits, Pruner
 from memory_layer.window import health
 from memory_layer.window.clock import Moment
 
-_ASK_EVERY, _VERIFY_EVERY = 3 * NS, 600 * NS
+_ASK_EVERY, _VERIFY_EVERY, _SETTLE_EVERY = 3 * NS, 600 * NS, 30 * NS
 
 
 class LogUpkeep:
@@ -18,12 +18,15 @@ class LogUpkeep:
         self.pruner = Pruner(keeper, self._limits)
         self._setup = setup
         self._keeper = keeper
-        self._ask_at = 0
+        self._ask_at = self._settle_at = 0
 
     def actions(self, now: Moment) -> list[Action]:
         if not self._keeper.problem:
             try:
                 self._verify_if_doubted(now)
+                if now.steady >= self._settle_at:
+                    self._settle_at = now.steady + _SETTLE_EVERY
+                    self._keeper.log.settle()
                 return [self.pruner.step] if self.pruner.is_due(now) else []
             except (sqlite3.Error, OSError) as error:
                 self._keeper.failed(error)

@@ -69,9 +69,11 @@ class Keeper:
         return self._opened
 
     def close(self) -> None:
-        if self._opened:
-            self._opened.close()
-            self._opened = None
+        opened, self._opened = self._opened, None
+        if opened:
+            with contextlib.closing(opened), contextlib.suppress(sqlite3.Error):
+                if not self.problem:
+                    opened.settle()
 
     def ended_task(self, task_id: str) -> Task | None:
         found = self.log.document("task", task_id)
@@ -116,9 +118,10 @@ class Keeper:
     def failed(self, error: Exception) -> None:
         self.problem = f"cannot write the log {self._path}: {error}"
         with contextlib.suppress(sqlite3.Error, OSError):
-            self.close()
-            if database.is_damage(error):
+            if database.is_damage(error):  # before closing, which may delete the journal
                 self._set_aside = database.set_aside(self._path)
+        with contextlib.suppress(sqlite3.Error):
+            self.close()
 
     def _carry_over(self, now: Moment) -> None:
         """Say that the log has been out of use. A new one begins with the tasks still known."""

@@ -264,6 +264,12 @@ class Log(LogReader):
             (before,),
         )
 
+    def settle(self) -> None:
+        """Move the journal into the file itself. Damage to a journal's start would void it all."""
+        self._db.execute("PRAGMA busy_timeout = 20")
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._db.execute("PRAGMA busy_timeout = 5000")
+
     def verify(self) -> None:
         """Raises what any other use would, if the file is damaged anywhere. This reads it all."""
         if (verdict := self._first("PRAGMA quick_check(1)")[0]) != "ok":

@@ -1,5 +1,6 @@
 """From a trigger to a case, with time moved by hand."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -170,6 +171,14 @@ def test_after_a_power_cut_the_lead_up_becomes_a_case_marked_as_cut_short(bench,
         "the computer restarted",
         False,
     )
+
+
+def test_a_capture_outlives_the_deletion_of_the_spool(bench):
+    bench.emit()
+    bench.wait(0.2)
+    shutil.rmtree(bench.data_dir.spool)
+    bench.wait(1)
+    assert numbers(bench.cases()[0]) == list(range(99, 400))
 
 
 def test_a_writer_that_died_leaves_a_gap_and_its_ring_is_salvaged(bench):

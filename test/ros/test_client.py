@@ -98,6 +98,9 @@ def test_errors_are_clear_and_waits_are_bounded(client):
         pytest.raises(NoAnswer, match="namespace /elsewhere"),
     ):
         lost.start("t")
+    lost.emit("notice", "skill")
+    with pytest.raises(MemoryLayerError, match="1 events were dropped"):
+        lost.flush()
 
 
 def test_events_emitted_while_the_log_is_down_arrive_once_and_in_order(nodes):

@@ -195,8 +195,10 @@ def test_damaged_databases_are_set_aside_and_the_index_is_rebuilt(nodes, peer):
     nodes.cases(1)
     nodes.stop()
     data_dir = nodes.data_dir
+    journal = Path(f"{data_dir.log}-wal")
+    assert not journal.exists() or not journal.stat().st_size
+    journal.write_bytes(b"the newest events")
     for path in (data_dir.log, data_dir.index):
-        Path(f"{path}-wal").unlink(missing_ok=True)
         path.write_bytes(b"ruined" * 1000)
 
     nodes.restart(*PROCESSES)
@@ -207,6 +209,9 @@ def test_damaged_databases_are_set_aside_and_the_index_is_rebuilt(nodes, peer):
         "after",
     ]
     assert cli_json("events", "--data-dir", data_dir.path)[0]["code"] == "log_damaged"
+    assert [path.read_bytes() for path in data_dir.path.glob("log.db.damaged-*-wal")] == [
+        b"the newest events"
+    ]
     for name in ("log", "cases"):
         kept = [
             path for path in data_dir.path.glob(f"{name}.db.damaged-*") if path.name[-1].isdigit()
