@@ -21,6 +21,7 @@ PARTS = {
     "idle": cpu.idle,
     "overload": cpu.overload,
     "publisher": cpu.publisher,
+    "disk": cpu.ring_on_disk,
     "latency": latency.main,
     "events": events.storing,
     "queries": events.querying,

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import median
 
 from benchmarks import rig
@@ -119,3 +120,20 @@ def overload():
         else:
             met = sent - kept == counted and costs[10] <= 1.1 * costs[1]
             report("10 times the load", figure, "linear, and every loss counted", met)
+
+
+def ring_on_disk():
+    def written(pid):
+        return int(Path(f"/proc/{pid}/io").read_text().split("\nwrite_bytes:")[1].split()[0])
+
+    with Load() as load, Memory(config=rig.CONFIG + "ring: {path: on_disk}") as memory:
+        until(lambda: load.ask()["matched"])
+        time.sleep(SETTLE)
+        pid, before = memory.pids["state_window"], written(memory.pids["state_window"])
+        used = cpu_percent({"": pid}, 15)[""]
+        rate, lost = (
+            (written(pid) - before) / 15,
+            sum(t["lost"] or 0 for t in memory.topics().values()),
+        )
+    figure = f"{rate / 1e6:.1f} MB a second, {rate * 86400 / 1e9:.0f} GB a day"
+    report("a ring on disk", f"{figure}; state_window {used:.1f}% of a core, {lost} lost")
