@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.needs import need_ros
@@ -35,15 +35,15 @@ def _scan_one(setup: Setup, bag: Bag) -> dict[str, Any]:
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        MofNCompleteColumn(),
+        TextColumn("{task.completed} messages"),
         TimeRemainingColumn(),
     )
     with Progress(
         *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
-        task = bar.add_task(printable(bag.path.name), total=None)
+        task = bar.add_task(printable(bag.path.name), total=bag.declared or 1)
         return Scanner(setup, bag).run(
-            lambda: bar.update(task, completed=bag.count, total=bag.declared)
+            lambda: bar.update(task, completed=bag.count, total=max(bag.count, bag.declared or 0))
         )
 
 

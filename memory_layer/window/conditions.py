@@ -211,7 +211,7 @@ def _chain(tests: list[Callable[..., Values]], *values: Values) -> Values:
     return functools.reduce(_and, (test(first, second) for test, first, second in pairs))
 
 
-When = Annotated[Condition, PlainValidator(parse_condition), PlainSerializer(str)]
+When = Annotated[Condition, PlainValidator(parse_condition), PlainSerializer(Condition.__str__)]
 
 
 class Held(Settings):
