@@ -2,13 +2,16 @@
 
 import functools
 import json
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import click
+from rich.cells import cell_len, set_cell_size
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.text import printable
@@ -82,23 +85,22 @@ def joined(*parts: object, by: str = "/") -> str:
 def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = ""
 ) -> None:
-    """The first column is never wrapped, so that an id can be copied. In a pipe, none is."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
+    """Only the last column is wrapped, and only in a terminal, so that any id can be copied."""
     cells = [[printable("" if cell is None else cell) for cell in row] for row in rows]
     if not cells:
         say(empty)
-    elif sys.stdout.isatty() and len(cells) <= 1000:
-        table = Table(box=None, pad_edge=False, show_header=any(headings))
-        for index, heading in enumerate(headings):
-            table.add_column(heading, no_wrap=not index, overflow="fold")
-        for row in cells:
-            table.add_row(*map(Text, row))
-        Console().print(table)
-    else:
-        lines = [list(headings), *cells] if any(headings) else cells
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        for row in lines:
-            print("  ".join(map(str.ljust, row, widths)).rstrip())
+        return
+    lines = [list(headings), *cells] if any(headings) else cells
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    indent = sum(widths[:-1]) + 2 * len(widths[:-1])
+    room = shutil.get_terminal_size().columns - indent if sys.stdout.isatty() else 0
+    for *first, last in lines:
+        start = "".join(
+            set_cell_size(cell, width + 2) for cell, width in zip(first, widths, strict=False)
+        )
+        parts = (
+            textwrap.wrap(last, room, break_long_words=False, break_on_hyphens=False)
+            if room >= 30
+            else [last]
+        )
+        print((start + f"\n{' ' * indent}".join(parts)).rstrip())
