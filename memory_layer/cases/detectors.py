@@ -1,6 +1,5 @@
 """Detectors: conditions over the window that log an alarm when they begin."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ from pydantic import Field
 from memory_layer.base.payload import Payload
 from memory_layer.base.units import NS, Duration
 from memory_layer.cases.triggers import DETECTOR
+from memory_layer.tasks.step import digest
 from memory_layer.timeline.events import Draft, Scope, alarm
 from memory_layer.window.clock import Moment
 from memory_layer.window.conditions import Held
@@ -75,7 +75,7 @@ class Detectors:
                 draft.code,
                 draft.data.get("condition") or draft.data["detector"],
             )
-            draft.id = hashlib.sha256(repr(unique).encode()).hexdigest()[:32]
+            draft.id = digest(*unique)
             draft.stamp = max(0, moment.ros / NS)
         return found
 

@@ -13,6 +13,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from memory_layer.base.packages import shares
 from memory_layer.base.settings import Names, Paths, Settings
 
 _USUAL_PACKAGES = ("memory_layer", "rclpy", "rosbag2_py", "numpy", "pydantic")
@@ -97,11 +98,9 @@ def _describe_file(path: Path) -> dict[str, Any]:
 
 
 def _package_version(name: str) -> str | None:
-    for prefix in [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]:
+    for share in shares(name):
         with contextlib.suppress(OSError):
-            text = Path(prefix or sys.prefix, "share", name, "package.xml").read_text(
-                errors="replace"
-            )
+            text = (share / "package.xml").read_text(errors="replace")
             if found := re.search(r"<version[^>]*>\s*([^<\s]+)", text):
                 return found[1]
     for candidate in (name, f"ros-{ros_distro()}-{name}"):

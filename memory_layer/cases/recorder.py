@@ -105,10 +105,10 @@ class Recorder:
     def muted(self, now: Moment) -> bool:
         return _before(self._cursor.muted_until, now.epoch, now.time / NS)
 
-    def stamp(self, draft: Draft, now: Moment, robot_id: str, origin: str = "emit") -> Event:
+    def stamp(self, draft: Draft, now: Moment, robot_id: str) -> Event:
         """An event of the recorder's own, as the log will have it."""
         tasks = self.log.documents("task", only_open=True)
-        return stamp(draft, now, robot_id, origin, **under_way(tasks, None))
+        return stamp(draft, now, robot_id, "emit", **under_way(tasks, None))
 
     def dump(self, event: Event, before: float | None = None, after: float | None = None) -> str:
         """Capture now, whatever the table says. `poll` makes it durable."""

@@ -200,7 +200,7 @@ class Client:
             event_id = parse_draft(text.encode()).id
         except BadPayload as bad:
             raise MemoryLayerError(f"the event was refused: {bad}") from None
-        self._link.send_event(event_id, text, lambda _: None)
+        self._link.send_event(event_id, text)
         return event_id
 
     def flush(self) -> None:

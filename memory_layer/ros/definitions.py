@@ -2,13 +2,13 @@
 
 import functools
 import importlib
-import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.packages import shares
 from memory_layer.window.message_types import join_definitions
 
 _FIELD = re.compile(
@@ -39,13 +39,8 @@ def message_class(type_name: str) -> Any:
     )
 
 
-def _shares(package: str) -> list[Path]:
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    return [Path(prefix, "share", package) for prefix in prefixes if prefix]
-
-
 def _is_interface_package(package: str) -> bool:
-    folders = [*_shares(package), *(Path(entry, package) for entry in sys.path)]
+    folders = [*shares(package), *(Path(entry, package) for entry in sys.path)]
     return any((folder / kind).is_dir() for folder in folders for kind in ("msg", "srv", "action"))
 
 
@@ -62,7 +57,7 @@ def _collect(message: Any, texts: dict[str, str]) -> None:
     name = f"{package}/{message.__name__}"
     if name in texts:
         return
-    paths = (share / folder / f"{message.__name__}.msg" for share in _shares(package))
+    paths = (share / folder / f"{message.__name__}.msg" for share in shares(package))
     if path := next((path for path in paths if path.is_file()), None):
         texts[name] = path.read_text(encoding="utf-8", errors="replace")
     else:

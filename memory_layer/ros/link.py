@@ -59,7 +59,7 @@ class Link:
             start_parameter_services=False,
         )
         self._commands: dict[str, _Pending] = {}
-        self._unsent: deque[tuple[str, str, Callable[[Json], object]]] = deque()
+        self._unsent: deque[tuple[str, str]] = deque()
         self._events: dict[str, _Pending] = {}
         self._command_outlet = wire.Outlet(self._node, "memory/command")
         self._event_outlet = wire.Outlet(self._node, "memory/emit")
@@ -90,12 +90,12 @@ class Link:
         self._commands[command["id"]] = _Pending(text, answered, now + timeout, sent=now)
         self._command_outlet.send(text)
 
-    def send_event(self, event_id: str, text: str, logged: Callable[[Json], object]) -> None:
+    def send_event(self, event_id: str, text: str) -> None:
         """Never waits. Past the limit, the event is counted and dropped."""
         if len(self._unsent) >= MAX_UNSENT_EVENTS or not self._thread.is_alive():
             self.dropped_events += 1
             return
-        self._unsent.append((event_id, text, logged))
+        self._unsent.append((event_id, text))
         if len(self._unsent) == 1:
             self._nudge.trigger()
 
@@ -155,8 +155,8 @@ class Link:
         if not self.unlogged_events or not self._event_outlet.heard:
             return
         while self._unsent and len(self._events) < _EVENTS_IN_FLIGHT:
-            key, text, logged = self._unsent[0]
-            self._events[key] = _Pending(text, logged, float("inf"))
+            key, text = self._unsent[0]
+            self._events[key] = _Pending(text, lambda _: None, float("inf"))
             self._unsent.popleft()
         for pending in self._events.values():
             if now - pending.sent > _RESEND_EVENT:

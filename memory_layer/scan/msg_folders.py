@@ -1,14 +1,13 @@
 """Definitions for the types that a bag doesn't carry."""
 
 import contextlib
-import os
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.window.message_types import join_definitions
+from memory_layer.base.packages import shares
+from memory_layer.window.message_types import SEPARATOR, join_definitions
 
 _FIELD_TYPE = re.compile(r"^\s*((?:\w+/)*[A-Z]\w*)\S*\s+\w", re.MULTILINE)
 
@@ -43,10 +42,7 @@ class MsgFolders:
 
     def _text(self, name: str) -> str | None:
         package, _, stem = name.partition("/")
-        prefixes = filter(
-            None, [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-        )
-        installed = (Path(prefix, "share", package, "msg", f"{stem}.msg") for prefix in prefixes)
+        installed = (share / "msg" / f"{stem}.msg" for share in shares(package))
         path = self._given.get(name) or next((path for path in installed if path.is_file()), None)
         if path is None:
             from rosbags.typesys import Stores, TypesysError, get_typestore
@@ -55,6 +51,6 @@ class MsgFolders:
                 whole = get_typestore(Stores.ROS2_HUMBLE).generate_msgdef(
                     f"{package}/msg/{stem}", 2
                 )
-                return whole[0].split("=" * 80)[0]
+                return whole[0].split(SEPARATOR)[0]
         path = path or self._given.get(stem)
         return path.read_text(encoding="utf-8-sig", errors="replace") if path else None

@@ -61,11 +61,9 @@ class _Suggestion:
     def of_kind(self, kind: str, role: str = "state") -> list[Sample]:
         return [s for s in self.samples if s.kind == kind and self.roles.get(s.topic.name) == role]
 
-    def signal(self, name: str, sample: Sample, rest: str, note: str = "") -> None:
+    def signal(self, name: str, sample: Sample, rest: str) -> None:
         self.used.add(sample.topic.name)
-        self.signals.append(
-            f"{name}: {{topic: {_word(sample.topic.name)}, {rest}}}{note and f'  # {note}'}"
-        )
+        self.signals.append(f"{name}: {{topic: {_word(sample.topic.name)}, {rest}}}")
 
     def silence(self, name: str, sample: Sample) -> None:
         self.signal(f"{name}_age", sample, "as: age")

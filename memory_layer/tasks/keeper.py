@@ -104,7 +104,7 @@ class Keeper:
                 served.events += log.append(list(events))
                 self._advance(now, only_reboots=True)
                 for action in actions:
-                    self._run(now, "", action)
+                    self._run(now, action)
                 served.replies = [self._answer(now, text) for text in _takeovers_first(requests)]
                 self._advance(now)
         except (sqlite3.Error, OSError) as error:
@@ -166,8 +166,8 @@ class Keeper:
         # The count keeps the ids of two steps apart when they come at the same instant.
         return Step(self._draft, now, self._senses, self._robot_id, cause, len(self._served.events))
 
-    def _run(self, now: Moment, cause: str, action: Action) -> None:
-        step = self._step(now, cause)
+    def _run(self, now: Moment, action: Action) -> None:
+        step = self._step(now, "")
         action(step)
         self._store(step)
 

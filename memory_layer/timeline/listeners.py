@@ -12,6 +12,7 @@ from memory_layer.base.settings import Names, Settings
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.base.units import Duration
 from memory_layer.timeline.events import Draft, alarm
+from memory_layer.window.settings import resolve
 
 _MOST_A_PERIOD = 200  # from all listeners together
 _GOALS_A_PERIOD = 20  # for each action and outcome
@@ -51,9 +52,7 @@ class Listeners:
 
     def __init__(self, settings: ListenerSettings, namespace: str) -> None:
         self._settings = settings
-        self._loggers = [
-            p if p.startswith("/") else f"{namespace.rstrip('/')}/{p}" for p in settings.rosout
-        ]
+        self._loggers = [resolve(pattern, namespace) for pattern in settings.rosout]
         self._periods: dict[Hashable, _Period] = {}
         self._ready: list[Draft] = []
         self._goals: dict[str, dict[str, int]] = {}
