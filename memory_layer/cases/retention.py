@@ -104,7 +104,9 @@ class Retention:
         self._busy: set[str] | None = None
         self._room = _AT_ONCE
         self._tally = data_dir.spool / "deleted.json"
-        self._deleted: Counter[str] = Counter((files.read_json(self._tally) or {}).get("buckets"))
+        tally = files.read_json(self._tally) or {"format": 1}
+        files.check_format(tally.get("format"), 1, self._tally)
+        self._deleted: Counter[str] = Counter(tally.get("buckets"))
 
     def enforce(self, wall_time: float) -> None:
         self._busy, self._room = None, _AT_ONCE

@@ -163,7 +163,7 @@ class Client:
         while True:
             task = self._await(ready, deadline - time.monotonic(), f"attempt at {phase}")
             if task.mode == "follow":
-                reply = self.command("enter", task_id=task_id, phase=phase, inputs=inputs)
+                reply = self.command("enter", task_id=task.task_id, phase=phase, inputs=inputs)
                 task = TaskView.model_validate(reply["task"])
             try:
                 self.command(

@@ -223,9 +223,13 @@ def test_retention_runs_in_the_node_and_logs_each_deletion(nodes, peer):
     nodes.start(CONFIG + "retention: {cases: {size: 1kB}}")
     peer.emit("notice")
     first = nodes.case(peer.dump())
-    peer.dump()
-    deleted = until(lambda: [event for event in peer.events if event["code"] == "case_deleted"])
-    assert (deleted[0]["data"]["case_id"], first.exists()) == (first.name, False)
+    both = {first.name, peer.dump()}  # a bucket's first case stays only while it is news
+
+    def deleted():
+        return {e["data"]["case_id"] for e in peer.events if e["code"] == "case_deleted"}
+
+    until(lambda: deleted() == both, "an event for each deletion")
+    assert not first.exists()
 
 
 def test_a_takeover_is_served_ahead_of_a_flood_of_events(nodes, peer):
