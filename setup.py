@@ -13,6 +13,7 @@ ROS_WHEELS = (
     "nav-msgs",
     "trajectory-msgs",
 )
+REPORT = ("plotly>=5", "Jinja2>=3", "Pillow>=9")
 
 
 def listed(pattern: str) -> list[str]:
@@ -28,10 +29,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "ros/*.xml", "demo/*.urdf", "demo/*.yaml"]},
+    package_data={NAME: ["py.typed", "ros/*.xml", "demo/*.urdf", "demo/*.yaml", "review/pages/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
-        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}", ["package.xml", "plugin.xml"]),
         (f"share/{NAME}/launch", listed("launch/*.launch.py")),
         (f"share/{NAME}/config", listed("config/*.yaml")),
         (f"share/{NAME}/config/tasks", listed("config/tasks/*.yaml")),
@@ -51,8 +52,15 @@ setup(
     ],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
-        "demo": ["mujoco>=3.1"],
-        "test": ["pytest>=6.2,<9", "hypothesis>=6.36"],
+        "review": [*REPORT, "pyarrow>=12"],
+        "demo": [*REPORT, "mujoco>=3.1"],
+        "test": [
+            "pytest>=6.2,<9",
+            "hypothesis>=6.36",
+            "pytest-xdist",
+            "selenium>=4",
+            "pyarrow>=12",
+        ],
     },
     entry_points={
         "console_scripts": ["memory-layer = memory_layer.cli.main:main"],

@@ -52,6 +52,10 @@ class DataDir:
         return self.path / "spool"
 
     @property
+    def captures(self) -> Path:
+        return self.spool / "captures"
+
+    @property
     def ring(self) -> Path:
         """Its usual place in shared memory needs no link, so a full disk can't stop it."""
         link = self.path / "ring"

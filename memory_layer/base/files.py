@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,20 +27,27 @@ def make_folder(path: Path) -> None:
         sync(path.parent)
 
 
-def replace(path: Path, content: bytes, *, durable: bool) -> None:
+@contextlib.contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` if all goes well."""
     draft = path.with_name(f".{path.name}.draft")
     try:
-        with draft.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        yield draft
         draft.replace(path)
-    except OSError as error:
-        error.filename = str(path)
+    except BaseException as error:
+        if isinstance(error, OSError):
+            error.filename = str(path)
         with contextlib.suppress(OSError):
             draft.unlink()
         raise
+
+
+def replace(path: Path, content: bytes, *, durable: bool) -> None:
+    with drafting(path) as draft, draft.open("wb") as file:
+        file.write(content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
     if durable:
         sync(path.parent)
 

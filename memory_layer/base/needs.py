@@ -31,6 +31,14 @@ def need_libraries() -> None:
         )
 
 
+def need_extra(extra: str, what: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise MemoryLayerError(
+            f"{what} needs {', '.join(missing)}: in memory_layer's folder, "
+            f"run `{sys.executable} -m pip install '.[{extra}]'`"
+        )
+
+
 def need_ros() -> None:
     if find_spec("rclpy") is None:
         raise MemoryLayerError(

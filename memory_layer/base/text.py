@@ -1,6 +1,8 @@
 """Keeping outside text harmless: no control codes in a terminal, no secrets in a case."""
 
+import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 MASK = "***"
@@ -27,6 +29,17 @@ def printable(value: object) -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def in_brief(values: Mapping[str, Any]) -> str:
+    def brief(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.3g}"
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return shorten(
+        " ".join(f"{k}={brief(v)}" for k, v in values.items() if v not in (None, {}, [])), 100
+    )
 
 
 def mask_secrets(value: Any, name: str = "") -> Any:

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from memory_layer.base import cdr, files
 from memory_layer.base.data_dir import DataDir
-from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import to_ns
 from memory_layer.cases import labels
 from memory_layer.cases.bag_writer import BagWriter, Message
 from memory_layer.cases.capture import Capture
 from memory_layer.cases.excerpt import Excerpt, Record
-from memory_layer.cases.manifest import Gap, Manifest, Stretch
+from memory_layer.cases.manifest import STALL, Gap, Manifest, Stretch
 from memory_layer.cases.spool import Spool
 from memory_layer.cases.story import Story, read_story
 from memory_layer.cases.triggers import code_of, signature
@@ -145,7 +144,7 @@ def _gaps(generations: Sequence[Generation], capture: Capture) -> list[Gap]:
         if covered < min(start, capture.end):
             reason = _NOT_RUNNING
             if name == previous:
-                reason = "state_window was held up; messages that waited in its queues were kept"
+                reason = STALL
             elif name and previous is None:
                 reason = "the recording had not begun"
             until = capture.ros_seconds(min(start, capture.end))
@@ -169,7 +168,7 @@ def _manifest(
     if not cut_short and stops and (capture.restarted or stops[-1].end == window.end):
         cut_short = "the recording stopped before the window ended"
     driven = [report.name for report in reports if report.role == "operator" and report.messages]
-    provenance = {**capture.provenance, "announced": mask_secrets(story.announced)}
+    provenance = {**capture.provenance, "announced": story.announced}
     return Manifest(
         case_id=capture.case_id,
         robot_id=capture.trigger.robot_id,
@@ -188,6 +187,8 @@ def _manifest(
         gaps=gaps,
         warnings=warnings,
         task=story.task,
+        attempts=story.attempts,
+        last_success=capture.last_success,
         takeovers=[{**takeover, "operator_topics": driven} for takeover in story.takeovers],
         topics=reports,
         events_topic=capture.events_topic,

@@ -40,6 +40,7 @@ class Capture(BaseModel):
     held_by: list[str] = []  # takeovers whose release it waits for
     events_topic: str = "/memory/events"
     provenance: dict[str, Any] = {}
+    last_success: dict[str, Any] | None = None
     warnings: list[str] = []
     restarted: bool = False
     closed: bool = False  # the spool has all there will be

@@ -1,21 +1,26 @@
 """Listing cases quickly. The folders are the truth, and the index only saves reading them."""
 
 import contextlib
+import itertools
 import json
 import os
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base import database, files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.cases import labels
 from memory_layer.cases.manifest import read_manifest
+from memory_layer.timeline.query import Query
 
 FORMAT = 1
 _SCHEMA = """
 CREATE TABLE cases (
-    name TEXT PRIMARY KEY, wall_time REAL NOT NULL, code TEXT, task TEXT, row TEXT NOT NULL
+    name TEXT PRIMARY KEY, wall_time REAL NOT NULL, code TEXT, task TEXT, task_id TEXT,
+    row TEXT NOT NULL
 );
 CREATE INDEX cases_by_time ON cases (wall_time, name)
 """
@@ -56,16 +61,25 @@ def _update(data_dir: DataDir) -> list[str]:
                 except (MemoryLayerError, OSError) as error:
                     problems.append(str(error))
                     continue
-                values = (name, row["wall_time"], row["code"], row["task"], json.dumps(row))
-                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?)", values)
+                values = (name, *(row[key] for key in ("wall_time", "code", "task", "task_id")))
+                db.execute(
+                    "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", (*values, json.dumps(row))
+                )
     return problems
 
 
+def with_labels(row: Row) -> Row:
+    try:
+        return row | {"labels": labels.current(labels.read_labels(Path(row["path"])))}
+    except (MemoryLayerError, OSError):
+        return row | {"labels": None}
+
+
 def list_cases(
-    data_dir: DataDir, limit: int, *, code: str | None = None, task: str | None = None
+    data_dir: DataDir, limit: int, query: Query | None = None, keep: Callable[[Row], bool] = bool
 ) -> tuple[list[Row], list[str]]:
     """The newest cases, oldest first, and the folders that can't be read. A limit of 0 is none."""
-    present = set(files.names_in(data_dir.cases))
+    present, query = set(files.names_in(data_dir.cases)), query or Query()
     rows: list[Row] = []
     known: set[str] = set()
     with (
@@ -75,14 +89,17 @@ def list_cases(
         db.execute("BEGIN")
         indexed = {name for (name,) in db.execute("SELECT name FROM cases")}
         found = db.execute(
-            "SELECT name, row FROM cases"
-            " WHERE (?1 IS NULL OR code = ?1) AND (?2 IS NULL OR task = ?2)"
-            " ORDER BY wall_time DESC, name DESC LIMIT ?3",
-            (code, task, limit + len(indexed - present) if limit else -1),
-        ).fetchall()
+            "SELECT name, row FROM cases WHERE (?1 IS NULL OR code = ?1)"
+            " AND (?2 IS NULL OR task = ?2 OR instr(task_id, ?2) = 1)"
+            " ORDER BY wall_time DESC, name DESC",
+            (query.code, query.task),
+        )
         prefix = f"{data_dir.cases}/"
-        rows = [json.loads(row) | {"path": prefix + name} for name, row in found if name in present]
-        known = indexed
+        stored = (
+            json.loads(row) | {"path": prefix + name} for name, row in found if name in present
+        )
+        fitting = (row for row in stored if query.fits_case(row) and keep(row))
+        rows, known = list(itertools.islice(fitting, limit or None)), indexed
     problems = []
     for name in sorted(present - known):
         try:
@@ -90,7 +107,7 @@ def list_cases(
         except (MemoryLayerError, OSError) as error:
             problems.append(str(error))
             continue
-        if code in (None, row["code"]) and task in (None, row["task"]):
+        if query.fits_case(row) and keep(row):
             rows.append(row)
     rows.sort(key=lambda row: (row["wall_time"], row["case_id"]))
     return rows[-limit:], problems
@@ -104,9 +121,10 @@ def find_case(data_dir: DataDir, given: str) -> Path:
     path = Path(os.path.expanduser(given))
     if given and path.exists():
         return (path if path.is_dir() else path.parent).resolve()
-    if (data_dir.spool / "captures" / path.name).is_file():
+    if (data_dir.captures / path.name).is_file():
         raise MemoryLayerError(f"the case {path.name} is still being captured: try again shortly")
     fitting = [name for name in names if given and given in name]
+    fitting = [name for name in fitting if name.startswith(given)] or fitting
     if len(fitting) == 1:
         return data_dir.cases / fitting[0]
     if fitting:

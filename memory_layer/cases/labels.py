@@ -1,26 +1,137 @@
-"""`labels.json`: what people have said about a case. It is the one part of a case that changes."""
+"""`labels.json`: what people have said about a case. It is the one part of a case that changes.
 
+Every change stays in its history, so two copies that were labelled apart can be merged.
+"""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base import files
-from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.errors import MemoryLayerError, choices
 
 FORMAT = 1
+VALUES = {
+    "cause": ("perception", "planning", "control", "actuator", "external", "process"),
+    "severity": ("cycle_time", "task_failed", "safety_degraded"),
+    "replay": ("simulation", "log", "on_site"),
+}
+UNSET: dict[str, Any] = {**dict.fromkeys(VALUES), "note": None, "pinned": False}
+FILTERS = (*(value for values in VALUES.values() for value in values), "pinned", "any", "none")
+LONGEST_NOTE = 4096
+
+Labels = dict[str, Any]
 
 
-def empty() -> dict[str, Any]:
-    return {"format": FORMAT, "pinned": False, "labels": []}
+def empty() -> Labels:
+    return {"format": FORMAT, **UNSET, "history": []}
 
 
-def read_labels(case: Path) -> dict[str, Any]:
+def read_labels(case: Path) -> Labels:
     path = case / "labels.json"
     found = files.read_json(path) if path.exists() else empty()
     if not isinstance(found, dict):
         raise MemoryLayerError(f"{path} is damaged: it is not a JSON object")
     files.check_format(found.get("format"), FORMAT, path)
-    return empty() | found
+    found = empty() | found
+    history = found["history"]
+    if not isinstance(history, list) or not all(map(_is_change, history)):
+        raise MemoryLayerError(f"{path} is damaged: its history is not a list of changes")
+    if not all(
+        isinstance(found[key], type(unset) if key == "pinned" else str | None)
+        for key, unset in UNSET.items()
+    ):
+        raise MemoryLayerError(
+            f"{path} is damaged: a label is not text, or `pinned` not true or false"
+        )
+    return found
 
 
-def set_pinned(case: Path, *, pinned: bool) -> None:
-    files.write_json(case / "labels.json", read_labels(case) | {"pinned": pinned}, durable=True)
+def _is_change(entry: object) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("wall_time"), int | float)
+
+
+def current(labels: Mapping[str, Any]) -> Labels:
+    return {key: labels[key] for key in UNSET}
+
+
+def in_words(labels: Mapping[str, Any] | None) -> str:
+    if labels is None:
+        return "(unreadable)"
+    flags = (key for key in ("note", "pinned") if labels[key])
+    return ", ".join([*filter(None, (labels[key] for key in VALUES)), *flags])
+
+
+def is_labelled(labels: Mapping[str, Any]) -> bool:
+    return any(labels[key] for key in UNSET if key != "pinned")
+
+
+def has(labels: Mapping[str, Any], wanted: str) -> bool:
+    """`wanted` is one of FILTERS."""
+    if wanted in ("any", "none"):
+        return is_labelled(labels) == (wanted == "any")
+    return bool(labels["pinned"]) if wanted == "pinned" else wanted in (labels[k] for k in VALUES)
+
+
+def spelt(text: str) -> str:
+    """`Cycle time` and `cycle-time` are `cycle_time`."""
+    return "_".join(text.lower().replace("-", " ").split()).replace("on_site_only", "on_site")
+
+
+def change(given: Mapping[str, Any], by: str | None, wall_time: float) -> Labels:
+    """An entry for the history. None leaves a label as it is, and empty text clears it."""
+    entry = {key: value for key, value in given.items() if value is not None}
+    for key in entry.keys() & VALUES.keys():
+        entry[key] = spelt(entry[key])
+        if entry[key] not in ("", *VALUES[key]):
+            raise MemoryLayerError(
+                f"unknown {key} {given[key]!r}; {choices(entry[key], VALUES[key])}"
+            )
+    if len(entry.get("note", "")) > LONGEST_NOTE:
+        raise MemoryLayerError(f"a note is limited to {LONGEST_NOTE} characters")
+    return {
+        "wall_time": wall_time,
+        "by": by,
+        **{k: None if v == "" else v for k, v in entry.items()},
+    }
+
+
+def merged(labels: Mapping[str, Any], changes: Iterable[Labels]) -> Labels:
+    """The latest change to each label wins."""
+    history = list(labels["history"])
+    new = [entry for entry in changes if entry not in history]
+    result = dict(labels) | {"history": sorted(history + new, key=lambda entry: entry["wall_time"])}
+    for key in {key for entry in new for key in entry if key in UNSET}:
+        result[key] = next(entry[key] for entry in reversed(result["history"]) if key in entry)
+    return result
+
+
+@contextlib.contextmanager
+def _locked(case: Path) -> Iterator[None]:
+    """Retention takes the same lock before it deletes a case."""
+    folder = os.open(case, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def merge_into(case: Path, changes: Iterable[Labels]) -> Labels:
+    with _locked(case):
+        before = read_labels(case)
+        if (after := merged(before, changes)) != before:
+            files.write_json(case / "labels.json", after, durable=True)
+    return after
+
+
+def set_labels(case: Path, entry: Labels) -> Labels:
+    """This change wins, even over one from a computer whose clock is ahead."""
+    before = read_labels(case)
+    if all(before[key] == entry[key] for key in UNSET if key in entry):
+        return before
+    latest = max((earlier["wall_time"] for earlier in before["history"]), default=0)
+    return merge_into(case, [entry | {"wall_time": max(entry["wall_time"], latest + 0.001)}])

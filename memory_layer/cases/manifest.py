@@ -18,8 +18,15 @@ class Stretch(Payload):
     end: float
 
 
+STALL = "state_window was held up; messages that waited in its queues were kept"
+
+
 class Gap(Stretch):
     reason: str
+
+    @property
+    def is_stall(self) -> bool:
+        return self.reason == STALL
 
 
 class TopicReport(Payload):
@@ -58,6 +65,10 @@ class Manifest(Payload):
     gaps: list[Gap] = Field(description="Where nothing was being recorded.")
     warnings: list[str]
     task: dict[str, Any] | None = Field(description="The task as the trigger left it.")
+    attempts: int = Field(0, description="At this phase so far, by this robot in this version.")
+    last_success: dict[str, Any] | None = Field(
+        None, description="Of this phase, with what was in force."
+    )
     takeovers: list[dict[str, Any]]
     topics: list[TopicReport]
     events_topic: str
@@ -65,15 +76,23 @@ class Manifest(Payload):
     writer: str
     definitions: dict[str, str] = Field(description="Each message type's definition.")
 
+    def all_gaps(self) -> list[tuple[str, Gap]]:
+        """Each with its topic's name, which is empty for a gap in them all."""
+        own = [(topic.name, gap) for topic in self.topics for gap in topic.gaps]
+        return [("", gap) for gap in self.gaps] + own
+
     def row(self) -> dict[str, Any]:
         """What listings and `memory/cases` show, but for the path."""
         own = {"case_id", "code", "robot_id", "version", "signature", "time", "wall_time"}
         held = [t for topic in self.topics for t in (topic.first, topic.last) if t is not None]
         return {
-            **self.model_dump(include={*own, "complete", "cut_short"}),
+            **self.model_dump(include={*own, "complete", "cut_short", "attempts"}),
             **self.trigger.model_dump(
                 include={"type", "source", "scope", "task", "task_id", "phase"}
             ),
+            "event_id": self.trigger.id,
+            "work_order": (self.task or {}).get("work_order"),
+            "outcome": (self.task or {}).get("status"),
             "triggers": len(self.triggers) + self.triggers_unlisted,
             "messages": sum(topic.messages for topic in self.topics),
             "duration": max(held, default=0) - min(held, default=0),
@@ -99,6 +118,11 @@ class CaseRow(Payload):
     task: str | None
     task_id: str | None
     phase: str | None
+    event_id: str = Field(description="Its first trigger's.")
+    work_order: str | None
+    outcome: str | None = Field(description="The task's status, as last known.")
+    attempts: int
+    labels: dict[str, Any] | None = Field(None, description="In listings. Null if unreadable.")
     triggers: int
     messages: int
     duration: float

@@ -11,6 +11,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.capture import FORMAT, Capture, case_id_for
 from memory_layer.cases.spool import Spool
+from memory_layer.cases.successes import InForce, Successes
 from memory_layer.cases.triggers import TriggerRow, row_for, signature, with_defaults
 from memory_layer.timeline.events import Draft, Event, alarm, stamp, under_way
 from memory_layer.timeline.log import LenientReader
@@ -65,6 +66,7 @@ class Recorder:
         events_topic: str = "/memory/events",
         *,
         follow_log: bool = True,
+        in_force: InForce = lambda _: {},
     ) -> None:
         self.spool = Spool(data_dir.spool)
         self.log = LenientReader(data_dir.log)
@@ -72,6 +74,7 @@ class Recorder:
         for capture in self.captures.values():
             capture.restarted = not capture.closed or capture.restarted
         self._ring = ring
+        self._successes = Successes(data_dir.spool / "successes", in_force)
         self._follow_log = follow_log
         self._window = window
         self._rows = with_defaults(rows)
@@ -181,6 +184,7 @@ class Recorder:
                 cursor.handled.remove(event.id)
             elif event.origin != "scan":
                 self.consider(event)
+            self._successes.note(event, self.log)
             cursor.seq = event.seq
         return len(events) < _BATCH
 
@@ -243,6 +247,7 @@ class Recorder:
             joinable=joinable,
             events_topic=self._events_topic,
             provenance=provenance,
+            last_success=self._successes.last(event),
             warnings=warnings,
         )
         self._cover(capture, event, row, list(lineage))

@@ -17,7 +17,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.settings import Settings
 from memory_layer.base.units import NS, Duration, Size
 from memory_layer.cases.index import Row, list_cases
-from memory_layer.cases.labels import read_labels
+from memory_layer.cases.labels import is_labelled, read_labels
 from memory_layer.timeline.events import Draft
 from memory_layer.timeline.log import LogReader
 from memory_layer.window.clock import YEAR_2000
@@ -58,7 +58,7 @@ def _worth(row: Row) -> int:
         found = read_labels(Path(row["path"]))
     except (MemoryLayerError, OSError):
         return 2
-    return 2 if found["pinned"] else int(bool(found["labels"]))
+    return 2 if found["pinned"] else int(is_labelled(found))
 
 
 def _in_order(rows: Sequence[Row], deleted: Counter[str]) -> Iterator[tuple[Row, bool]]:

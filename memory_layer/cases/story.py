@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import NS
 from memory_layer.cases.capture import Capture
 from memory_layer.tasks.state import TaskView
@@ -24,6 +25,7 @@ class Story:
     task: dict[str, Any] | None = None
     takeovers: list[dict[str, Any]] = field(default_factory=list)
     announced: list[dict[str, Any]] = field(default_factory=list)
+    attempts: int = 0
 
 
 def read_story(capture: Capture, log_path: Path, warnings: list[str]) -> Story:
@@ -56,8 +58,15 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
     named = (e.id if e.type == "takeover" else e.data.get("takeover_id") for e in story.events)
     for takeover_id in dict.fromkeys(name for name in named if isinstance(name, str)):
         story.takeovers += filter(None, [log.document("takeover", takeover_id)])
-    story.announced = [
-        event.model_dump(mode="json", include={"seq", "source", "code", "wall_time", "ref", "data"})
-        for event in log.announcements(capture.log_seq)
-    ]
+    story.announced = announced(log, capture.log_seq)
+    own = (capture.provenance.get("version"), trigger.task, trigger.phase)
+    story.attempts = sum(
+        t["count"] for t in log.attempts() if (t["version"], t["task"], t["phase"]) == own
+    )
     return story
+
+
+def announced(log: LogReader, until_seq: int) -> list[dict[str, Any]]:
+    kept = {"seq", "source", "code", "wall_time", "ref", "data"}
+    events = log.announcements(until_seq)
+    return [mask_secrets(event.model_dump(mode="json", include=kept)) for event in events]

@@ -70,7 +70,11 @@ def code_of(event: Event) -> str:
     return event.code or event.type
 
 
+def stable(name: str | None) -> str:
+    return _IDS_AND_NUMBERS.sub("#", name or "")
+
+
 def signature(event: Event) -> str:
     """What the cases of one bucket share."""
     parts = (event.task, event.phase, code_of(event), event.source)
-    return "|".join(_IDS_AND_NUMBERS.sub("#", part or "") for part in parts)
+    return "|".join(map(stable, parts))

@@ -1,188 +1,244 @@
-"""Verbs that list and show cases."""
+"""Verbs that find and sort cases."""
 
-from collections.abc import Iterator
+import getpass
+import os
+import sqlite3
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.times import local_time
 from memory_layer.base.units import format_size
 from memory_layer.cases import index, labels
-from memory_layer.cases.manifest import Manifest, TopicReport, read_manifest
+from memory_layer.cases.index import Row
+from memory_layer.cases.manifest import read_manifest
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_table
-from memory_layer.cli.events import detail
+from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.cli.filters import query_options
+from memory_layer.review import importing
+from memory_layer.review import similar as similarity
+from memory_layer.review.recording import Recording
+from memory_layer.review.verdict import Verdict
+from memory_layer.timeline.query import Query
+
+_NOT_WHOLE = {True: "cut short", False: "has gaps"}
 
 
-def _state(row: dict[str, Any]) -> str:
-    return "cut short" if row["cut_short"] else "whole" if row["complete"] else "has gaps"
+def print_cases(rows: list[Row], empty: str) -> None:
+    print_table(
+        ("CASE", "CODE", "TASK/PHASE", "LENGTH", "SIZE", "STATE", "LABELS"),
+        [
+            (
+                row["case_id"],
+                row["code"],
+                joined(row["task"], row["phase"]),
+                f"{row['duration']:.1f} s",
+                format_size(row["size"]),
+                "whole" if row["complete"] else _NOT_WHOLE[bool(row["cut_short"])],
+                labels.in_words(row["labels"]),
+            )
+            for row in rows
+        ],
+        empty=empty,
+    )
 
 
 @click.command()
-@click.option("--code")
-@click.option("--task", help="The task's name.")
+@query_options
+@click.option("--bucket", metavar="ID", help="As `buckets` prints it.")
 @common.limit_option
 @common.json_option
 @common.place_options
-def cases(place: Place, code: str | None, task: str | None, limit: int, as_json: bool) -> None:
+def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: bool) -> None:
     """List the newest cases, oldest first."""
-    rows, problems = index.list_cases(place.existing(), limit, code=code, task=task)
-    for problem in problems:
-        common.warn(problem)
+    rows = place.archive().cases(query, limit, bucket)
     common.note_limit(len(rows), limit)
     if as_json:
-        common.print_json(rows)
+        print_json(rows)
+        return
+    print_cases(rows, f"no {'such ' * (query != Query())}cases in {place.data_dir.cases}")
+    if capturing := files.names_in(place.data_dir.captures):
+        running = place.data_dir.holder("failure_trigger") is not None
+        state = "still being captured" if running else "to be finished at the next start"
+        say(f"{state}: {', '.join(capturing)}")
+
+
+def _trend(bucket: dict[str, Any]) -> str:
+    parts = [
+        joined(each["version"], each["count"], by=": " if each["count"] else "")
+        + ": 0" * (not each["count"])
+        + (f" in {each['attempts']} ({each['rate']:.1%})" if each["attempts"] else "")
+        for each in bucket["versions"][-4:]
+    ]
+    return joined(bucket["new_in"] and f"NEW in {bucket['new_in']}", *parts, by="; ")
+
+
+@click.command()
+@query_options
+@common.limit_option
+@common.json_option
+@common.place_options
+def buckets(place: Place, query: Query, limit: int, as_json: bool) -> None:
+    """Group cases by their signature, the largest group first."""
+    found = place.archive().buckets(query)[: limit or None]
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        (
+            bucket["bucket"],
+            bucket["code"],
+            joined(bucket["task"], bucket["phase"]),
+            bucket["source"],
+            bucket["count"],
+            *(local_time(bucket[key])[:-3] for key in ("first", "last")),
+            bucket["robots"][0] if len(bucket["robots"]) == 1 else len(bucket["robots"]),
+            _trend(bucket),
+        )
+        for bucket in found
+    ]
+    headings = (
+        "BUCKET",
+        "CODE",
+        "TASK/PHASE",
+        "SOURCE",
+        "CASES",
+        "FIRST",
+        "LAST",
+        "ROBOTS",
+        "CASES IN ATTEMPTS, BY VERSION",
+    )
+    print_table(headings, rows, empty="no cases")
+
+
+def _values(key: str) -> str:
+    return "One of " + ", ".join(labels.VALUES[key]) + "."
+
+
+def _user() -> str | None:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return None
+
+
+@click.command()
+@click.argument("case")
+@click.option("--cause", "--root-cause", "cause", help=_values("cause"))
+@click.option("--severity", help=_values("severity"))
+@click.option("--replay", help=_values("replay"))
+@click.option("--note")
+@click.option("--pin/--unpin", "pinned", default=None, help="Retention deletes a pinned case last.")
+@click.option("--accept", is_flag=True, help="Take the suggestion for each label that isn't set.")
+@click.option("--by", default=_user, metavar="NAME", help="Default: your user name.")
+@common.json_option
+@common.place_options
+def label(
+    place: Place, case: str, accept: bool, by: str | None, as_json: bool, **given: Any
+) -> None:
+    """Label a case, or with no option show its labels and the suggestions.
+
+    Empty text, as in --cause '', clears a label.
+    """
+    archive, entry = place.archive(must_exist=False), labels.change(given, by, time.time())
+    folder = archive.folder(case)
+    case_id, asked = read_manifest(folder).case_id, not entry.keys().isdisjoint(labels.UNSET)
+    suggested = Verdict(Recording(folder)).suggested_labels() if accept or not asked else {}
+    if accept:
+        own = labels.read_labels(folder)
+        entry = {key: value for key, value in suggested.items() if value and not own[key]} | entry
+    found = archive.label(case, entry)
+    if as_json:
+        print_json(
+            {
+                "case_id": case_id,
+                **labels.current(found),
+                "history": found["history"],
+                "suggested": suggested or None,
+            }
+        )
+        return
+    say(case_id + ", pinned" * found["pinned"])
+    rows = [(key, found[key] or "-", suggested.get(key)) for key in labels.VALUES]
+    print_table(("LABEL", "SET", "SUGGESTED" * bool(suggested)), rows)
+    if found["note"]:
+        say(f"note: {found['note']}")
+
+
+@click.command()
+@click.argument("case")
+@query_options
+@click.option("--limit", type=click.IntRange(0), default=5, show_default=True, help="0 for all.")
+@common.json_option
+@common.place_options
+def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) -> None:
+    """Find the cases whose signals look most like this one's, and suggest their labels."""
+    archive = place.archive()
+    recording = Recording(archive.folder(case))
+    rows = [row for row in archive.cases(query, 0) if row["case_id"] != recording.manifest.case_id]
+    with common.progress("reading cases", len(rows)) as advance:
+        prints = similarity.fingerprints(
+            archive.data_dir, (row for row in rows if advance(1)), common.warn
+        )
+    found = similarity.nearest(similarity.fingerprint(recording), rows, prints)[: limit or None]
+    if as_json:
+        print_json(found)
         return
     print_table(
-        ("CASE", "CODE", "TASK/PHASE", "LENGTH", "SIZE", "STATE"),
+        ("CASE", "DISTANCE", "CODE", "TASK/PHASE", "LABELS"),
         [
             (
                 r["case_id"],
+                f"{r['distance']:.3f}",
                 r["code"],
                 joined(r["task"], r["phase"]),
-                f"{r['duration']:.1f} s",
-                format_size(r["size"]),
-                _state(r),
+                labels.in_words(r["labels"]),
             )
-            for r in rows
+            for r in found
         ],
-        empty=f"no cases in {place.data_dir.cases}",
+        empty="no other case has any of its signals",
     )
-    if capturing := files.names_in(place.data_dir.spool / "captures"):
-        running = place.data_dir.holder("failure_trigger") is not None
-        state = "still being captured" if running else "to be finished at the next start"
-        common.say(f"{state}: {', '.join(capturing)}")
-
-
-def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
-    yield "case", case.case_id
-    yield "folder", folder
-    yield (
-        "when",
-        common.local_time(case.wall_time)
-        + (f" ({case.time:.3f} s simulated)" if case.simulated else ""),
-    )
-    yield "robot", joined(case.robot_id, case.version, by=", version ")
-    yield "trigger", case.trigger.headline()
-    if "message" not in case.trigger.data and (details := detail(case.trigger.data)):
-        yield "", details
-    if others := case.triggers[1:]:
-        names = dict.fromkeys(joined(other["type"], other["code"], by=" ") for other in others)
-        yield (
-            "joined by",
-            f"{len(others) + case.triggers_unlisted} more: {', '.join(list(names)[:10])}",
-        )
-    yield (
-        "window",
-        f"{case.window.start - case.time:+.1f} s to {case.window.end - case.time:+.1f} s",
-    )
-    if case.cut_short:
-        yield "cut short", case.cut_short
-    for name, gap in [
-        *(("", gap) for gap in case.gaps),
-        *((t.name, g) for t in case.topics for g in t.gaps),
-    ]:
-        yield (
-            "gap",
-            joined(
-                f"{gap.start - case.time:+.1f} s to {gap.end - case.time:+.1f} s",
-                name,
-                gap.reason,
-                by=": ",
-            ),
-        )
-    yield from (("warning", warning) for warning in case.warnings)
-    if task := case.task:
-        yield (
-            "task",
-            "{task_id}: {status} in {phase}, {retries} retries so far".format(**task),
-        )
-        for past in task["history"][-10:]:
-            yield (
-                "",
-                joined(
-                    f"{past['phase']} #{past['number']}:", past["outcome"], past["code"], by=" "
-                ),
+    for key, each in similarity.suggest(found).items():
+        say(
+            "suggested {key}: {value}, as in {from} ({agree} of {of} labelled agree)".format(
+                key=key, **each
             )
-    for takeover in case.takeovers:
-        length = takeover["duration"] is not None and f"{takeover['duration']:.1f} s"
-        yield (
-            "takeover",
-            joined(takeover["operator"], takeover["reason"], length or "not released", by=", "),
         )
-        yield from (("", f"note: {c['note']}") for c in takeover["corrections"] if c["note"])
-        yield from (
-            ("", f"resumed at {t['resumed_phase']}")
-            for t in takeover["tasks"]
-            if t["resumed_phase"]
-        )
-    yield from _provenance(case.provenance, case.wall_time)
 
 
-def _provenance(found: dict[str, Any], wall_time: float) -> Iterator[tuple[str, object]]:
-    yield (
-        "software",
-        joined(found.get("ros_distro"), found.get("middleware"), found.get("system"), by=", "),
-    )
-    if absent := [name for name, version in found.get("packages", {}).items() if not version]:
-        yield "", f"not installed: {', '.join(absent)}"
-    for kind, key in (("git", "commit"), ("files", "sha256")):
-        for entry in found.get(kind, []):
-            flags = (
-                entry.get("dirty") and "dirty",
-                entry.get("changed_since_start") and "CHANGED SINCE START",
-            )
-            yield (
-                kind,
-                joined(entry["path"], entry.get(key, "")[:12], entry.get("error"), *flags, by="  "),
-            )
-    for event in found.get("announced", []):
-        yield "announced", joined(event["source"], event["code"], detail(event["data"]), by="  ")
-    for node, known in found.get("parameters", {}).items():
-        yield "parameters", joined(f"{node}: {len(known['values'])} values", known["note"], by="; ")
-        for change in known["changes"][-5:]:
-            ago = wall_time - change["wall_time"]
-            yield (
-                "",
-                "{name}: {old!r:.60} -> {new!r:.60}, {ago:.1f} s before".format(**change, ago=ago),
-            )
-
-
-def _topic_row(topic: TopicReport) -> tuple[object, ...]:
-    lost = (
-        "unknown"
-        if topic.lost is None
-        else f"{'' if topic.lost_is == 'exact' else 'about '}{topic.lost}"
-    )
-    held = "latched" if topic.latched else f"{(topic.last or 0) - (topic.first or 0):.1f} s"
-    return topic.name, topic.type, topic.role, topic.messages, held, lost
-
-
-@click.command()
-@click.argument("case")
+@click.command("import")
+@click.argument(
+    "folders", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FOLDER..."
+)
 @common.json_option
 @common.place_options
-def show(place: Place, case: str, as_json: bool) -> None:
-    """Show a case, given its id or its folder."""
-    folder = index.find_case(place.data_dir, case)
-    manifest = read_manifest(folder)
-    if as_json:
-        common.print_json({**manifest.model_dump(mode="json"), "path": str(folder)})
-        return
-    print_table(("", ""), _facts(manifest, folder))
-    print()
-    headings = ("TOPIC", "TYPE", "ROLE", "MESSAGES", "HELD", "LOST")
-    print_table(headings, map(_topic_row, manifest.topics), empty="no topic was recorded")
+def import_(place: Place, folders: tuple[Path, ...], as_json: bool) -> None:
+    """Add cases copied from a robot.
 
-
-@click.command()
-@click.argument("case")
-@click.option("--undo", is_flag=True, help="Make it an ordinary case again.")
-@common.place_options
-def pin(place: Place, case: str, undo: bool) -> None:
-    """Make a case the last that retention deletes."""
-    folder = index.find_case(place.data_dir, case)
-    case_id = read_manifest(folder).case_id
-    labels.set_pinned(folder, pinned=not undo)
-    common.say(f"{case_id} is {'no longer ' if undo else ''}pinned")
+    A FOLDER is a case, a folder of cases or a data directory. A case that is already here gets
+    the copy's labels.
+    """
+    sources = [case for folder in folders for case in importing.cases_under(folder.expanduser())]
+    os.umask(0o077)
+    data_dir, results, errors = place.data_dir, [], []
+    data_dir.create()
+    with common.progress("copying cases", len(sources)) as advance:
+        for source in sources:
+            try:
+                copy, is_new = importing.copy_case(source, data_dir.cases)
+                results.append({"case_id": copy.name, "path": str(copy), "new": is_new})
+            except (MemoryLayerError, OSError) as error:
+                errors.append(str(error))
+            advance(1)
+    with suppress(sqlite3.Error):  # listing works without it
+        index.update(data_dir)
+    new = sum(bool(result["new"]) for result in results)
+    print_json(results) if as_json else say(
+        f"added {new} cases to {data_dir.cases}; {len(results) - new} were already there"
+    )
+    if errors:
+        raise MemoryLayerError("\n".join(errors))

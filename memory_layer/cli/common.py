@@ -1,20 +1,26 @@
 """The options that verbs share, and printing that keeps outside text harmless."""
 
+import contextlib
 import functools
 import json
+import os
 import shutil
 import sys
 import textwrap
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 from rich.cells import cell_len, set_cell_size
 
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import printable
+
+if TYPE_CHECKING:
+    from memory_layer.review.archive import Archive
 
 _Verb = Callable[..., Any]
 
@@ -46,6 +52,12 @@ class Place:
             warn(f"reading {self.data_dir.path}; for the running nodes, give --data-dir {other}")
         return self.data_dir.require()
 
+    def archive(self, *, must_exist: bool = True) -> "Archive":
+        """A case that is given as a folder needs no data directory."""
+        from memory_layer.review.archive import Archive
+
+        return Archive(self.existing() if must_exist else self.data_dir, warn)
+
 
 def place_options(verb: _Verb) -> _Verb:
     @click.option("--data-dir", default="", metavar="DIR", help="Default: $ROS_HOME/memory_layer.")
@@ -74,8 +86,39 @@ def note_limit(count: int, limit: int) -> None:
         print(f"these are the newest {limit}; --limit 0 gives all", file=sys.stderr)
 
 
-def local_time(wall_time: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(wall_time))
+def output_path(given: str | None, default: str) -> Path:
+    """A folder stands for the default name in it."""
+    path = Path(os.path.expanduser(given or default)).absolute()
+    if path.is_dir() or (given or "").endswith("/"):
+        path /= default
+    if path.exists() and not path.is_file():
+        raise MemoryLayerError(f"{path} is not a regular file")
+    if (path.parent / "case.json").exists() and path.suffix in (".json", ".yaml", ".mcap", ".db3"):
+        raise MemoryLayerError(f"{path} would be taken for part of the case that it is in")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@contextlib.contextmanager
+def progress(what: str, total: float) -> Iterator[Callable[[float], bool]]:
+    """A bar, in a terminal. Gives the function that advances it, which is always true."""
+    if not sys.stderr.isatty():
+        yield lambda _: True
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(escape(printable(what)), total=total)
+
+        def advance(amount: float) -> bool:
+            bar.advance(task, amount)
+            return True
+
+        yield advance
 
 
 def joined(*parts: object, by: str = "/") -> str:

@@ -1,13 +1,11 @@
 """The verb that runs the demo."""
 
 import time
-from importlib.util import find_spec
 
 import click
 
 from memory_layer.base.data_dir import DataDir
-from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_ros
+from memory_layer.base.needs import need_extra, need_ros
 from memory_layer.cli.common import Place, place_options
 from memory_layer.demo.director import direct
 
@@ -21,7 +19,6 @@ def demo(place: Place) -> None:
     $ROS_HOME/memory_layer_demo, unless --data-dir is given.
     """
     need_ros()
-    if find_spec("mujoco") is None:
-        raise MemoryLayerError("the demo needs MuJoCo: install memory_layer with its `demo` extra")
+    need_extra("demo", "the demo", "mujoco", "jinja2", "plotly", "PIL")
     fresh = DataDir.find().path.with_name("memory_layer_demo") / time.strftime("%Y%m%d-%H%M%S")
     direct(place.data_dir.path if place.given else fresh)

@@ -46,7 +46,7 @@ def dump(place: Place, wait: bool, timeout: float, as_json: bool) -> None:
     found = {"case_id": case_id}
     if wait:
         data_dir = place.data_dir
-        while (data_dir.spool / "captures" / case_id).exists():
+        while (data_dir.captures / case_id).exists():
             if data_dir.holder("failure_trigger") is None:
                 raise MemoryLayerError(
                     f"failure_trigger has stopped: it will write {case_id} when it starts"

@@ -1,18 +1,22 @@
 """Verbs that read recordings: `scan`, and `init`."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.needs import need_ros
-from memory_layer.base.text import printable
-from memory_layer.cli.common import Place, json_option, place_options, print_json, say, warn
+from memory_layer.cli.common import (
+    Place,
+    json_option,
+    place_options,
+    print_json,
+    progress,
+    say,
+    warn,
+)
 from memory_layer.config.setup import Setup, check_namespace, load_setup
 from memory_layer.ros import transport
 from memory_layer.scan.bag import Bag
@@ -32,19 +36,8 @@ _msgs_option = click.option(
 
 
 def _scan_one(setup: Setup, bag: Bag) -> dict[str, Any]:
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TextColumn("{task.completed} messages"),
-        TimeRemainingColumn(),
-    )
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task(printable(bag.path.name), total=bag.declared or 1)
-        return Scanner(setup, bag).run(
-            lambda: bar.update(task, completed=bag.count, total=max(bag.count, bag.declared or 0))
-        )
+    with progress(bag.path.name, bag.declared or 0) as advance:
+        return Scanner(setup, bag).run(advance)
 
 
 @click.command()

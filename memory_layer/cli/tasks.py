@@ -7,12 +7,15 @@ from typing import Any
 import click
 
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.text import in_brief
+from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table
-from memory_layer.cli.events import detail
+from memory_layer.cli.filters import query_options
 from memory_layer.tasks.state import Takeover, TaskView
 from memory_layer.tasks.statistics import group_takeovers
 from memory_layer.timeline.log import LogReader
+from memory_layer.timeline.query import Query
 
 
 def _log(place: Place) -> contextlib.closing[LogReader]:
@@ -25,13 +28,13 @@ def _view(document: dict[str, Any]) -> dict[str, Any]:
 
 @click.command()
 @click.option("--open", "only_open", is_flag=True, help="Only those under way.")
+@query_options
 @common.limit_option
 @common.json_option
 @common.place_options
-def tasks(place: Place, only_open: bool, limit: int, as_json: bool) -> None:
+def tasks(place: Place, query: Query, only_open: bool, limit: int, as_json: bool) -> None:
     """List the newest tasks, oldest first."""
-    with _log(place) as log:
-        found = list(map(_view, log.documents("task", only_open=only_open, limit=limit)))
+    found = place.archive().tasks(query, limit, only_open=only_open)
     common.note_limit(len(found), limit)
     if as_json:
         print_json(found)
@@ -41,7 +44,7 @@ def tasks(place: Place, only_open: bool, limit: int, as_json: bool) -> None:
         [
             (
                 t["task_id"],
-                common.local_time(t["wall_time"]),
+                local_time(t["wall_time"]),
                 joined(t["status"], t["code"], by=": "),
                 t["phase"],
                 t["retries"],
@@ -99,9 +102,9 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
         "task": found["task_id"],
         "status": joined(found["status"], found["code"], by=": "),
         "phase": found["phase"],
-        "started": common.local_time(found["wall_time"]),
+        "started": local_time(found["wall_time"]),
         "for": joined(found["work_order"], found["scene_id"], by=" in "),
-        "slots": detail(found["slots"]),
+        "slots": in_brief(found["slots"]),
         "completed": ", ".join(found["completed"]),
         "tries": "{retries} retries, {rollbacks} rollbacks".format(**found),
     }
@@ -115,7 +118,7 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
             else e.phase,
             joined(e.type, e.code, by=" "),
             e.source,
-            detail(e.data),
+            e.detail(),
         )
         for e in events
     ]
@@ -132,8 +135,7 @@ def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
 
     One that held two tasks counts for each.
     """
-    with _log(place) as log:
-        documents = log.documents("takeover", only_open=False, limit=limit if each else None)
+    documents = place.archive().takeovers(limit if each else 0)
     found = list(map(Takeover.model_validate, documents))
     groups = group_takeovers(found, time.time())[-limit:]
     if as_json:
@@ -157,7 +159,7 @@ def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
 
 def _takeover_row(takeover: Takeover) -> tuple[object, ...]:
     return (
-        common.local_time(takeover.wall_time),
+        local_time(takeover.wall_time),
         "open" if takeover.duration is None else f"{takeover.duration:.1f} s",
         takeover.operator,
         takeover.reason or takeover.button,

@@ -1,40 +1,72 @@
 """The list of verbs. Each is imported only when it is used."""
 
 import importlib
+import keyword
 
 import click
 
 from memory_layer import __version__
 from memory_layer.base.errors import choices
 
-_MODULES = {
-    "demo": "demo",
-    "init": "scan",
-    "run": "run",
-    "check": "check",
-    "status": "status",
-    "dump": "live",
-    "emit": "live",
-    "events": "events",
-    "cases": "cases",
-    "show": "cases",
-    "pin": "cases",
-    **dict.fromkeys(("tasks", "task", "takeovers"), "tasks"),
-    **dict.fromkeys(("takeover", "correction", "release", "resume", "abort", "mute"), "operator"),
-    "scan": "scan",
-    "schema": "schema",
+# The summaries are here, so that `--help` imports no verb.
+_GROUPS = {
+    "Get started": {
+        "demo": ("demo", "Watch a simulated humanoid fail, and get its cases."),
+        "init": ("scan", "Write a configuration for a running robot or a bag."),
+        "check": ("check", "Check a configuration or a task table."),
+        "run": ("run", "Start the four nodes."),
+        "status": ("status", "Show each node and topic."),
+        "schema": ("schema", "Print the JSON Schemas of the payloads."),
+    },
+    "Operate a robot": {
+        "dump": ("live", "Capture a case now."),
+        "emit": ("live", "Log an event."),
+        "takeover": ("operator", "Log that an operator is driving."),
+        "correction": ("operator", "Note what the operator did."),
+        "release": ("operator", "End a takeover."),
+        "resume": ("operator", "Go on with a task that waits for a person."),
+        "abort": ("operator", "Give up a task."),
+        "mute": ("operator", "Make no automatic cases for a while."),
+    },
+    "See what happened": {
+        "cases": ("cases", "List cases."),
+        "events": ("events", "List events."),
+        "tasks": ("tasks", "List tasks."),
+        "task": ("tasks", "Show one task's phases and attempts."),
+        "takeovers": ("tasks", "Count takeovers and their time."),
+        "buckets": ("cases", "Group cases, and follow them by version."),
+    },
+    "Find the cause": {
+        "show": ("show", "Show a case and the verdict on it."),
+        "report": ("report", "Write an HTML report on a case, or on all buckets."),
+        "similar": ("cases", "Find cases whose signals look alike."),
+        "label": ("cases", "Label or pin a case."),
+    },
+    "Move data": {
+        "scan": ("scan", "Cut cases from existing bags."),
+        "import": ("cases", "Add cases copied from a robot."),
+        "export": ("report", "Write signals as CSV or Parquet."),
+    },
 }
+_MODULES = {verb: module for verbs in _GROUPS.values() for verb, (module, _) in verbs.items()}
 
 
 class _Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, verbs in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{verb:10}", summary) for verb, (_, summary) in verbs.items()]
+                )
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _MODULES:
             ctx.fail(f"unknown verb {cmd_name!r}; {choices(cmd_name, _MODULES)}")
         module = importlib.import_module(f"memory_layer.cli.{_MODULES[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name)
+        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
         return command
 
 

@@ -109,5 +109,11 @@ def direct(data_dir: Path) -> None:
     program = Path(sys.executable).with_name("memory-layer")
     program = Path(os.path.relpath(program)) if program.is_relative_to(Path.cwd()) else program
     name = shlex.quote(str(program)) if program.exists() else "memory-layer"
-    print(f"\nNext:\n  {name} show {shlex.quote(falls()[-1]['path'])}")
+    fall = falls()[-1]["path"]
+    print("\nThe report on the fall, for your browser:\n", flush=True)
+    if subprocess.run(
+        [*_CLI, "report", fall, "-o", str(data_dir / "fall.html")], check=False
+    ).returncode:
+        raise MemoryLayerError("the report could not be written")
+    print(f"\nNext:\n  {name} show {shlex.quote(fall)}")
     print(f"  {name} events --data-dir {shlex.quote(str(data_dir))}")

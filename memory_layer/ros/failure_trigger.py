@@ -37,13 +37,15 @@ class FailureTrigger:
         setup = self._setup = host.setup
         self._host = host
         self._lock = threading.Lock()  # for the recorder, which a dump uses from ROS's thread
+        witness = Witness(host)
         self._recorder = Recorder(
             setup.data_dir,
             host.ring,
             setup.config.window,
             setup.config.triggers,
-            Witness(host).describe,
+            witness.describe,
             setup.resolve("memory/events"),
+            in_force=witness.in_force,
         )
         self._writer = CaseWriter(setup.data_dir)
         self.wake = threading.Event()

@@ -50,7 +50,7 @@ class Link:
         self._on_turn = on_turn
         self._context = Context()
         self._context.init(args=[], initialize_logging=False)
-        self._node = Node(
+        self.node = Node(
             f"_memory_client_{uuid.uuid4().hex[:8]}",
             namespace=namespace,
             context=self._context,
@@ -61,20 +61,20 @@ class Link:
         self._commands: dict[str, _Pending] = {}
         self._unsent: deque[tuple[str, str]] = deque()
         self._events: dict[str, _Pending] = {}
-        self._command_outlet = wire.Outlet(self._node, "memory/command")
-        self._event_outlet = wire.Outlet(self._node, "memory/emit")
+        self._command_outlet = wire.Outlet(self.node, "memory/command")
+        self._event_outlet = wire.Outlet(self.node, "memory/emit")
         self._hearing_events = False
-        wire.Inlet(self._node, "memory/reply", lambda texts: _settle(texts, self._commands))
+        wire.Inlet(self.node, "memory/reply", lambda texts: _settle(texts, self._commands))
         wire.Inlet(
-            self._node,
+            self.node,
             "memory/task",
             lambda texts: [on_overview(found) for found in map(_parse, texts) if "tasks" in found],
             wire.reliable(100, latched=True),
         )
-        self._dump = self._node.create_client(Trigger, "memory/dump")
-        self._nudge = self._node.create_guard_condition(lambda: None)
+        self._dump = self.node.create_client(Trigger, "memory/dump")
+        self._nudge = self.node.create_guard_condition(lambda: None)
         self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self._node)
+        self._executor.add_node(self.node)
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="memory_client", daemon=True)
 
@@ -150,7 +150,7 @@ class Link:
                 pending.sent = now
                 self._command_outlet.send(pending.text)
         if self._unsent and not self._hearing_events:  # only a client that emits pays for this
-            wire.Inlet(self._node, "memory/events", lambda texts: _settle(texts, self._events))
+            wire.Inlet(self.node, "memory/events", lambda texts: _settle(texts, self._events))
             self._hearing_events = True
         if not self.unlogged_events or not self._event_outlet.heard:
             return
@@ -171,7 +171,7 @@ class Link:
             self._nudge.trigger()
         self._thread.join(5)
         self._executor.shutdown(timeout_sec=1)
-        self._node.destroy_node()
+        self.node.destroy_node()
         self._context.try_shutdown()
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from memory_layer.cases.index import list_cases
+from memory_layer.cases import remote
 from memory_layer.ros import wire
 from memory_layer.ros.event_timeline import EventTimeline
 from memory_layer.ros.host import Host
@@ -42,7 +42,7 @@ class TaskContext:
             setup.tables,
             setup.robot_id,
             self._senses,
-            lambda limit: list_cases(setup.data_dir, limit)[0],
+            functools.partial(remote.answer, setup.data_dir),
         )
         self._buttons = Buttons(setup.config.takeovers, self._senses, self._latest_takeover)
         self._upkeep = LogUpkeep(setup, self._keeper)

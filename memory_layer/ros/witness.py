@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from typing import Any
 
 from rclpy.utilities import get_rmw_implementation_identifier
@@ -19,6 +20,7 @@ from memory_layer.window.clock import boot_id
 class Witness:
     def __init__(self, host: Host) -> None:
         self._setup = host.setup
+        self._began = time.time()
         self._parameters = ParameterWatch(host.node, host.setup.config.provenance.parameters)
         self._configuration = host.setup.effective()
         self._at_start: dict[str, Any] | None = None
@@ -38,6 +40,12 @@ class Witness:
             with contextlib.suppress(OSError):
                 files.write_json(path, kept, durable=False)
         self._at_start = kept["survey"]
+
+    def in_force(self, wall_time: float) -> dict[str, Any]:
+        """Cheap enough for every success. What was so before this process began is unknown."""
+        if wall_time < self._began:
+            return {}
+        return {**(self._at_start or {}), "parameters": self._parameters.at(wall_time)}
 
     def describe(self, trigger: Event) -> tuple[dict[str, Any], list[str]]:
         self._surveying.join(0.2)

@@ -62,7 +62,7 @@ class Scanner:
         files.make_folder(self._data_dir.ring)
         self._setup = setup
         self._bag = bag
-        self._log = Log(self._data_dir.log)
+        self._log = Log(self._data_dir.log, config.version)
         keep = to_ns(ring_seconds(config.window, config.triggers))
         self._writer = RingWriter(self._data_dir.ring, max(config.ring.size, 10**9), keep)
         ring = Ring(self._data_dir.ring)
@@ -86,9 +86,9 @@ class Scanner:
         self._new = 0
         self._cases: list[str] = []
 
-    def run(self, progress: Callable[[], object]) -> dict[str, Any]:
+    def run(self, advance: Callable[[int], object]) -> dict[str, Any]:
         playback = Playback(self._writer, self._setup.selection(), self._bag.files[0])
-        now = None
+        now, counted = None, 0
         with (
             contextlib.closing(self._log),
             contextlib.closing(self._recorder.log),
@@ -96,7 +96,8 @@ class Scanner:
         ):
             for now in playback.steps(self._bag.messages()):
                 self._step(now)
-                progress()
+                advance(self._bag.count - counted)
+                counted = self._bag.count
             if now:
                 self._recorder.stop(now, "the recording ended")
                 self._write_cases()

@@ -12,6 +12,8 @@ from memory_layer.tasks.state import TaskView
 from memory_layer.tasks.table import Mode
 from memory_layer.timeline.events import Source
 
+MOST_LISTED = 500
+
 
 class Refusal(MemoryLayerError):
     """A command that changed nothing. `code` says why, and `retryable` whether to send it again."""
@@ -126,9 +128,22 @@ class ListCases(_Command):
     limit: int = Field(100, ge=0, description="At most 500 are sent.")
 
 
+class Label(_Command):
+    """What is left out stays as it is, and empty text clears a label."""
+
+    op: Literal["label"]
+    case_id: Name
+    cause: Text | None = None
+    severity: Text | None = None
+    replay: Text | None = None
+    note: Text | None = None
+    pinned: bool | None = None
+    by: Name | None = None
+
+
 Command = (
     Start | Claim | Result | Enter | Finish | Set | TakeOver | Correction | Release | Resume | Abort
-    | Mute | GetTask | ListEvents | ListCases
+    | Mute | GetTask | ListEvents | ListCases | Label
 )  # fmt: skip
 _BY_OP: dict[str, type[Command]] = {
     get_args(model.model_fields["op"].annotation)[0]: model for model in get_args(Command)
@@ -171,3 +186,4 @@ class Reply(Payload):
     task: TaskView | None = None
     events: list[dict[str, Any]] | None = Field(None, description="For the op `events`.")
     cases: list[dict[str, Any]] | None = Field(None, description="For the op `cases`.")
+    labels: dict[str, Any] | None = Field(None, description="For the op `label`.")

@@ -21,7 +21,6 @@ from memory_layer.timeline.log import Log
 from memory_layer.window.clock import Moment
 
 REPLIES_KEPT = 3600  # seconds
-_MOST_LISTED = 500
 
 Action = Callable[[Step], object]
 """A change that no command asked for, such as a takeover by button."""
@@ -41,7 +40,7 @@ class Keeper:
         tables: Mapping[str, Table],
         robot_id: str,
         senses: Senses,
-        list_cases: Callable[[int], list[dict[str, Any]]],
+        about_cases: Callable[[commands.ListCases | commands.Label], dict[str, Any]],
     ) -> None:
         self.world = World()  # replaced and never changed, so any thread may look at it
         self.problem: str | None = None  # why the log can't be written
@@ -49,7 +48,7 @@ class Keeper:
         self._tables = tables
         self._robot_id = robot_id
         self._senses = senses
-        self._list_cases = list_cases
+        self._about_cases = about_cases
         self._opened: Log | None = None
         self._loaded = False
         self._set_aside: Path | None = None
@@ -60,7 +59,7 @@ class Keeper:
     @property
     def log(self) -> Log:
         if self._opened is None:
-            self._opened = Log(self._path)
+            self._opened = Log(self._path, self._senses.version)
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))
@@ -196,14 +195,17 @@ class Keeper:
         if first:
             return first[1]
         step, task, refusal = self._step(now, command.id), None, None
+        more: dict[str, Any] = {}
         try:
+            if isinstance(command, commands.Label):
+                more = self._about_cases(command)
             task = machine.apply(step, command, self._tables, self)
         except Refusal as error:
             refusal = error
             about = getattr(command, "task_id", None) or getattr(command, "attempt", None) or ""
             task = self._draft.tasks.get(about) or self._draft.tasks.get(about.rpartition(":")[0])
         self._store(step)
-        reply = _reply(command.id, task, refusal)
+        reply = _reply(command.id, task, refusal, **more)
         renewal = isinstance(command, commands.Claim) and not step.changes and not refusal
         if not renewal and not isinstance(command, commands.GetTask):
             self.log.remember_reply(command.id, body, now.wall / 1e9, reply)
@@ -211,9 +213,9 @@ class Keeper:
         return reply
 
     def _list(self, command: commands.ListEvents | commands.ListCases) -> str:
-        limit = min(command.limit or _MOST_LISTED, _MOST_LISTED)
         if isinstance(command, commands.ListCases):
-            return _reply(command.id, None, None, cases=self._list_cases(limit))
+            return _reply(command.id, None, None, **self._about_cases(command))
+        limit = min(command.limit or commands.MOST_LISTED, commands.MOST_LISTED)
         after = command.after_seq
         found = self.log.latest(limit) if after is None else self.log.after(after, limit)
         return _reply(command.id, None, None, events=[e.model_dump(mode="json") for e in found])

@@ -131,6 +131,8 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
         phases=list(table.all_phases),
         table=table,
         seed=step.seed,
+        robot_id=step.robot_id,
+        version=step.senses.version,
         epoch=step.now.epoch,
         wall_time=step.now.wall / NS,
     )

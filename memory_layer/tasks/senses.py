@@ -25,7 +25,7 @@ class WindowSenses:
     def __init__(self, ring: Path, signals: Mapping[str, Signal], version: str | None) -> None:
         self._ring = Ring(ring)
         self._signals = signals
-        self._version = version
+        self.version = version
         self._window = Window(self._ring, signals, simulated=False)
         self._watches: dict[Condition, Watch[None]] = {}
         self._asked: dict[Condition, int] = {}
@@ -94,4 +94,4 @@ class WindowSenses:
     def snapshot(self) -> dict[str, Any]:
         if self._latest is None:
             self._latest = self._window.latest() if self._signals else {}
-        return {"signals": self._latest, "version": self._version}
+        return {"signals": self._latest, "version": self.version}

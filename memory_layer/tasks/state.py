@@ -46,6 +46,8 @@ class TaskView(Payload):
     slots: dict[str, Any] = {}
     work_order: str | None = None
     scene_id: str | None = None
+    robot_id: str | None = None
+    version: str | None = Field(None, description="Of the robot's software, when it started.")
     code: str | None = Field(None, description="Why it is not running, or why it ended.")
     history: list[PastAttempt] = Field([], description=f"The last {HISTORY_KEPT} attempts.")
     wall_time: float = Field(description="When it started.")

@@ -16,6 +16,8 @@ SOURCE = "memory/task_context"
 class Senses(Protocol):
     """The robot, as the machine's input."""
 
+    version: str | None
+
     def holds(self, condition: Condition) -> bool | None:
         """Whether it is true now, and has been for its hold time. None if that is unknown."""
 
@@ -49,7 +51,7 @@ class Step:
         self.senses = senses
         self.seed = digest(robot_id, cause, now, count)
         self.changes: list[Change] = []
-        self._robot_id = robot_id
+        self.robot_id = robot_id
         self._origin = "command" if cause else "task"
 
     def next_id(self) -> str:
@@ -69,7 +71,7 @@ class Step:
                 task.cause = event_id
         fields["data"] = {k: v for k, v in fields.get("data", {}).items() if v is not None}
         draft = Draft.model_validate({"id": event_id, "type": kind, "source": source, **fields})
-        self.changes.append(Change(stamp(draft, self.now, self._robot_id, self._origin, **context)))
+        self.changes.append(Change(stamp(draft, self.now, self.robot_id, self._origin, **context)))
         if task:
             self._attach(task)
         return self.changes[-1].event

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, ValidationError
 
 from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe, parse_object
+from memory_layer.base.text import in_brief, shorten
 from memory_layer.base.units import NS
 from memory_layer.window.clock import Moment
 
@@ -19,6 +20,7 @@ EventType = Literal[
 Scope = Literal["action", "task", "degraded", "stop"]
 SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
 _SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"
+_BULKY = ("snapshot", "history", "signals", "tasks", "takeover_id")
 _OLDEST_STAMP = 10  # seconds
 
 
@@ -65,6 +67,7 @@ class Event(Payload):
     wall_time: float
     stamp: float | None = None
     robot_id: str
+    version: str | None = Field(None, description="Of the robot's software.")
     origin: str = Field(description="The door it came through: emit, command, task, memory, scan.")
     task_id: str | None = None
     task: str | None = None
@@ -88,6 +91,11 @@ class Event(Payload):
             return "error"
         troubled = ("alarm", "retry", "rollback", "takeover", "interrupt")
         return "warning" if self.type in troubled or self.scope == "degraded" else "info"
+
+    def detail(self) -> str:
+        if message := self.data.get("message"):
+            return shorten(str(message), 160)
+        return in_brief({key: value for key, value in self.data.items() if key not in _BULKY})
 
     def headline(self) -> str:
         where = "/".join(filter(None, (self.task, self.phase)))
@@ -135,3 +143,12 @@ def under_way(tasks: Iterable[Mapping[str, Any]], task_id: str | None) -> dict[s
     if len(fitting) != 1:
         return {}
     return {key: fitting[0][key] for key in ("task_id", "task", "phase", "attempt")}
+
+
+def chain_of(event: Event, by_id: Mapping[str, Event]) -> list[Event]:
+    """From the earliest known cause to the event itself."""
+    chain = {event.id: event}
+    while event.parent in by_id and event.parent not in chain:
+        event = by_id[event.parent]
+        chain[event.id] = event
+    return list(reversed(chain.values()))

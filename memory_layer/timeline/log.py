@@ -17,8 +17,22 @@ from memory_layer.timeline.events import Event, new_id
 
 FORMAT = 1
 Document = dict[str, Any]
+_Values = Sequence[object] | Mapping[str, object]
 
 _ROOT = "substr(source, 1, instr(source || '/', '/') - 1)"  # `skill`, of `skill/grasp`
+_CLAUSES = {
+    **{column: f"{column} = :{column}" for column in ("type", "code", "task_id")},
+    **{
+        key: f"json_extract(body, '$.{key}') = :{key}"
+        for key in ("phase", "attempt", "robot_id", "version")
+    },
+    "source": f"{_ROOT} = substr(:source, 1, instr(:source || '/', '/') - 1)"
+    " AND instr(source || '/', :source || '/') = 1",  # `skill` also finds `skill/grasp`
+    "since": "wall_time >= :since",
+    "until": "wall_time < :until",
+    "among": "seq IN (SELECT seq FROM events WHERE task_id IN (SELECT value FROM json_each(:among))"
+    " UNION SELECT seq FROM events WHERE id IN (SELECT value FROM json_each(:among)))",
+}
 _SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE events (
@@ -44,6 +58,10 @@ CREATE TABLE changes (
     PRIMARY KEY (kind, id, seq)
 );
 CREATE INDEX changes_in_order ON changes (seq);
+CREATE TABLE attempts (
+    version TEXT NOT NULL, task TEXT NOT NULL, phase TEXT NOT NULL, robot_id TEXT NOT NULL,
+    count INTEGER NOT NULL, first REAL NOT NULL, PRIMARY KEY (version, task, phase, robot_id)
+);
 CREATE TABLE replies (
     id TEXT NOT NULL UNIQUE, digest TEXT NOT NULL, wall_time REAL NOT NULL, body TEXT NOT NULL
 );
@@ -77,7 +95,7 @@ class LogReader:
         except FileNotFoundError:
             return None
 
-    def _rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
+    def _rows(self, query: str, values: _Values = ()) -> list[Any]:
         return self._db.execute(query, values).fetchall()
 
     def _first(self, query: str, values: Sequence[object] = ()) -> Any:
@@ -107,18 +125,13 @@ class LogReader:
     def after(self, seq: int, limit: int) -> list[Event]:
         return self._select("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
 
-    def latest(self, limit: int | None, after: int = 0, **equal: str | None) -> list[Event]:
-        """The newest events with the given type, code, task_id or source, oldest first."""
-        clauses, values = ["seq > ?"], list[object]([after])
-        for column in ("type", "code", "task_id"):
-            if (value := equal.get(column)) is not None:
-                clauses.append(f"{column} = ?")
-                values.append(value)
-        if (source := equal.get("source")) is not None:  # `skill` also finds `skill/grasp`
-            clauses.append(f"{_ROOT} = ? AND instr(source || '/', ? || '/') = 1")
-            values += [source.partition("/")[0], source]
-        clause = f"WHERE {' AND '.join(clauses)} ORDER BY seq DESC LIMIT ?"
-        return self._select(clause, *values, limit or -1)[::-1]
+    def latest(self, limit: int | None, after: int = 0, **wanted: Any) -> list[Event]:
+        """The newest events that fit, oldest first. `among` lists ids, of tasks or of events."""
+        values = {key: value for key, value in wanted.items() if value is not None}
+        clauses = " AND ".join(["seq > :after", *(_CLAUSES[key] for key in values)])
+        values |= {"after": after, "limit": limit or -1, "among": json.dumps(values.get("among"))}
+        query = f"SELECT body FROM events WHERE {clauses} ORDER BY seq DESC LIMIT :limit"
+        return [Event.model_validate_json(body) for (body,) in self._rows(query, values)][::-1]
 
     def during(self, epoch: str, start: float, end: float, limit: int) -> list[Event]:
         clause = "WHERE epoch = ? AND window_time BETWEEN ? AND ? ORDER BY window_time LIMIT ?"
@@ -162,6 +175,20 @@ class LogReader:
         )
         return [json.loads(body) for (body,) in rows][::-1]
 
+    def each_document(self, kind: str) -> Iterator[Document]:
+        """Newest first."""
+        query = "SELECT first_seq, body FROM documents WHERE kind = ? AND first_seq < ?"
+        before = 2**62
+        while rows := self._rows(f"{query} ORDER BY first_seq DESC LIMIT 200", (kind, before)):
+            before = rows[-1][0]
+            yield from (json.loads(body) for _, body in rows)
+
+    def attempts(self) -> list[dict[str, Any]]:
+        """How many there have ever been, and since when, by version, task, phase and robot."""
+        keys = ("version", "task", "phase", "robot_id", "count", "first")
+        rows = self._rows(f"SELECT nullif(version, ''), {', '.join(keys[1:])} FROM attempts")
+        return [dict(zip(keys, row, strict=True)) for row in rows]
+
     def rebuild(self, kind: str, document_id: str, until_seq: int) -> Document | None:
         """A document as it stood just after an event, from the changes alone."""
         document: Document = {}
@@ -185,7 +212,7 @@ class LenientReader(LogReader):
             self.problem = str(error)
             return database.empty(_SCHEMA)
 
-    def _rows(self, query: str, values: Sequence[object] = ()) -> list[Any]:
+    def _rows(self, query: str, values: _Values = ()) -> list[Any]:
         try:
             return super()._rows(query, values)
         except sqlite3.Error as error:
@@ -195,6 +222,10 @@ class LenientReader(LogReader):
 
 class Log(LogReader):
     """The one writer. Every change belongs inside `transaction`, and is durable after it."""
+
+    def __init__(self, path: Path, version: str | None = None) -> None:
+        super().__init__(path)
+        self._version = version
 
     def _connect(self) -> sqlite3.Connection:
         db = database.open_for_writing(self.path, _SCHEMA, FORMAT)
@@ -214,7 +245,7 @@ class Log(LogReader):
         seq = row[0] if row else 0
         stored = []
         for event in events:
-            event.seq = seq + 1
+            event.seq, event.version = seq + 1, self._version
             is_new = self._db.execute(
                 "INSERT INTO events SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
                 " WHERE NOT EXISTS (SELECT 1 FROM events WHERE id = ?2)",
@@ -223,6 +254,12 @@ class Log(LogReader):
                  event.model_dump_json()),
             ).rowcount  # fmt: skip
             seq += is_new
+            if is_new and event.type == "start" and event.attempt and event.origin != "emit":
+                self._db.execute(
+                    "INSERT INTO attempts VALUES (?, ?, ?, ?, 1, ?)"
+                    " ON CONFLICT (version, task, phase, robot_id) DO UPDATE SET count = count + 1",
+                    (event.version or "", event.task, event.phase, event.robot_id, event.wall_time),
+                )
             stored.append((event if is_new else self.get(event.id) or event, bool(is_new)))
         return stored
 

@@ -1,10 +1,16 @@
-"""Reading one topic onward from the ring, across segments and generations."""
+"""Reading topics onward from the ring, across segments and generations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from memory_layer.window.ring import Generation, Track
+from memory_layer.base.units import NS
+from memory_layer.window.ring import Generation, Ring, Track
 from memory_layer.window.segment import NEVER, Batch
 from memory_layer.window.topic import Topic
+
+AFTER_START, AFTER_STALL = 3 * NS, NS // 2  # the time that publishers need to be heard again
+
+Blind = tuple[int, int, int]
+"""The recorder stopped listening, listened again, and could be sure of hearing everyone."""
 
 
 class Cursor:
@@ -42,3 +48,29 @@ class Cursor:
                 if before:
                     return segment.first + int(before) - 1
         return 0
+
+
+class RingReader:
+    def __init__(self, ring: Ring, epoch: str, starts: Mapping[str, int]) -> None:
+        self._ring = ring
+        self._epoch = epoch
+        self._cursors = {topic: Cursor(topic, epoch, start) for topic, start in starts.items()}
+        self._generations: Sequence[Generation] = ()
+
+    def look(self, since: int) -> Sequence[Blind]:
+        """See how the ring stands now, for `read`. Gives the blind spells since a time."""
+        generations = self._generations = self._ring.generations()
+        if generations and generations[-1].has_listened_since(self._epoch, since - AFTER_START):
+            return []
+        blind, stopped = [], NEVER
+        for generation in generations:
+            wait = AFTER_START
+            for epoch, start, end in generation.spans():
+                if epoch == self._epoch:
+                    if start + wait > since:
+                        blind.append((stopped, start, start + wait))
+                    stopped, wait = end, AFTER_STALL
+        return blind
+
+    def read(self, name: str, until: int) -> Iterator[tuple[Topic, Batch]]:
+        return self._cursors[name].read(self._generations, until)

@@ -10,21 +10,18 @@ from memory_layer.window import derive
 from memory_layer.window.bounds import Bounds
 from memory_layer.window.clock import Moment
 from memory_layer.window.conditions import Values
-from memory_layer.window.cursor import Cursor
+from memory_layer.window.cursor import Blind, RingReader
 from memory_layer.window.decoder import Decoder
 from memory_layer.window.derive import NOTHING, Deriver, Samples
 from memory_layer.window.field_path import FieldPath
 from memory_layer.window.message_types import SignalError, structure
-from memory_layer.window.ring import Generation, Ring
+from memory_layer.window.ring import Ring
 from memory_layer.window.segment import NEVER, Batch, Times
 from memory_layer.window.signals import Signal, in_order
+from memory_layer.window.tape import Tape, TapeReader
 from memory_layer.window.topic import Topic
 
 TICK = NS // 100  # how often a signal that changes between samples is looked at
-_AFTER_START, _AFTER_STALL = 3 * NS, NS // 2  # the time that publishers need to be heard again
-
-Blind = tuple[int, int, int]
-"""The recorder stopped listening, listened again, and could be sure of hearing everyone."""
 
 
 @dataclass(frozen=True)
@@ -153,12 +150,14 @@ def _derive(name: str, deriver: Deriver, problems: dict[str, str], *inputs: obje
 class Feed:
     """`signals` name their topics in full. Nothing is read until `rewind` says where to begin."""
 
-    def __init__(self, ring: Ring, signals: Mapping[str, Signal], wanted: Iterable[str]) -> None:
+    def __init__(
+        self, medium: Ring | Tape, signals: Mapping[str, Signal], wanted: Iterable[str]
+    ) -> None:
         self.signals = {name: signals[name] for name in in_order(signals, wanted)}
         self.problems: dict[str, str] = {}  # signals that their topic's type can't give
         self.epoch: str | None = None
         self.time = NEVER
-        self._ring = ring
+        self._medium = medium
         topics = dict.fromkeys(signal.topic for signal in self.signals.values() if signal.topic)
         self._sources = {
             topic: _Source(
@@ -172,15 +171,27 @@ class Feed:
         """The next frame starts at `time`, with derived signals already warmed up."""
         self.epoch, self.time = epoch, time
         derived = sum(derive.lead_in(signal) for signal in self.signals.values() if signal.of)
-        self._cursors = {
-            topic: Cursor(
-                topic, epoch, time - derived - max(map(derive.lead_in, source.signals.values()))
-            )
+        starts = {
+            topic: time - derived - max(map(derive.lead_in, source.signals.values()))
             for topic, source in self._sources.items()
         }
+        medium = self._medium
+        self._reader = (
+            TapeReader(medium) if isinstance(medium, Tape) else RingReader(medium, epoch, starts)
+        )
         self._derivers = {name: Deriver(signal) for name, signal in self.signals.items()}
         self._last = dict.fromkeys(self.signals, NOTHING)
         self._floors = dict.fromkeys(self._sources, NEVER)
+
+    def beginning(self, until: Moment) -> int:
+        """Where its ring or tape begins, in a moment's epoch."""
+        if isinstance(self._medium, Tape):
+            return self._medium.start
+        spans = self._medium.generations()[-1].spans()
+        return (
+            min((start for epoch, start, _ in spans if epoch == until.epoch), default=until.time)
+            - NS
+        )
 
     def mistakes(self, new: Mapping[str, Samples] | None = None) -> dict[str, str]:
         """The signals that their topic's messages can't give, and why."""
@@ -200,10 +211,10 @@ class Feed:
 
     def advance(self, until: Moment) -> Frame:
         """All that the ring has, up to a moment of this epoch at which it was complete."""
-        generations = self._ring.generations()
+        blind = self._reader.look(self.time - TICK)
         new = dict.fromkeys(self.signals, NOTHING)
         for name, source in self._sources.items():
-            for topic, batch in self._cursors[name].read(generations, until.time):
+            for topic, batch in self._reader.read(name, until.time):
                 times = self._own_instants(name, batch.times)
                 for key, samples in source.feed(topic, batch, times, self._derivers).items():
                     new[key] = new[key].then(samples)
@@ -215,7 +226,7 @@ class Feed:
             end,
             known,
             self.signals,
-            _blind(generations, until.epoch, start),
+            blind,
             self.mistakes(new),
         )
         for name, signal in self.signals.items():
@@ -243,17 +254,3 @@ class Feed:
         own: Times = np.maximum.accumulate(np.maximum(times - steps, floor + 1)) + steps
         self._floors[topic] = int(own[-1])
         return own
-
-
-def _blind(generations: Sequence[Generation], epoch: str, since: int) -> list[Blind]:
-    if generations and generations[-1].has_listened_since(epoch, since - _AFTER_START - TICK):
-        return []
-    blind, stopped = [], NEVER
-    for generation in generations:
-        wait = _AFTER_START
-        for its_epoch, start, end in generation.spans():
-            if its_epoch == epoch:
-                if start + wait + TICK > since:
-                    blind.append((stopped, start, start + wait))
-                stopped, wait = end, _AFTER_STALL
-    return blind

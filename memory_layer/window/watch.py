@@ -8,6 +8,7 @@ from memory_layer.window.clock import Moment
 from memory_layer.window.feed import Feed, Frame
 from memory_layer.window.ring import Ring
 from memory_layer.window.signals import Signal
+from memory_layer.window.tape import Tape
 from memory_layer.window.watcher import Edge, Watcher
 
 _Key = TypeVar("_Key")
@@ -18,11 +19,12 @@ _SAY_AGAIN_AFTER = 60 * NS  # of being known
 
 class Watch(Generic[_Key]):
     def __init__(
-        self, ring: Ring, signals: Mapping[str, Signal], watchers: Mapping[_Key, Watcher]
+        self, medium: Ring | Tape, signals: Mapping[str, Signal], watchers: Mapping[_Key, Watcher]
     ) -> None:
         self.watchers = watchers
-        self.feed = Feed(ring, signals, (n for w in watchers.values() for n in w.condition.signals))
-        self._ring = ring
+        self.feed = Feed(
+            medium, signals, (n for w in watchers.values() for n in w.condition.signals)
+        )
         self._troubled: dict[_Key, int] = {}  # when each was last unknown, once that has been said
         self._unsaid: dict[_Key, str] = {}
 
@@ -40,11 +42,7 @@ class Watch(Generic[_Key]):
         """What began and ended, up to a moment at which the ring was complete."""
         feed = self.feed
         if feed.epoch != until.epoch:
-            spans = self._ring.generations()[-1].spans()
-            began = min(
-                (start for epoch, start, _ in spans if epoch == until.epoch), default=until.time
-            )
-            self.rewind(until.epoch, began - NS)
+            self.rewind(until.epoch, feed.beginning(until))
             self._troubled.clear()
         if until.time - feed.time > _FURTHEST_BACK:  # a simulated clock may leap by years
             self.rewind(until.epoch, until.time - _LONGEST_FRAME)

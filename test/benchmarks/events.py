@@ -15,6 +15,7 @@ from memory_layer.base import cdr
 from memory_layer.cases import index
 from memory_layer.timeline.events import Draft, stamp
 from memory_layer.timeline.log import LogReader
+from memory_layer.timeline.query import Query
 from support import until
 from support.bench import Bench
 from support.live import Peer
@@ -86,7 +87,7 @@ def querying():
             "events of a rare type": lambda: reader.latest(50, type="fail"),
             "events of a rare source": lambda: reader.latest(50, source="operator"),
             "the newest cases": lambda: index.list_cases(bench.data_dir, 50),
-            "one task's cases": lambda: index.list_cases(bench.data_dir, 50, task="none"),
+            "one task's cases": lambda: index.list_cases(bench.data_dir, 50, Query(task="none")),
         }
         for name, query in queries.items():
             taken = median(timed(query) for _ in range(9))

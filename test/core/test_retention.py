@@ -1,7 +1,6 @@
 """Limits on cases, on the log and on events."""
 
 import fcntl
-import json
 import os
 import shutil
 import time
@@ -45,8 +44,8 @@ def left(bench):
 
 def test_repeats_go_first_then_lone_cases_then_labelled_then_pinned(bench):
     pinned, labelled, *_ = fail(bench, *"xxayyxxxb")
-    cli("pin", pinned)
-    (labelled / "labels.json").write_text(json.dumps({"format": 1, "labels": [{"note": "loose"}]}))
+    cli("label", pinned, "--pin")
+    cli("label", labelled, "--note", "loose")
     found = []
     for count in (8, 6, 4, 3, 2):
         room_for(bench, count).enforce(0)
@@ -76,7 +75,7 @@ def test_a_case_that_is_being_read_stays(bench):
 
 def test_age_spares_what_is_pinned_and_every_deletion_is_an_event_even_after_a_crash(bench):
     old, pinned = fail(bench, "a", "b")
-    cli("pin", pinned)
+    cli("label", pinned, "--pin")
     retention = room_for(bench, 9, cases={"age": "30d"})
     retention.enforce(bench.now.wall / NS + 29 * 86400)
     assert left(bench) == "ab"

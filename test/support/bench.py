@@ -37,6 +37,8 @@ def counted(number):
 class Truths:
     """Senses whose conditions are set by the test, by their text."""
 
+    version = "v1"
+
     def __init__(self):
         self.values = {}
 
@@ -47,7 +49,7 @@ class Truths:
         return bool(self.holds(condition))
 
     def snapshot(self):
-        return {"version": "v1", "signals": {"tilt": 0.1}}
+        return {"version": self.version, "signals": {"tilt": 0.1}}
 
 
 class Tasks:
@@ -68,7 +70,7 @@ class Tasks:
                 for t in tables
             )
             self._tables = {table.task: table for table in parsed}
-        self.keeper = Keeper(self.path, self._tables, "robot", self.senses, lambda limit: [])
+        self.keeper = Keeper(self.path, self._tables, "robot", self.senses, lambda command: {})
         self.keeper.serve(self.now)
 
     def text(self, op, **arguments):

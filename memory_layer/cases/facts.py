@@ -1,0 +1,77 @@
+"""What was in force at an attempt, as flat names and values, so that two can be compared."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from memory_layer.timeline.events import Event
+
+Facts = dict[str, dict[str, Any]]
+"""Values by name, for each kind that is known. A kind that is absent is not compared."""
+
+
+def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from flatten(item, f"{name}.{key}" if name else str(key))
+    else:
+        yield name, value
+
+
+def snapshot_of(attempt: str | None, events: Sequence[Event]) -> dict[str, Any] | None:
+    """An attempt's inputs and thresholds, from its `start` and what its skill added by claiming."""
+    own = [
+        event for event in events if attempt and event.attempt == attempt and event.origin != "emit"
+    ]
+    start = next((event for event in own if event.type == "start"), None)
+    if start is None:
+        return None
+    snapshot = dict(start.data.get("snapshot", {}))
+    for event in own:
+        if event.code == "claimed":
+            snapshot["inputs"] = {**snapshot.get("inputs", {}), **event.data.get("inputs", {})}
+    return snapshot
+
+
+def facts_of(provenance: Mapping[str, Any], snapshot: Mapping[str, Any] | None = None) -> Facts:
+    facts: Facts = {}
+    for kind, key in (("input", "inputs"), ("slot", "slots"), ("threshold", "thresholds")):
+        if snapshot is not None:
+            facts[kind] = dict(flatten(snapshot.get(key, {})))
+    if "parameters" in provenance:
+        facts["parameter"] = {
+            f"{node} {name}": value
+            for node, known in provenance["parameters"].items()
+            for name, value in known["values"].items()
+        }
+    facts["version"] = {"robot software": provenance.get("version")}
+    if "git" in provenance:
+        facts["package"] = dict(provenance.get("packages", {}))
+        facts["commit"] = {
+            entry["path"]: entry.get("commit", "unknown")[:12]
+            + "-dirty" * entry.get("dirty", False)
+            for entry in provenance["git"]
+        }
+        facts["file"] = {e["path"]: e.get("sha256", "unknown")[:16] for e in provenance["files"]}
+    if "announced" in provenance:
+        facts["announcement"] = {
+            name: value
+            for event in provenance["announced"]
+            for name, value in flatten(event["data"], f"{event['source']} {event['code']}")
+        }
+    return facts
+
+
+def differences(before: Facts, after: Facts) -> list[dict[str, Any]]:
+    return [
+        {"kind": kind, "name": name, "before": before[kind].get(name), "after": values.get(name)}
+        for kind, values in after.items()
+        if kind in before
+        for name in sorted({*before[kind], *values})
+        if before[kind].get(name) != values.get(name)
+    ]
+
+
+def in_words(difference: Mapping[str, Any]) -> str:
+    values = (difference["before"], difference["after"])
+    change = " -> ".join("(not set)" if value is None else f"{value!r:.80}" for value in values)
+    return f"{difference['kind']} {difference['name']}: {change}"

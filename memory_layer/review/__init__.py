@@ -1,0 +1,1 @@
+"""Understanding cases after the fact, with no ROS: verdicts, reports, buckets and searches."""

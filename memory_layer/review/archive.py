@@ -1,0 +1,109 @@
+"""One data directory, as the verbs that search it see it."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.cases import index, labels
+from memory_layer.cases.index import Row
+from memory_layer.review import buckets
+from memory_layer.tasks.state import TaskView
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.log import LenientReader, LogReader
+from memory_layer.timeline.query import Query
+
+
+class Archive:
+    """Listings give the newest `limit` that fit, oldest first. A limit of 0 is none."""
+
+    def __init__(self, data_dir: DataDir, warn: Callable[[str], object]) -> None:
+        self.data_dir = data_dir
+        self._warn = warn
+
+    def __str__(self) -> str:
+        return str(self.data_dir.path)
+
+    def _log(self) -> contextlib.closing[LogReader]:
+        return contextlib.closing(LogReader(self.data_dir.log))
+
+    def folder(self, case: str) -> Path:
+        return index.find_case(self.data_dir, case)
+
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
+        with contextlib.closing(LenientReader(self.data_dir.log)) as log:
+
+            def keep(row: Row) -> bool:
+                if bucket and not buckets.bucket_id(row["signature"]).startswith(bucket):
+                    return False
+                if row["task_id"] and (task := log.document("task", row["task_id"])):
+                    row["outcome"] = task["status"]
+                row |= index.with_labels(row)
+                labelled = query.label is None or labels.has(
+                    row["labels"] or labels.UNSET, query.label
+                )
+                return labelled and query.outcome in (None, row["outcome"])
+
+            rows, problems = index.list_cases(self.data_dir, limit, query, keep)
+        for problem in problems:
+            self._warn(problem)
+        return rows
+
+    def label(self, case: str, entry: labels.Labels) -> labels.Labels:
+        return labels.set_labels(self.folder(case), entry)
+
+    def buckets(self, query: Query) -> list[dict[str, Any]]:
+        rows = self.cases(query, 0)
+        every = rows if query == Query() else index.list_cases(self.data_dir, 0)[0]
+        with contextlib.closing(LenientReader(self.data_dir.log)) as log:
+            tallies = buckets.tallies_of(every, log.attempts())
+        return buckets.group(query, buckets.cells_of(rows), buckets.cells_of(every), tallies)
+
+    def _labelled(self, label: str) -> set[str]:
+        """The ids of the tasks and triggers whose cases have a label."""
+        return {
+            key
+            for row in self.cases(Query(label=label), 0)
+            for key in (row["task_id"], row["event_id"])
+            if key
+        }
+
+    def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[dict[str, Any]]:
+        among = self._labelled(query.label) if query.label else None
+        with self._log() as log:
+            every = (
+                log.documents("task", only_open=True)[::-1]
+                if only_open
+                else log.each_document("task")
+            )
+            fitting = (
+                t for t in every if query.fits_task(t) and (among is None or t["task_id"] in among)
+            )
+            found = list(itertools.islice(fitting, limit or None))
+        return [TaskView.model_validate(task).model_dump(mode="json") for task in reversed(found)]
+
+    def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
+        """`more` may have a `type`, a `source` and a `task_id`."""
+        of_task = Query(query.task, query.work_order, outcome=query.outcome, label=query.label)
+        wanted: dict[str, Any] = {
+            key: getattr(query, key) for key in ("phase", "code", "version", "since", "until")
+        }
+        with self._log() as log:
+            if query.label and of_task == Query(label=query.label):
+                wanted["among"] = sorted(self._labelled(query.label))
+            elif (
+                query.task
+                and dataclasses.replace(of_task, task=None) == Query()
+                and log.latest(1, task_id=query.task)
+            ):
+                wanted["among"] = [query.task]
+            elif of_task != Query():
+                wanted["among"] = [task["task_id"] for task in self.tasks(of_task, 0)]
+            return log.latest(limit, after, robot_id=query.robot, **wanted, **more)
+
+    def takeovers(self, limit: int) -> list[dict[str, Any]]:
+        with self._log() as log:
+            return log.documents("takeover", only_open=False, limit=limit)

@@ -1,0 +1,59 @@
+"""Adding cases that were copied from a robot."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases import labels
+from memory_layer.cases.manifest import read_manifest
+from memory_layer.scan.bag import Bag
+from memory_layer.scan.msg_folders import MsgFolders
+
+
+def cases_under(path: Path) -> Iterator[Path]:
+    """A case, or each in a folder of them or in a data directory."""
+    if not path.is_dir():
+        raise MemoryLayerError(f"{path} is not a folder")
+    parent = path / "cases" if (path / "cases").is_dir() else path
+    inner = [parent / name for name in files.names_in(parent) if (parent / name).is_dir()]
+    yield from inner if inner and not (path / "case.json").exists() else [path]
+
+
+def check_id(case_id: str) -> str:
+    """An id from outside becomes a folder's name."""
+    if not re.fullmatch(r"\w[\w.-]{0,199}", case_id, re.ASCII):
+        raise MemoryLayerError(f"{case_id!r} is not a case's id")
+    return case_id
+
+
+def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
+    """The copy, and whether it is new. It appears whole; one that was there gets the new labels."""
+    manifest, history = read_manifest(source), labels.read_labels(source)["history"]
+    target = parent / check_id(manifest.case_id)
+    if target.exists():
+        if read_manifest(target).trigger.id != manifest.trigger.id:
+            raise MemoryLayerError(f"{source}: another case here has the id {target.name}")
+        labels.merge_into(target, history)
+        return target, False
+    bag = Bag(source, MsgFolders())
+    for _ in bag.messages():
+        pass
+    if bag.warnings:
+        raise MemoryLayerError(
+            f"{source} is not whole, so copy it again: {'; '.join(bag.warnings)}"
+        )
+    with tempfile.TemporaryDirectory(prefix=".copying-", dir=parent) as scratch:
+        draft = Path(scratch, target.name)
+        draft.mkdir()
+        for entry in os.scandir(source):
+            if entry.is_file() and entry.name[0] != ".":
+                files.sync(Path(shutil.copyfile(entry, draft / entry.name)))
+        files.sync(draft)
+        draft.rename(target)
+    files.sync(parent)
+    return target, True

@@ -1,0 +1,135 @@
+"""A case, opened: its manifest, its events, its messages and its signals."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from memory_layer.base import cdr
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.units import NS, to_ns
+from memory_layer.cases.manifest import read_manifest
+from memory_layer.review.channels import Channel, channels_of
+from memory_layer.scan.bag import Bag
+from memory_layer.scan.msg_folders import MsgFolders
+from memory_layer.timeline.events import Event, chain_of
+from memory_layer.window.clock import Moment
+from memory_layer.window.cursor import AFTER_STALL, AFTER_START
+from memory_layer.window.feed import Feed, Frame
+from memory_layer.window.segment import Batch
+from memory_layer.window.signals import Signal, broken_links
+from memory_layer.window.tape import Tape
+from memory_layer.window.topic import Topic
+
+
+class Recording:
+    """Each part is read when it is first used. The tape's times are the bag's own."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self.problems: list[str] = []  # with the bag, once it has been read
+        self.zero = to_ns(self.manifest.time)
+
+    def seconds(self, times: Any) -> Any:
+        """From the tape's nanoseconds to seconds after the trigger."""
+        return (times - self.zero) / NS
+
+    def when(self, event: Event) -> float:
+        """Seconds after the trigger."""
+        trigger = self.manifest.trigger
+        if event.epoch == trigger.epoch:
+            return event.window_time - trigger.window_time
+        return event.wall_time - trigger.wall_time
+
+    def moment(self, time: int) -> Moment:
+        """An instant of the tape, in the trigger's epoch."""
+        wall = to_ns(self.manifest.wall_time) + time - self.zero
+        return Moment(self.manifest.trigger.epoch, time, time, wall, time)
+
+    @functools.cached_property
+    def _tracks(self) -> dict[str, tuple[Topic, Batch]]:
+        messages: dict[str, list[Any]] = {}
+        try:
+            bag = Bag(self.folder, MsgFolders())
+            for message in bag.messages():
+                messages.setdefault(message[0].name, []).append(message)
+            self.problems += bag.warnings
+        except MemoryLayerError as error:
+            self.problems.append(str(error))
+        roles = {report.name: report.role for report in self.manifest.topics}
+        tracks = {}
+        for name, found in messages.items():
+            found.sort(key=lambda message: message[1])
+            topics, times, sent, contents = zip(*found, strict=True)
+            definition = self.manifest.definitions.get(topics[0].type) or topics[0].definition
+            own = {"role": roles.get(name, "state"), "definition": definition}
+            tracks[name] = (topics[0].model_copy(update=own), Batch.of(contents, times, sent))
+        return tracks
+
+    @functools.cached_property
+    def tape(self) -> Tape:
+        case = self.manifest
+        tracks = {name: track for name, track in self._tracks.items() if name != case.events_topic}
+        start, end = to_ns(case.window.start), to_ns(case.window.end)
+        if case.cut_short:
+            end = min(end, max([self.zero, *(int(b.times[-1]) for _, b in self._tracks.values())]))
+        blind = [
+            (
+                to_ns(g.start) - 1,
+                to_ns(g.end),
+                to_ns(g.end) + (AFTER_STALL if g.is_stall else AFTER_START),
+            )
+            for g in case.gaps
+        ]
+        return Tape(tracks, start, end, blind)
+
+    @functools.cached_property
+    def events(self) -> list[Event]:
+        """In the log's order. The trigger is always among them."""
+        trigger, found = self.manifest.trigger, {}
+        if track := self._tracks.get(self.manifest.events_topic):
+            for content in track[1].messages():
+                try:
+                    event = Event.model_validate_json(cdr.unpack_string(content))
+                except ValidationError:
+                    self.problems.append("one of its events can't be read")
+                else:
+                    found[event.id] = event
+        found[trigger.id] = trigger
+        return sorted(found.values(), key=lambda event: event.seq or 2**62)
+
+    @functools.cached_property
+    def chain(self) -> list[Event]:
+        """The trigger and its causes, the earliest first."""
+        return chain_of(self.manifest.trigger, {event.id: event for event in self.events})
+
+    @functools.cached_property
+    def configured(self) -> dict[str, Signal]:
+        configuration = self.manifest.provenance.get("configuration") or {}
+        signals = {}
+        for name, given in configuration.get("signals", {}).items():
+            try:
+                if signal := TypeAdapter[Any](Signal | None).validate_python(given):
+                    signals[name] = signal.resolved(configuration.get("namespace", "/"))
+            except ValidationError:
+                self.problems.append(f"the settings of the signal {name} can't be read")
+        while broken := {at[0] for at, _ in broken_links(signals)}:
+            signals = {name: signal for name, signal in signals.items() if name not in broken}
+        return signals
+
+    @functools.cached_property
+    def channels(self) -> dict[str, Channel]:
+        return channels_of(self.tape, self.configured)
+
+    def read(self, signals: Mapping[str, Signal]) -> Frame:
+        """Any signals, over the whole case."""
+        feed = Feed(self.tape, signals, signals)
+        feed.rewind(self.manifest.trigger.epoch, self.tape.start - 1)
+        return feed.advance(self.moment(self.tape.end + 1000))  # float seconds are a little off
+
+    @functools.cached_property
+    def frame(self) -> Frame:
+        return self.read({name: channel.signal for name, channel in self.channels.items()})

@@ -1,0 +1,150 @@
+"""Following a robot's memory over ROS alone, for a viewer on another computer."""
+
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from pydantic import ValidationError
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.ros import wire
+from memory_layer.ros.client import Client
+from memory_layer.tasks.commands import MOST_LISTED
+from memory_layer.timeline.events import Event
+
+HISTORY = 5000  # events that are fetched at first, and each time that more are asked for
+_PREFIX = "memory_layer: "
+_CHECK_EVERY, _CASES_EVERY = 3, 30  # seconds
+_LEVELS = {0: "ok", 1: "warning"}
+
+
+class Viewer(Client):
+    """Calls `tell(kind, news)` from its own threads.
+
+    Events are heard best-effort, so that a viewer on a bad link never holds up the robot. What is
+    missed is fetched by command.
+    """
+
+    def __init__(self, namespace: str, tell: Callable[[str, Any], object]) -> None:
+        self._tell = tell
+        self._lock = threading.Lock()
+        self._oldest = self._whole_until = 0  # every event between these has been told
+        self._newest: Event | None = None
+        self._robot_id: str | None = None
+        self._wanted = HISTORY
+        self._cases_due = 0.0
+        self._wake, self._stop = threading.Event(), threading.Event()
+        super().__init__(namespace=namespace, timeout=5)
+        node = self._link.node
+        wire.Inlet(node, "memory/events", self._on_events, wire.best_effort())
+        wire.Inlet(node, "memory/cases", lambda _: self.refresh_cases(), wire.best_effort(10))
+        node.create_subscription(
+            DiagnosticArray, "/diagnostics", self._on_health, wire.best_effort(50)
+        )
+        threading.Thread(target=self._keep_up, name="memory_viewer", daemon=True).start()
+
+    def close(self) -> None:
+        self._stop.set()
+        self._wake.set()
+        super().close()
+
+    def earlier(self) -> None:
+        self._wanted += HISTORY
+        self._wake.set()
+
+    def refresh_cases(self) -> None:
+        self._cases_due = 0
+        self._wake.set()
+
+    def _on_overview(self, overview: dict[str, Any]) -> None:
+        super()._on_overview(overview)
+        self._tell("tasks", overview)
+
+    def _on_health(self, array: DiagnosticArray) -> None:
+        self._tell(
+            "health",
+            [
+                {
+                    "name": status.name.removeprefix(_PREFIX),
+                    "level": _LEVELS.get(ord(status.level), "error"),
+                    "message": status.message,
+                    "values": {pair.key: pair.value for pair in status.values},
+                }
+                for status in array.status
+                if status.name.startswith(_PREFIX) and self._is_ours(status.hardware_id)
+            ],
+        )
+
+    def _is_ours(self, robot_id: str) -> bool:
+        """Robots share `/diagnostics`. One with no event yet is known only by its namespace."""
+        if self._robot_id is None and self._link.namespace != "/":
+            return robot_id.endswith(self._link.namespace.replace("/", "-"))
+        return self._robot_id in (None, robot_id)
+
+    def _on_events(self, texts: list[bytes]) -> None:
+        events = []
+        for text in texts:
+            with contextlib.suppress(ValidationError):
+                events.append(Event.model_validate_json(text))
+        self._take(events)
+        if self._newest and self._newest.seq > self._whole_until:
+            self._wake.set()
+
+    def _take(self, events: list[Event], *, fetched_after: int | None = None) -> None:
+        with self._lock:
+            for event in events:
+                if (
+                    self._newest
+                    and event.seq <= self._newest.seq
+                    and event.wall_time > self._newest.wall_time
+                    and fetched_after is None
+                ):
+                    self._newest, self._oldest, self._whole_until, self._wanted = (
+                        None,
+                        0,
+                        0,
+                        HISTORY,
+                    )
+                    self._tell("reset", None)  # the log has been replaced
+                if self._newest is None or event.seq > self._newest.seq:
+                    self._newest, self._robot_id = event, event.robot_id
+                if self._oldest and self._whole_until in (event.seq - 1, fetched_after):
+                    fetched_after = None if fetched_after is None else event.seq
+                    self._whole_until = event.seq
+            self._tell("events", events)
+
+    def _fetch(self, **arguments: int) -> list[Event]:
+        reply = self.command("events", **{"limit": MOST_LISTED} | arguments)
+        return [Event.model_validate_json(json.dumps(fields)) for fields in reply["events"]]
+
+    def _catch_up(self) -> None:
+        if not self._oldest and (events := self._fetch()):
+            self._take(events, fetched_after=-1)
+            self._oldest, self._whole_until = events[0].seq, events[-1].seq
+        while events := self._fetch(after_seq=(after := self._whole_until)):
+            self._take(events, fetched_after=after)
+            if not self._oldest or len(events) < MOST_LISTED:
+                break
+        while self._wanted > 0 and self._oldest > 1:
+            after = max(0, self._oldest - 1 - MOST_LISTED)
+            self._tell("events", self._fetch(after_seq=after, limit=self._oldest - 1 - after))
+            self._oldest, self._wanted = after + 1, self._wanted - MOST_LISTED
+        if time.monotonic() >= self._cases_due:
+            self._cases_due = time.monotonic() + _CASES_EVERY
+            self._tell("cases", self.command("cases", limit=200)["cases"])
+
+    def _keep_up(self) -> None:
+        while not self._stop.is_set():
+            self._wake.clear()
+            try:
+                self._catch_up()
+                self._tell("link", None)
+            except MemoryLayerError as error:
+                self._cases_due = 0
+                self._tell("link", str(error))
+            self._stop.wait(0.1)
+            self._wake.wait(_CHECK_EVERY)

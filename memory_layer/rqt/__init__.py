@@ -1,0 +1,1 @@
+"""The rqt plugin. Only `plugin` needs rqt, and only `live` needs ROS."""

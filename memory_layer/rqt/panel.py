@@ -1,0 +1,199 @@
+"""The plugin's window: the buttons, and the timer that hands a source's news to each view."""
+
+import contextlib
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.text import printable
+from memory_layer.cases import labels
+from memory_layer.rqt.forms import Form
+from memory_layer.rqt.lists import CaseList, HealthList, TaskList
+from memory_layer.rqt.qt import Qt, QtCore, QtWidgets, laid_out, plain_label
+from memory_layer.rqt.sources import Live, Offline, Source
+from memory_layer.rqt.timeline import Timeline
+
+FORMAT = 1
+
+
+class Panel(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("MemoryLayer")
+        self.setWindowTitle("Memory")
+        self.source = Source()
+        self.form: Form | None = None
+        self.timeline, self.tasks, self.cases, self.health = (
+            Timeline(),
+            TaskList(),
+            CaseList(),
+            HealthList(),
+        )
+        self.namespace, self.operator = QtWidgets.QLineEdit(), QtWidgets.QLineEdit()
+        for field, hint in ((self.namespace, "namespace"), (self.operator, "your name")):
+            field.setPlaceholderText(hint)
+            field.setMaximumWidth(140)
+        self.status, self.link = plain_label(), plain_label()
+        actions: dict[str, Callable[[], object]] = {
+            "Connect": self.go_live,
+            "Open case…": self._choose_case,
+            "Dump": lambda: self.source.act("dump"),
+            "Take over": self._take_over,
+            "Release…": self._release,
+            "Label…": self._label,
+        }
+        self.buttons = {text.rstrip("…"): self._button(text, act) for text, act in actions.items()}
+        self.namespace.returnPressed.connect(self.go_live)
+        self.timeline.earlier.clicked.connect(lambda *_: self.source.act("earlier"))
+        self._lay_out()
+        self._health_shown = 0.0
+        self._timer = QtCore.QTimer(self)
+        self._timer.timeout.connect(self._drain)
+        self._timer.start(50)
+        self._use(Source)
+
+    def _button(self, text: str, action: Callable[[], object]) -> Any:
+        button = QtWidgets.QPushButton(text)
+        button.clicked.connect(lambda *_: action())
+        return button
+
+    def _lay_out(self) -> None:
+        self._side = QtWidgets.QSplitter(Qt.Orientation.Vertical)
+        for view in (self.tasks, self.cases, self.health):
+            self._side.addWidget(view)
+        self._columns = QtWidgets.QSplitter()
+        for part in (self.timeline, self._side):
+            self._columns.addWidget(part)
+        self._columns.setSizes([1000, 480])
+        connect, open_case, *commands = self.buttons.values()
+        bar = laid_out(
+            QtWidgets.QHBoxLayout(),
+            self.namespace,
+            connect,
+            open_case,
+            self.link,
+            self.operator,
+            *commands,
+        )
+        bar.setStretch(3, 1)
+        laid_out(QtWidgets.QVBoxLayout(self), bar, self._columns, self.status).setStretch(1, 1)
+
+    def go_live(self) -> None:
+        self._use(lambda: Live(self.namespace.text().strip()))
+
+    def open_case(self, folder: Path) -> None:
+        self._use(lambda: Offline(folder))
+
+    def _choose_case(self) -> None:
+        if folder := QtWidgets.QFileDialog.getExistingDirectory(self, "Open a case's folder"):
+            self.open_case(Path(folder))
+
+    def _use(self, make: Callable[[], Source]) -> None:
+        try:
+            source = make()
+        except (MemoryLayerError, OSError) as error:
+            self._say(self.status, error, failed=True)
+            return
+        self.source.close()
+        self.source = source
+        self.timeline.clear()
+        self.tasks.show_overview({"tasks": [], "takeover": None})
+        self.cases.show_cases([])
+        self.health.forget()
+        self._say(self.link, source.title + ": connecting" * source.is_live)
+        self._say(self.status, "")
+        for button in (
+            *map(self.buttons.__getitem__, ("Dump", "Take over", "Release")),
+            self.timeline.earlier,
+        ):
+            button.setEnabled(source.is_live)
+
+    def _say(self, label: Any, text: object, *, failed: bool = False) -> None:
+        label.setText(printable(text))
+        label.setStyleSheet("color: #d0342c" if failed else "")
+
+    def _drain(self) -> None:
+        handlers: dict[str, Callable[[Any], object]] = {
+            "events": self.timeline.waiting.extend,
+            "reset": lambda _: self.timeline.clear(),
+            "tasks": self.tasks.show_overview,
+            "cases": self.cases.show_cases,
+            "health": self.health.note,
+            "link": lambda problem: self._say(
+                self.link, problem or self.source.title, failed=bool(problem)
+            ),
+            "done": lambda text: self._say(self.status, text),
+            "failed": lambda text: self._say(self.status, text, failed=True),
+        }
+        news = [self.source.news.popleft() for _ in range(len(self.source.news))]
+        last = {kind: place for place, (kind, _) in enumerate(news)}
+        for place, (kind, item) in enumerate(news):
+            try:
+                if kind != "tasks" or place == last[kind]:
+                    handlers[kind](item)
+            except (KeyError, TypeError, AttributeError) as error:  # PyQt would abort all of rqt
+                self._say(self.status, f"cannot show the robot's {kind}: {error!r}", failed=True)
+        self.timeline.advance()
+        self.buttons["Label"].setEnabled(bool(self.cases.rows))
+        if time.monotonic() - self._health_shown > 0.5:
+            self._health_shown = time.monotonic()
+            self.health.refresh(is_live=self.source.is_live)
+
+    def _name(self) -> str | None:
+        return self.operator.text().strip() or None
+
+    def _take_over(self) -> None:
+        """At once: the reason can be given at the release."""
+        self.source.act("takeover", operator=self._name())
+
+    def _release(self) -> None:
+        def done(given: dict[str, Any]) -> None:
+            if said := {key: given[key] for key in ("reason", "note") if key in given}:
+                self.source.act("correction", operator=self._name(), **said)
+            self.source.act("release", phase=given.get("phase"))
+
+        held = [task for task in self.tasks.tasks if task["status"] == "takeover"]
+        options = {"phase": held[0]["phases"] if len(held) == 1 else []}
+        about = "With a phase, the task goes on there at once. With none, it waits for a resume."
+        self.form = Form(
+            self, "Release", about, dict.fromkeys(("reason", "note", "phase")), options, done
+        )
+
+    def _label(self) -> None:
+        if row := self.cases.chosen():
+            self.form = Form(
+                self,
+                "Label",
+                f"{row['case_id']}: {printable(row['code'])}",
+                row["labels"] or labels.UNSET,
+                labels.VALUES,
+                lambda given: self.source.act(
+                    "label", case_id=row["case_id"], by=self._name(), **given
+                ),
+            )
+
+    def settings(self) -> str:
+        own = {
+            "format": FORMAT,
+            "namespace": self.namespace.text(),
+            "operator": self.operator.text(),
+        }
+        sizes = {"columns": self._columns.sizes(), "side": self._side.sizes()}
+        return json.dumps(own | sizes | self.timeline.settings())
+
+    def restore(self, text: Any) -> None:
+        """Settings that can't be read leave the defaults."""
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            settings = json.loads(text)
+            self.namespace.setText(settings["namespace"])
+            self.operator.setText(settings["operator"])
+            self._columns.setSizes(settings["columns"])
+            self._side.setSizes(settings["side"])
+            self.timeline.restore(settings)
+
+    def shut_down(self) -> None:
+        self._timer.stop()
+        self.source.close()

@@ -1,0 +1,123 @@
+"""Where the panel's news comes from: a live robot, or a case folder. No Qt here.
+
+Threads only add to `news`, and the panel's timer takes from it.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_ros
+from memory_layer.cases import index, labels
+from memory_layer.cases.manifest import read_manifest
+from memory_layer.review.recording import Recording
+from memory_layer.review.verdict import Verdict
+
+
+class Source:
+    title = ""
+    is_live = False
+
+    def __init__(self) -> None:
+        self.news: deque[tuple[str, Any]] = deque(maxlen=200_000)
+
+    def tell(self, kind: str, news: Any) -> None:
+        self.news.append((kind, news))
+
+    def act(self, op: str, **arguments: Any) -> None:
+        """Never waits. How it went comes as news."""
+        self._in_background(lambda: self.tell("done", self._perform(op, arguments)), f"{op} failed")
+
+    def _in_background(self, work: Callable[[], object], failure: str) -> None:
+        def run() -> None:
+            try:
+                work()
+            except (MemoryLayerError, OSError) as error:
+                self.tell("failed", f"{failure}: {error}")
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def _perform(self, op: str, arguments: dict[str, Any]) -> str:
+        raise MemoryLayerError("nothing is open")
+
+    def close(self) -> None:
+        self.news.clear()
+
+
+class Live(Source):
+    is_live = True
+
+    def __init__(self, namespace: str) -> None:
+        need_ros()
+        from memory_layer.ros.viewer import Viewer
+
+        super().__init__()
+        self.title = f"Live, in /{namespace.strip('/')}"
+        self._viewer = Viewer(namespace, self.tell)
+
+    def _perform(self, op: str, arguments: dict[str, Any]) -> str:
+        if op == "earlier":
+            self._viewer.earlier()
+            return "fetching earlier events"
+        if op == "dump":
+            return f"capturing {self._viewer.dump()}"
+        task = self._viewer.command(op, **arguments)["task"]
+        if op == "label":
+            self._viewer.refresh_cases()
+        return "{task_id}: {status}, in {phase}".format(**task) if task else f"the {op} is saved"
+
+    def close(self) -> None:
+        self._viewer.close()
+
+
+class Offline(Source):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.title = f"Case {read_manifest(folder).case_id}"
+        self._folder = folder
+        self._in_background(self._read, "cannot read the case")
+
+    def _read(self) -> None:
+        recording = Recording(self._folder)
+        case = recording.manifest
+        self._list()
+        self.tell(
+            "tasks",
+            {
+                "tasks": [case.task] if case.task else [],
+                "takeover": next(iter(case.takeovers), None),
+            },
+        )
+        health = [
+            {
+                "name": topic.name,
+                "level": "warning" if topic.lost or topic.gaps else "ok",
+                "message": f"{topic.messages} messages",
+                "values": {
+                    "seconds_held": f"{(topic.last or 0) - (topic.first or 0):.1f}",
+                    "lost": topic.lost,
+                },
+            }
+            for topic in case.topics
+        ]
+        self.tell("health", health)
+        last = max(event.seq for event in recording.events) + 1  # for a trigger that wasn't logged
+        self.tell(
+            "events",
+            [event.model_copy(update={"seq": event.seq or last}) for event in recording.events],
+        )
+        verdict = Verdict(recording)
+        self.tell("done", "; ".join([f"likely module: {verdict.sentence}", *recording.problems]))
+
+    def _list(self) -> None:
+        self.tell("cases", [index.with_labels(index.row_of(self._folder))])
+
+    def _perform(self, op: str, arguments: dict[str, Any]) -> str:
+        given = {key: arguments.get(key) for key in labels.UNSET}
+        labels.set_labels(self._folder, labels.change(given, arguments.get("by"), time.time()))
+        self._list()
+        return "the label is saved"
