@@ -55,11 +55,10 @@ setup(
         "review": [*REPORT, "pyarrow>=12"],
         "demo": [*REPORT, "mujoco>=3.1"],
         "test": [
-            "pytest>=6.2,<9",
-            "hypothesis>=6.36",
-            "pytest-xdist",
-            "selenium>=4",
-            "pyarrow>=12",
+            *REPORT,
+            *("pytest>=6.2,<9", "hypothesis>=6.36", "selenium>=4", "pyarrow>=12"),
+            "PySide6-Essentials",
+            "PyQt5!=5.15.12; platform_machine == 'x86_64'",  # that wheel crashes at its start
         ],
     },
     entry_points={

@@ -27,11 +27,17 @@ def _isolation(monkeypatch, tmp_path):
 
 
 def _forbid_skip(report):
-    """With a full ROS installed, nothing but the outside recordings may be missing."""
-    required = os.environ.get("MEMORY_LAYER_REQUIRE_ROS")
-    if required and report.skipped and "outside data" not in str(report.longrepr):
+    """CI may lack only what comes with a ROS install; with that too, only outside recordings."""
+    excuses = ["outside data"]
+    if not os.environ.get("MEMORY_LAYER_REQUIRE_ROS"):
+        excuses += (
+            ["only with a ROS install", "root", "test_msgs", "its package"]
+            if os.environ.get("MEMORY_LAYER_CI")
+            else [""]
+        )
+    if report.skipped and not any(excuse in str(report.longrepr) for excuse in excuses):
         report.outcome = "failed"
-        report.longrepr = f"skipped, though MEMORY_LAYER_REQUIRE_ROS is set: {report.longrepr}"
+        report.longrepr = f"skipped, though it is required here: {report.longrepr}"
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -42,3 +48,24 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report():
     _forbid_skip((yield).get_result())
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    from support.browser import Browser
+
+    opened = Browser(tmp_path_factory.mktemp("browser"))
+    yield opened
+    opened.driver.quit()
+
+
+@pytest.fixture
+def panel():
+    from support.qt import Panel
+
+    made = Panel()
+    made.resize(1500, 800)
+    made.show()
+    yield made
+    made.shut_down()
+    made.close()

@@ -187,6 +187,7 @@ def _manifest(
         gaps=gaps,
         warnings=warnings,
         task=story.task,
+        outcome=story.outcome,
         attempts=story.attempts,
         last_success=capture.last_success,
         takeovers=[{**takeover, "operator_topics": driven} for takeover in story.takeovers],

@@ -65,6 +65,7 @@ class Manifest(Payload):
     gaps: list[Gap] = Field(description="Where nothing was being recorded.")
     warnings: list[str]
     task: dict[str, Any] | None = Field(description="The task as the trigger left it.")
+    outcome: str | None = Field(None, description="The task's status when the case was written.")
     attempts: int = Field(0, description="At this phase so far, by this robot in this version.")
     last_success: dict[str, Any] | None = Field(
         None, description="Of this phase, with what was in force."
@@ -86,13 +87,12 @@ class Manifest(Payload):
         own = {"case_id", "code", "robot_id", "version", "signature", "time", "wall_time"}
         held = [t for topic in self.topics for t in (topic.first, topic.last) if t is not None]
         return {
-            **self.model_dump(include={*own, "complete", "cut_short", "attempts"}),
+            **self.model_dump(include={*own, "complete", "cut_short", "outcome", "attempts"}),
             **self.trigger.model_dump(
                 include={"type", "source", "scope", "task", "task_id", "phase"}
             ),
             "event_id": self.trigger.id,
             "work_order": (self.task or {}).get("work_order"),
-            "outcome": (self.task or {}).get("status"),
             "triggers": len(self.triggers) + self.triggers_unlisted,
             "messages": sum(topic.messages for topic in self.topics),
             "duration": max(held, default=0) - min(held, default=0),

@@ -26,6 +26,7 @@ class Story:
     takeovers: list[dict[str, Any]] = field(default_factory=list)
     announced: list[dict[str, Any]] = field(default_factory=list)
     attempts: int = 0
+    outcome: str | None = None
 
 
 def read_story(capture: Capture, log_path: Path, warnings: list[str]) -> Story:
@@ -53,6 +54,7 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
         if task := log.rebuild("task", trigger.task_id, capture.log_seq):
             story.task = TaskView.model_validate(task).model_dump(mode="json")
             story.task["table"] = task["table"]
+            story.outcome = (log.document("task", trigger.task_id) or task)["status"]
     by_id = {event.id: event for event in [*events, *log.causes(trigger), trigger]}
     story.events = sorted(by_id.values(), key=lambda event: event.seq or last + 1)
     named = (e.id if e.type == "takeover" else e.data.get("takeover_id") for e in story.events)

@@ -65,7 +65,8 @@ def since_success(recording: Recording) -> list[dict[str, Any]] | None:
         return None
     own = own_attempt(recording)
     return differences(
-        case.last_success["facts"], facts_of(case.provenance, own and mask_secrets(own.snapshot))
+        case.last_success["facts"],
+        facts_of(case.provenance, mask_secrets(own.snapshot) if own else None),
     )
 
 

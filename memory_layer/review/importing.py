@@ -41,7 +41,7 @@ def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
         labels.merge_into(target, history)
         return target, False
     bag = Bag(source, MsgFolders())
-    for _ in bag.messages():
+    for _ in bag.messages(any_order=True):
         pass
     if bag.warnings:
         raise MemoryLayerError(

@@ -54,7 +54,7 @@ class Recording:
         messages: dict[str, list[Any]] = {}
         try:
             bag = Bag(self.folder, MsgFolders())
-            for message in bag.messages():
+            for message in bag.messages(any_order=True):
                 messages.setdefault(message[0].name, []).append(message)
             self.problems += bag.warnings
         except MemoryLayerError as error:

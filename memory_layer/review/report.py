@@ -64,7 +64,8 @@ def _panel(plot: list[Trace], verdict: Verdict, points: int) -> dict[str, Any]:
     return {
         "title": plot[0].name if len(plot) == 1 else plot[0].signal,
         "unit": UNITS.get(plot[0].channel.quantity),
-        "note": change and change.text,
+        "note": change
+        and change.text.removeprefix(plot[0].name if len(plot) == 1 else plot[0].signal),
         "onset": change and change.time,
         "lines": lines,
     }

@@ -1,7 +1,6 @@
 """Following a robot's memory over ROS alone, for a viewer on another computer."""
 
 import contextlib
-import json
 import threading
 import time
 from collections.abc import Callable
@@ -33,7 +32,7 @@ class Viewer(Client):
         self._tell = tell
         self._lock = threading.Lock()
         self._oldest = self._whole_until = 0  # every event between these has been told
-        self._newest: Event | None = None
+        self._log: str | None = None
         self._robot_id: str | None = None
         self._wanted = HISTORY
         self._cases_due = 0.0
@@ -90,49 +89,42 @@ class Viewer(Client):
         for text in texts:
             with contextlib.suppress(ValidationError):
                 events.append(Event.model_validate_json(text))
-        self._take(events)
-        if self._newest and self._newest.seq > self._whole_until:
-            self._wake.set()
-
-    def _take(self, events: list[Event], *, fetched_after: int | None = None) -> None:
         with self._lock:
             for event in events:
-                if (
-                    self._newest
-                    and event.seq <= self._newest.seq
-                    and event.wall_time > self._newest.wall_time
-                    and fetched_after is None
-                ):
-                    self._newest, self._oldest, self._whole_until, self._wanted = (
-                        None,
-                        0,
-                        0,
-                        HISTORY,
-                    )
-                    self._tell("reset", None)  # the log has been replaced
-                if self._newest is None or event.seq > self._newest.seq:
-                    self._newest, self._robot_id = event, event.robot_id
-                if self._oldest and self._whole_until in (event.seq - 1, fetched_after):
-                    fetched_after = None if fetched_after is None else event.seq
-                    self._whole_until = event.seq
+                self._whole_until += event.seq == self._whole_until + 1
+            self._take(events)
+        if events and events[-1].seq > self._whole_until:
+            self._wake.set()
+
+    def _take(self, events: list[Event]) -> None:
+        if events:
+            self._robot_id = events[-1].robot_id
             self._tell("events", events)
 
     def _fetch(self, **arguments: int) -> list[Event]:
+        """Nothing, if the log turns out to be another: then all begins again."""
         reply = self.command("events", **{"limit": MOST_LISTED} | arguments)
-        return [Event.model_validate_json(json.dumps(fields)) for fields in reply["events"]]
+        known, self._log = self._log, reply["log"]
+        if known in (None, self._log):
+            return list(map(Event.model_validate, reply["events"]))
+        with self._lock:
+            self._oldest, self._whole_until, self._wanted = 0, 0, HISTORY
+            self._tell("reset", None)
+        self._wake.set()
+        return []
 
     def _catch_up(self) -> None:
-        if not self._oldest and (events := self._fetch()):
-            self._take(events, fetched_after=-1)
-            self._oldest, self._whole_until = events[0].seq, events[-1].seq
-        while events := self._fetch(after_seq=(after := self._whole_until)):
-            self._take(events, fetched_after=after)
-            if not self._oldest or len(events) < MOST_LISTED:
+        while events := self._fetch(**({"after_seq": self._whole_until} if self._oldest else {})):
+            with self._lock:
+                self._oldest = self._oldest or events[0].seq
+                self._whole_until = max(self._whole_until, events[-1].seq)
+                self._take(events)
+            if len(events) < MOST_LISTED:
                 break
         while self._wanted > 0 and self._oldest > 1:
             after = max(0, self._oldest - 1 - MOST_LISTED)
-            self._tell("events", self._fetch(after_seq=after, limit=self._oldest - 1 - after))
-            self._oldest, self._wanted = after + 1, self._wanted - MOST_LISTED
+            self._take(self._fetch(after_seq=after, limit=self._oldest - 1 - after))
+            self._oldest, self._wanted = min(self._oldest, after + 1), self._wanted - MOST_LISTED
         if time.monotonic() >= self._cases_due:
             self._cases_due = time.monotonic() + _CASES_EVERY
             self._tell("cases", self.command("cases", limit=200)["cases"])

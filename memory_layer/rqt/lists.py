@@ -45,7 +45,8 @@ def _phase_line(task: Mapping[str, Any], phase: str) -> Line:
     codes = ", ".join(dict.fromkeys(past["code"] for past in tries if past["outcome"] == "fail"))
     current = phase == task["phase"]
     state = "done" if phase in task["completed"] else "failed" if codes else ""
-    if current and task["status"] == "running":
+    goes_on = task["attempt"] or task["not_before"] or not task["preconditions_hold"] or not codes
+    if current and task["status"] == "running" and goes_on:
         state = "running" if task["attempt"] else "backing off" if task["not_before"] else "waiting"
         codes = "; ".join(filter(None, (codes, f"{task['retries_left']} retries left")))
     count = len(tries) + bool(current and task["attempt"])

@@ -1,11 +1,13 @@
-"""Qt 5 or 6, through ROS's `python_qt_binding`; without ROS, whichever binding is installed."""
+"""Qt 5 or 6, through ROS's `python_qt_binding`; without ROS, QT_API's or any installed."""
 
 import importlib
+import os
 from importlib.util import find_spec
 from typing import Any
 
 _BINDINGS = ("python_qt_binding", "PySide6", "PyQt5")
-BINDING = next(filter(find_spec, _BINDINGS), _BINDINGS[0])
+_ASKED = [name for name in _BINDINGS[1:] if name.lower() == os.environ.get("QT_API")]
+BINDING = next(filter(find_spec, (_BINDINGS[0], *_ASKED, *_BINDINGS[1:])), _BINDINGS[0])
 
 QtCore: Any = importlib.import_module(f"{BINDING}.QtCore")
 QtGui: Any = importlib.import_module(f"{BINDING}.QtGui")

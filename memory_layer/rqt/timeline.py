@@ -74,6 +74,8 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         layout = laid_out(QtWidgets.QVBoxLayout(self), bar, self.splitter, self.count)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setStretch(1, 1)
+        self._end = 0
+        self.table.verticalScrollBar().rangeChanged.connect(self._follow)
         self._typing = QtCore.QTimer(self)
         self._typing.setSingleShot(True)
         self._typing.timeout.connect(self._refilter)
@@ -99,6 +101,13 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
             table.setColumnWidth(column, width * metrics.horizontalAdvance("0"))
         table.selectionModel().selectionChanged.connect(lambda *_: self._describe())
         return table
+
+    def _follow(self, _: int, end: int) -> None:
+        """The view stays at the newest event, unless it has been scrolled up."""
+        bar = self.table.verticalScrollBar()
+        if bar.value() >= self._end:
+            bar.setValue(end)
+        self._end = end
 
     def _selected(self) -> Event | None:
         rows = self.table.selectionModel().selectedRows()
@@ -128,15 +137,11 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         self.detail.clear()
 
     def advance(self) -> None:
-        """Show some of the events that wait. The view follows them unless it is scrolled up."""
+        """Show some of the events that wait."""
         if self.waiting and not self.pause.isChecked():
-            bar = self.table.verticalScrollBar()
-            follows = bar.value() >= bar.maximum()
             self.model.add(
                 [self.waiting.popleft() for _ in range(min(_AT_ONCE, len(self.waiting)))]
             )
-            if follows:
-                self.table.scrollToBottom()
         waiting = f"; {len(self.waiting)} waiting" if self.waiting else ""
         self.count.setText(f"{self.model.rowCount()} of {len(self.model.by_id)} events{waiting}")
 

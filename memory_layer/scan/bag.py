@@ -83,10 +83,12 @@ class Bag:
         ]
         return present
 
-    def messages(self) -> Generator[Recorded, None, None]:
+    def messages(self, *, any_order: bool = False) -> Generator[Recorded, None, None]:
         for path in self.files:
             with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
                 if storage := self._open(path, Path(scratch)):
+                    if any_order and isinstance(storage, mcap_file.McapFile):
+                        storage.by_index = False
                     yield from self._read(path, storage)
         if not self._readable:
             raise MemoryLayerError(f"{self.path}: {'; '.join(self.warnings)}")

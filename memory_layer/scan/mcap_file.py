@@ -3,6 +3,7 @@
 import contextlib
 import io
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -29,14 +30,14 @@ class McapFile:
         self._path = path
         self._schemas: dict[int, Schema] = {}
         self._channels: dict[int, Topic] = {}
-        self._indexed = False
+        self.by_index = False  # in time order; the order of the file is three times as fast
         with contextlib.suppress(Exception), path.open("rb") as file:  # its end may be anything
             if summary := SeekingReader(file).get_summary():
                 self._schemas = summary.schemas
                 for channel in summary.channels.values():
                     self._add(channel)
                 self.declared = summary.statistics.message_count if summary.statistics else None
-                self._indexed = bool(summary.chunk_indexes and summary.channels)
+                self.by_index = bool(summary.chunk_indexes and summary.channels)
 
     def _add(self, channel: Channel) -> None:
         if channel.id not in self._channels:
@@ -55,7 +56,7 @@ class McapFile:
 
     def messages(self) -> Iterator[Recorded]:
         with self._path.open("rb") as file:
-            if self._indexed:
+            if self.by_index:
                 for _, channel, found in SeekingReader(file, validate_crcs=True).iter_messages():
                     yield self._channels[channel.id], found.log_time, found.publish_time, found.data
             else:
@@ -97,4 +98,10 @@ def _unpacked(chunk: bytes) -> IO[bytes]:
         unpacker = zstandard.ZstdDecompressor().decompressobj()
     elif compression == b"lz4":
         unpacker = lz4.frame.LZ4FrameDecompressor()
-    return io.BytesIO(unpacker.decompress(packed) if unpacker else packed)
+    records, (_, _, size, crc, _) = (
+        unpacker.decompress(packed) if unpacker else packed,
+        _CHUNK.unpack_from(chunk),
+    )
+    if len(records) == size and crc not in (0, zlib.crc32(records)):
+        raise ValueError("a chunk fails its checksum")
+    return io.BytesIO(records)

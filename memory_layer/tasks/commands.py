@@ -185,5 +185,6 @@ class Reply(Payload):
     error: ReplyError | None = None
     task: TaskView | None = None
     events: list[dict[str, Any]] | None = Field(None, description="For the op `events`.")
+    log: str | None = Field(None, description="With `events`: it changes if the log is replaced.")
     cases: list[dict[str, Any]] | None = Field(None, description="For the op `cases`.")
     labels: dict[str, Any] | None = Field(None, description="For the op `label`.")

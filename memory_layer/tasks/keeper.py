@@ -218,7 +218,13 @@ class Keeper:
         limit = min(command.limit or commands.MOST_LISTED, commands.MOST_LISTED)
         after = command.after_seq
         found = self.log.latest(limit) if after is None else self.log.after(after, limit)
-        return _reply(command.id, None, None, events=[e.model_dump(mode="json") for e in found])
+        return _reply(
+            command.id,
+            None,
+            None,
+            events=[e.model_dump(mode="json") for e in found],
+            log=self.log.identity(),
+        )
 
 
 def _rebooted(task: Task, now: Moment) -> bool:

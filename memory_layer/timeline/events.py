@@ -148,7 +148,7 @@ def under_way(tasks: Iterable[Mapping[str, Any]], task_id: str | None) -> dict[s
 def chain_of(event: Event, by_id: Mapping[str, Event]) -> list[Event]:
     """From the earliest known cause to the event itself."""
     chain = {event.id: event}
-    while event.parent in by_id and event.parent not in chain:
+    while event.parent and event.parent in by_id and event.parent not in chain:
         event = by_id[event.parent]
         chain[event.id] = event
     return list(reversed(chain.values()))

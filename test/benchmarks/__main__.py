@@ -12,7 +12,7 @@ environment = isolated(os.environ)
 os.environ.clear()
 os.environ.update(environment)
 
-from benchmarks import cpu, decoding, events, latency, soak  # noqa: E402
+from benchmarks import cpu, decoding, events, latency, review, soak  # noqa: E402
 from memory_layer.cases.provenance import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
@@ -26,6 +26,8 @@ PARTS = {
     "events": events.storing,
     "queries": events.querying,
     "decoding": decoding.main,
+    "report": review.report,
+    "plugin": review.plugin,
     "soak": soak.main,
 }
 if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -1,0 +1,79 @@
+"""The report on a 30 s case at humanoid load, and the plugin with 100,000 events."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from memory_layer.timeline.events import Event
+from support import cli
+from support.messages import IMU, JOINTS, blank, imu, pack
+from support.scenes import WRENCH, Scene, wrench
+
+
+def humanoid_case(folder):
+    """The load's four topics with noise, and commands at 100 Hz."""
+    rng, names = np.random.default_rng(0), [f"humanoid_joint_{n}" for n in range(29)]
+
+    def joints(_):
+        fields = {key: rng.normal(size=29) for key in ("position", "velocity", "effort")}
+        return pack(blank(JOINTS, name=names, **fields))
+
+    scene = Scene(folder, "window: {before: 25s, after: 5s}")
+    scene.stream("/joint_states", JOINTS, joints, 1000)
+    scene.stream("/joint_commands", JOINTS, joints, 100, "command")
+    scene.stream("/imu", IMU, lambda _: imu(rng.normal() / 50, rng.normal(size=3)), 1000)
+    for side in ("left", "right"):
+        scene.stream(
+            f"/{side}_foot/wrench", WRENCH, lambda _: wrench(*rng.normal(size=(2, 3))), 500
+        )
+    scene.wait(26)
+    scene.emit()
+    return scene.last_case()
+
+
+def _timed(action):
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def report():
+    with tempfile.TemporaryDirectory() as folder:
+        _report(Path(folder))
+
+
+def _report(folder):
+    case, page = humanoid_case(folder), folder / "report.html"
+    seconds = statistics.median(_timed(lambda: cli("report", case, "-o", page)) for _ in range(5))
+    print(f"report: {seconds:.2f} s (target 3), {page.stat().st_size / 1e6:.2f} MB (target 5)")
+
+
+def plugin():
+    from support.qt import APPLICATION, Panel
+
+    panel, turns = Panel(), []
+    panel.resize(1500, 800)
+    panel.show()
+    usual = {"type": "notice", "source": "skill", "robot_id": "r", "origin": "emit", "epoch": "e"}
+    events = [
+        Event(
+            seq=n,
+            id=str(n),
+            time=n,
+            wall_time=n,
+            window_time=n,
+            data={"message": f"box {n}"},
+            **usual,
+        )
+        for n in range(1, 100_001)
+    ]
+    panel.source.tell("events", events)
+    while panel.timeline.model.rowCount() < len(events):
+        turns.append(_timed(APPLICATION.processEvents))
+    panel.timeline.fields["text"].setText("box 7")
+    while panel.timeline.model.rowCount() == len(events):
+        filtering = _timed(APPLICATION.processEvents)
+    print(f"plugin: longest pause {max(turns) * 1e3:.0f} ms, a search {filtering * 1e3:.0f} ms")

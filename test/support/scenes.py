@@ -1,0 +1,166 @@
+"""Cases with real message types, made by the recorder itself with no ROS."""
+
+import numpy as np
+import pytest
+
+from memory_layer.base.units import NS
+from memory_layer.cases.detectors import Detectors
+from memory_layer.cases.recorder import Recorder
+from memory_layer.config.setup import Setup
+from memory_layer.timeline.events import stamp
+from memory_layer.window.ring import Ring
+from memory_layer.window.segment import Batch
+from support import messages, shared
+from support.bench import START, Bench
+from support.messages import IMU, JOINTS, blank, pack
+
+WRENCH = "geometry_msgs/msg/WrenchStamped"
+TABLE = """
+task: pick
+phases: [reach, grasp]
+retry: {code: slip, limit: 1}
+otherwise: fail
+"""
+
+
+class Scene(Bench):
+    """`in_force` is the provenance, which a test may change."""
+
+    def __init__(self, folder, config="{}", *tables):
+        self.in_force, self.streams, self.before_sample = {}, [], lambda: None
+        super().__init__(folder, config, *tables)
+
+    def restart_ring(self):
+        super().restart_ring()
+        self.ring.topics.clear()
+
+    def restart_recorder(self):
+        config, ring = self.config, Ring(self.data_dir.ring)
+        setup = Setup(config, self.data_dir, "robot", self._tables)
+        self.detectors = Detectors(ring, setup.signals, setup.detectors)
+
+        def provenance(_):
+            return {
+                "version": self.senses.version,
+                "configuration": setup.effective(),
+                **self.in_force,
+            }
+
+        self.recorder = Recorder(
+            self.data_dir,
+            ring,
+            config.window,
+            config.triggers,
+            lambda event: (provenance(event), []),
+            in_force=provenance,
+        )
+
+    @property
+    def seconds(self):
+        return (self.now.time - START.time) / NS
+
+    def stream(self, name, kind, make, rate=100, role="state"):
+        """`make` gets the seconds since the start, and gives a message or None."""
+        writer = self.ring.add(messages.topic(name, kind).model_copy(update={"role": role}))
+        self.streams.append((writer, make, NS // rate))
+
+    def tick(self):
+        self.keeper.serve(self.now)
+        found = {writer: [] for writer, _, _ in self.streams}
+        finest = min((period for _, _, period in self.streams), default=NS // 10)
+        for time in range(self.now.time - NS // 10 + finest, self.now.time + 1, finest):
+            self.before_sample()
+            for writer, make, period in self.streams:
+                if time % period == 0 and (content := make((time - START.time) / NS)):
+                    found[writer].append((content, time))
+        for writer, own in found.items():
+            if own:
+                writer.append(self.now.epoch, Batch.of(*zip(*own, strict=True)))
+        self.ring.advance(self.now)
+        self.ring.tidy()
+        for draft, moment in self.detectors.poll(self.now):
+            self.keeper.serve(self.now, events=[stamp(draft, moment, "robot", "emit")])
+        self.recorder.poll(self.now)
+
+    def last_case(self):
+        self.wait(self.config.window.after + 0.2)
+        return self.cases()[-1]
+
+
+def vector(target, values, fields="xyz"):
+    for field, value in zip(fields, values, strict=True):
+        setattr(target, field, float(value))
+
+
+def wrench(force, torque=(0, 0, 0)):
+    message = blank(WRENCH)
+    vector(message.wrench.force, force)
+    vector(message.wrench.torque, torque)
+    return pack(message)
+
+
+def humanoid(folder, *, commands=True):
+    """The demo's physics, standing, with a fall detector."""
+    pytest.importorskip("mujoco", reason="the demo extra is not installed")
+    from memory_layer.demo.body import Body
+
+    scene = Scene(
+        folder,
+        """
+        window: {before: 4s, after: 0.5s}
+        signals: {tilt: {topic: /imu, field: orientation, as: tilt}}
+        detectors: {fall: {when: tilt > 0.5, for: 50ms, scope: stop}}
+        """,
+    )
+    body = scene.body = Body()
+    body.advance(1500)
+    scene.before_sample = lambda: body.advance(10)
+
+    def joints(_):
+        state = dict(zip(("position", "velocity", "effort"), body.joint_state(), strict=True))
+        return pack(blank(JOINTS, name=body.joints, **state))
+
+    def imu(_):
+        message, (spin, felt) = blank(IMU), body.inertial()
+        vector(message.orientation, body.pose("pelvis")[1], "wxyz")
+        vector(message.angular_velocity, spin)
+        vector(message.linear_acceleration, felt)
+        return pack(message)
+
+    scene.stream("/joint_states", JOINTS, joints)
+    scene.stream("/imu", IMU, imu)
+    scene.stream("/left_foot", WRENCH, lambda _: wrench(body.foot_force("left")))
+    if commands:
+        scene.stream(
+            "/joint_commands",
+            JOINTS,
+            lambda _: messages.joints(body.joints, body.commanded),
+            role="command",
+        )
+    return scene
+
+
+def uci_cases(folder, name):
+    """A case for each of a set's windows, and its authors' label."""
+    blocks = [
+        block.split()
+        for block in shared(f"uci_failures/{name}.data.txt")
+        .read_text()
+        .strip()
+        .replace("\n\n\n", "\n\n")
+        .split("\n\n")
+    ]
+    windows = [np.array(block[1:], float).reshape(15, 6) for block in blocks]
+    scene = Scene(folder, "window: {before: 1.45s, after: 0s}")
+    rows = iter(np.concatenate(windows))
+    scene.stream(
+        "/wrench",
+        WRENCH,
+        lambda _: (row := next(rows, None)) is not None and wrench(row[:3], row[3:]),
+        rate=10,
+    )
+    for number, _ in enumerate(windows):
+        scene.wait(1.5)
+        scene.emit(id=str(number), code=f"window_{number}")
+    scene.wait(0.1)
+    return scene, dict(zip(scene.cases(), (block[0] for block in blocks), strict=True))
