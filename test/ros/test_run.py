@@ -58,6 +58,8 @@ def test_the_demo_loses_its_target_slips_is_taken_over_and_falls(tmp_path):
     assert contents(cases["takeover"], "/teleop")
     assert "the task has succeeded" in printed
     assert cases["fall"] in printed
+    assert str(tmp_path / "fall.html") in printed
+    assert "Likely module" in (tmp_path / "fall.html").read_text()
     assert len(contents(cases["fall"], "/robot_description")) == 1
     assert manifest(cases["grasp_slip"])["task"]["phase"] == "grasp"
     assert all(DataDir(tmp_path).holder(name) is None for name in PROCESSES)
