@@ -29,7 +29,16 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "ros/*.xml", "demo/*.urdf", "demo/*.yaml", "review/pages/*"]},
+    package_data={
+        NAME: [
+            "py.typed",
+            "ros/*.xml",
+            "demo/*.urdf",
+            "demo/*.yaml",
+            "review/pages/*",
+            "replay/*.config",
+        ]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml", "plugin.xml"]),

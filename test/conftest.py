@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memory_layer.demo.isolation import isolated
+from memory_layer.base.isolation import isolated
 
 settings.register_profile(
     "seeded",

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,17 @@ def drafting(path: Path) -> Iterator[Path]:
         with contextlib.suppress(OSError):
             draft.unlink()
         raise
+
+
+@contextlib.contextmanager
+def drafting_folder(path: Path) -> Iterator[Path]:
+    """A folder to create and fill with files, which then appears at `path`, whole and durable."""
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as scratch:
+        yield (draft := Path(scratch, path.name))
+        for each in (*draft.iterdir(), draft):
+            sync(each)
+        draft.rename(path)
+    sync(path.parent)
 
 
 def replace(path: Path, content: bytes, *, durable: bool) -> None:

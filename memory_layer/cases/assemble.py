@@ -44,6 +44,10 @@ def assemble(capture: Capture, data_dir: DataDir, writer: BagWriter) -> Path:
     return case
 
 
+def events_topic(name: str) -> Topic:
+    return Topic(name=name, type=cdr.STRING_TYPE, definition="string data\n", qos=[Qos()])
+
+
 def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path) -> None:
     generations = Spool(data_dir.spool).generations()
     warnings = list(capture.warnings)
@@ -51,10 +55,7 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
     story = read_story(capture, data_dir.log, warnings)
     firsts = [first for excerpt in excerpts if (first := excerpt.first_time()) is not None]
     opening = min([capture.moment, *firsts])
-    events = Topic(
-        name=capture.events_topic, type=cdr.STRING_TYPE, definition="string data\n", qos=[Qos()]
-    )
-    topics = [*(excerpt.topic for excerpt in excerpts), events]
+    topics = [*(excerpt.topic for excerpt in excerpts), events_topic(capture.events_topic)]
     sources = [
         *(excerpt.records(opening) for excerpt in excerpts),
         _events(story, capture, opening),
@@ -64,6 +65,8 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
         capture, story, excerpts, _gaps(generations, capture), warnings, writer.name
     )
     (folder / "case.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+    state = capture.opening.model_copy(update=story.opening).model_dump_json()
+    (folder / "opening.json").write_text(state, encoding="utf-8")
     files.write_json(folder / "labels.json", labels.empty(), durable=False)
     for path in (*folder.iterdir(), folder):
         files.sync(path)
@@ -142,7 +145,11 @@ def _gaps(generations: Sequence[Generation], capture: Capture) -> list[Gap]:
     gaps, covered, previous = [], capture.start, None
     for start, end, name in [*spans, (capture.end, capture.end, "")]:
         if covered < min(start, capture.end):
-            reason = _NOT_RUNNING
+            reason = (
+                "the recording has nothing here"
+                if capture.epoch.startswith("scan")
+                else _NOT_RUNNING
+            )
             if name == previous:
                 reason = STALL
             elif name and previous is None:

@@ -4,9 +4,10 @@ import hashlib
 import time
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memory_layer.base.units import NS, to_ns
+from memory_layer.cases.opening import Opening
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
@@ -40,6 +41,7 @@ class Capture(BaseModel):
     held_by: list[str] = []  # takeovers whose release it waits for
     events_topic: str = "/memory/events"
     provenance: dict[str, Any] = {}
+    opening: Opening = Field(default_factory=Opening)
     last_success: dict[str, Any] | None = None
     warnings: list[str] = []
     restarted: bool = False

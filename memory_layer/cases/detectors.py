@@ -1,6 +1,8 @@
 """Detectors: conditions over the window that log an alarm when they begin."""
 
+from collections import deque
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field
@@ -12,10 +14,12 @@ from memory_layer.tasks.step import digest
 from memory_layer.timeline.events import Draft, Scope, alarm
 from memory_layer.window.clock import Moment
 from memory_layer.window.conditions import Held
+from memory_layer.window.feed import FeedState
 from memory_layer.window.ring import Ring
 from memory_layer.window.signals import Signal
+from memory_layer.window.tape import Tape
 from memory_layer.window.watch import Watch
-from memory_layer.window.watcher import Watcher, values_at
+from memory_layer.window.watcher import Watcher, WatcherState, values_at
 
 
 class Detector(Held):
@@ -34,15 +38,29 @@ def _in_words(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} is {'unknown' if v is None else f'{v:.4g}'}" for name, v in parts)
 
 
+@dataclass(frozen=True)
+class Checkpoint:
+    epoch: str
+    time: int
+    signals: FeedState
+    detectors: dict[str, WatcherState]
+
+
 class Detectors:
     """The same samples give the same events, ids included, however often they are read."""
 
     def __init__(
-        self, ring: Ring, signals: Mapping[str, Signal], detectors: Mapping[str, Detector]
+        self,
+        medium: Ring | Tape,
+        signals: Mapping[str, Signal],
+        detectors: Mapping[str, Detector],
+        keep: float = 0,
     ) -> None:
-        self._detectors = detectors
+        """Checkpoints are kept for `keep` seconds."""
+        self._checkpoints: deque[Checkpoint] = deque(maxlen=int(keep) + 2)
+        self.detectors = detectors
         self.watch = Watch(
-            ring, signals, {n: Watcher(d.condition, d.rearm) for n, d in detectors.items()}
+            medium, signals, {n: Watcher(d.condition, d.rearm) for n, d in detectors.items()}
         )
 
     def poll(self, beat: Moment) -> list[tuple[Draft, Moment]]:
@@ -58,7 +76,7 @@ class Detectors:
                     "values": values,
                     "since": beat.at(edge.since).ros / NS,
                 }
-                scope = self._detectors[name].scope
+                scope = self.detectors[name].scope
                 found.append(
                     (
                         Draft(type="alarm", source=DETECTOR, code=name, scope=scope, data=data),
@@ -77,7 +95,20 @@ class Detectors:
             )
             draft.id = digest(*unique)
             draft.stamp = max(0, moment.ros / NS)
+        feed, last = self.watch.feed, self._checkpoints[-1] if self._checkpoints else None
+        if not last or last.epoch != beat.epoch or feed.time - last.time >= NS:
+            states = {name: watcher.state() for name, watcher in self.watch.watchers.items()}
+            self._checkpoints.append(Checkpoint(beat.epoch, feed.time, feed.state(), states))
         return found
+
+    def checkpoint_before(self, moment: Moment) -> Checkpoint | None:
+        """From any thread."""
+        earlier = [
+            c
+            for c in list(self._checkpoints)
+            if c.epoch == moment.epoch and c.time < moment.time - 2
+        ]
+        return earlier[-1] if earlier else None
 
     def position(self) -> dict[str, Any]:
         active = [name for name, watcher in self.watch.watchers.items() if watcher.active]

@@ -9,10 +9,12 @@ Facts = dict[str, dict[str, Any]]
 """Values by name, for each kind that is known. A kind that is absent is not compared."""
 
 
-def flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(value: Any, name: str = "", *, lists: bool = False) -> Iterator[tuple[str, Any]]:
+    if lists and isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        value = dict(enumerate(value))
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from flatten(item, f"{name}.{key}" if name else str(key))
+            yield from flatten(item, f"{name}.{key}" if name else str(key), lists=lists)
     else:
         yield name, value
 

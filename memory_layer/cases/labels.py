@@ -34,7 +34,7 @@ def read_labels(case: Path) -> Labels:
     path = case / "labels.json"
     found = files.read_json(path) if path.exists() else empty()
     if not isinstance(found, dict):
-        raise MemoryLayerError(f"{path} is damaged: it is not a JSON object")
+        raise MemoryLayerError(f"{path} is not a JSON object: mend it, or delete it to start again")
     files.check_format(found.get("format"), FORMAT, path)
     found = empty() | found
     history = found["history"]

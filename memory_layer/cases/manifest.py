@@ -44,6 +44,17 @@ class TopicReport(Payload):
     gaps: list[Gap] = Field([], description="Where messages were recorded but not kept.")
 
 
+class Origin(Payload):
+    """How a rerun came about."""
+
+    of: str = Field(description="The id of the case that was run again.")
+    time: float = Field(description="The first case's.")
+    kind: str = Field(description="configuration, nodes or simulation.")
+    command: str | None
+    produced: list[str] = Field(description="The topics that are new. The rest were replayed.")
+    stops: list[dict[str, Any]] = Field(description="Where a task took an unrecorded path.")
+
+
 class Manifest(Payload):
     """The content of `case.json`."""
 
@@ -75,6 +86,7 @@ class Manifest(Payload):
     events_topic: str
     provenance: dict[str, Any]
     writer: str
+    rerun: Origin | None = None
     definitions: dict[str, str] = Field(description="Each message type's definition.")
 
     def all_gaps(self) -> list[tuple[str, Gap]]:
@@ -91,6 +103,7 @@ class Manifest(Payload):
             **self.trigger.model_dump(
                 include={"type", "source", "scope", "task", "task_id", "phase"}
             ),
+            "rerun_of": self.rerun and self.rerun.of,
             "event_id": self.trigger.id,
             "work_order": (self.task or {}).get("work_order"),
             "triggers": len(self.triggers) + self.triggers_unlisted,
@@ -120,6 +133,7 @@ class CaseRow(Payload):
     phase: str | None
     event_id: str = Field(description="Its first trigger's.")
     work_order: str | None
+    rerun_of: str | None
     outcome: str | None = Field(description="The task's status, as last known.")
     attempts: int
     labels: dict[str, Any] | None = Field(None, description="In listings. Null if unreadable.")

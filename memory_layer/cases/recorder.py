@@ -10,6 +10,7 @@ from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.capture import FORMAT, Capture, case_id_for
+from memory_layer.cases.opening import Opening
 from memory_layer.cases.spool import Spool
 from memory_layer.cases.successes import InForce, Successes
 from memory_layer.cases.triggers import TriggerRow, row_for, signature, with_defaults
@@ -67,6 +68,7 @@ class Recorder:
         *,
         follow_log: bool = True,
         in_force: InForce = lambda _: {},
+        opening: Callable[[Moment], Opening] = lambda _: Opening(),
     ) -> None:
         self.spool = Spool(data_dir.spool)
         self.log = LenientReader(data_dir.log)
@@ -74,6 +76,7 @@ class Recorder:
         for capture in self.captures.values():
             capture.restarted = not capture.closed or capture.restarted
         self._ring = ring
+        self._opening = opening
         self._successes = Successes(data_dir.spool / "successes", in_force)
         self._follow_log = follow_log
         self._window = window
@@ -306,6 +309,14 @@ class Recorder:
             for capture in self.open:
                 if capture.held_by:
                     self.spool.save(capture)
+        for capture in self.open:
+            if (
+                capture.epoch == now.epoch
+                and capture.opening.time != capture.start
+                and (changed or capture in ending)
+            ):
+                capture.opening = self._opening(now.at(capture.start))
+                self.spool.save(capture)
         self._unsaved.clear()
         cursor, saved = self._cursor, self._saved
         if (

@@ -65,7 +65,7 @@ def _in_order(rows: Sequence[Row], deleted: Counter[str]) -> Iterator[tuple[Row,
     """The order in which to delete, and whether each is a repeat. `rows` are oldest first."""
     buckets: dict[str, list[Row]] = {}
     for row in reversed(rows):
-        buckets.setdefault(row["signature"], []).append(row)
+        buckets.setdefault("reruns" if row["rerun_of"] else row["signature"], []).append(row)
     crowded = [(-len(bucket), signature) for signature, bucket in buckets.items()]
     heapq.heapify(crowded)
     last: list[tuple[int, int, float, int, Row]] = []

@@ -26,6 +26,7 @@ class Story:
     takeovers: list[dict[str, Any]] = field(default_factory=list)
     announced: list[dict[str, Any]] = field(default_factory=list)
     attempts: int = 0
+    opening: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     outcome: str | None = None
 
 
@@ -48,6 +49,10 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
         warnings.append(f"the bag has only the first {MAX_EVENTS} events of the window")
     last = max([capture.log_seq, *(event.seq for event in events)])
     story = Story(trigger, [])
+    story.opening = {
+        f"{kind}s": log.open_at(kind, capture.epoch, capture.start / NS)
+        for kind in ("task", "takeover")
+    }
     if trigger.task_id:
         of_task = log.latest(_EARLIER_EVENTS, task_id=trigger.task_id)
         events += [e for e in of_task if e.seq <= last or len(events) == MAX_EVENTS]

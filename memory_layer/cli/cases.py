@@ -39,7 +39,11 @@ def print_cases(rows: list[Row], empty: str) -> None:
                 joined(row["task"], row["phase"]),
                 f"{row['duration']:.1f} s",
                 format_size(row["size"]),
-                "whole" if row["complete"] else _NOT_WHOLE[bool(row["cut_short"])],
+                f"rerun of {row['rerun_of']}"
+                if row["rerun_of"]
+                else "whole"
+                if row["complete"]
+                else _NOT_WHOLE[bool(row["cut_short"])],
                 labels.in_words(row["labels"]),
             )
             for row in rows
@@ -61,7 +65,9 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
     if as_json:
         print_json(rows)
         return
-    print_cases(rows, f"no {'such ' * (query != Query())}cases in {place.data_dir.cases}")
+    print_cases(
+        rows, f"no {'such ' * (query != Query() or bool(bucket))}cases in {place.data_dir.cases}"
+    )
     if capturing := files.names_in(place.data_dir.captures):
         running = place.data_dir.holder("failure_trigger") is not None
         state = "still being captured" if running else "to be finished at the next start"
@@ -179,7 +185,11 @@ def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) ->
     """Find the cases whose signals look most like this one's, and suggest their labels."""
     archive = place.archive()
     recording = Recording(archive.folder(case))
-    rows = [row for row in archive.cases(query, 0) if row["case_id"] != recording.manifest.case_id]
+    rows = [
+        row
+        for row in archive.cases(query, 0)
+        if row["case_id"] != recording.manifest.case_id and not row["rerun_of"]
+    ]
     with common.progress("reading cases", len(rows)) as advance:
         prints = similarity.fingerprints(
             archive.data_dir, (row for row in rows if advance(1)), common.warn
@@ -202,7 +212,7 @@ def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) ->
         ],
         empty="no other case has any of its signals",
     )
-    for key, each in similarity.suggest(found).items():
+    for key, each in similarity.suggest(found, len(prints) + 1).items():
         say(
             "suggested {key}: {value}, as in {from} ({agree} of {of} labelled agree)".format(
                 key=key, **each

@@ -36,6 +36,13 @@ limit_option = click.option(
 )
 
 
+class Number(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if (number := super().convert(value, param, ctx)) != number:
+            self.fail("nan is not a number", param, ctx)
+        return number
+
+
 @dataclass(frozen=True)
 class Place:
     """Which robot's memory a verb is about."""
@@ -123,6 +130,11 @@ def progress(what: str, total: float) -> Iterator[Callable[[float], bool]]:
 
 def joined(*parts: object, by: str = "/") -> str:
     return by.join(str(part) for part in parts if part)
+
+
+def listed(heading: str, lines: Iterable[str]) -> list[tuple[str, object]]:
+    """Rows for a table, with the heading beside the first."""
+    return [(heading * (not number), line) for number, line in enumerate(lines)]
 
 
 def print_table(

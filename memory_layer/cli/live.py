@@ -10,7 +10,7 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.needs import need_ros
 from memory_layer.cases.index import row_of
-from memory_layer.cli.common import Place, json_option, place_options, print_json, say
+from memory_layer.cli.common import Number, Place, json_option, place_options, print_json, say
 from memory_layer.ros import transport
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 timeout_option = click.option(
     "--timeout",
-    type=click.FloatRange(0.1, 86400),
+    type=Number(0.1, 86400),
     default=10.0,
     show_default=True,
     metavar="SECONDS",

@@ -7,7 +7,7 @@ import click
 
 from memory_layer.base import files
 from memory_layer.cli import common
-from memory_layer.cli.common import Place
+from memory_layer.cli.common import Number, Place
 from memory_layer.cli.filters import query_options
 from memory_layer.review import export as tables
 from memory_layer.review.recording import Recording
@@ -58,7 +58,7 @@ def report(place: Place, case: str | None, output: str | None, query: Query, as_
 )
 @click.option(
     "--rate",
-    type=click.FloatRange(0.001, 10_000),
+    type=Number(0.001, 10_000),
     metavar="HZ",
     help="Give evenly spaced rows, holding each value.",
 )
@@ -75,6 +75,8 @@ def export(
 ) -> None:
     """Write a case's signals as CSV or Parquet."""
     recording = Recording(place.archive(must_exist=False).folder(case))
+    if not kind and Path(output or "").suffix.lower() not in ("", ".csv", ".parquet", ".pq"):
+        raise click.UsageError("name the file .csv or .parquet, or give --format")
     kind = kind or (
         "parquet" if Path(output or "").suffix.lower() in (".parquet", ".pq") else "csv"
     )

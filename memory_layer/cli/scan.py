@@ -1,5 +1,6 @@
 """Verbs that read recordings: `scan`, and `init`."""
 
+import dataclasses
 import os
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.needs import need_ros
 from memory_layer.cli.common import (
+    Number,
     Place,
     json_option,
     place_options,
@@ -61,6 +63,7 @@ def scan(
     setup = load_setup(
         config=config, data_dir=place.given, robot_id=robot_id, namespace=place.namespace
     )
+    setup = dataclasses.replace(setup, robot_id=robot_id or setup.config.robot_id or "unknown")
     definitions, results, errors = MsgFolders(msgs), [], []
     if not setup.detectors:
         warn(f"{config} has no detectors, so nothing will be found")
@@ -98,7 +101,7 @@ def scan(
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option(
     "--seconds",
-    type=click.FloatRange(0.1, 600),
+    type=Number(0.1, 600),
     default=5.0,
     show_default=True,
     help="How long to look.",

@@ -23,6 +23,8 @@ from memory_layer.timeline.query import Query
 def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
     yield "case", case.case_id
     yield "folder", folder
+    if case.rerun:
+        yield "rerun of", joined(case.rerun.of, case.rerun.command, by=", with ")
     yield (
         "when",
         local_time(case.wall_time) + (f" ({case.time:.3f} s simulated)" if case.simulated else ""),
@@ -67,10 +69,10 @@ def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
 
 
 def _provenance(found: dict[str, Any], wall_time: float) -> Iterator[tuple[str, object]]:
-    yield (
-        "software",
-        joined(found.get("ros_distro"), found.get("middleware"), found.get("system"), by=", "),
-    )
+    if "bag" in found:
+        yield "cut from", found["bag"]
+    if software := joined(*map(found.get, ("ros_distro", "middleware", "system")), by=", "):
+        yield "software", software
     if absent := [name for name, version in found.get("packages", {}).items() if not version]:
         yield "", f"not installed: {', '.join(absent)}"
     for kind, key in (("git", "commit"), ("files", "sha256")):
@@ -111,22 +113,16 @@ def _judgement(verdict: Verdict) -> Iterator[tuple[str, object]]:
     if "message" not in case.trigger.data and (details := case.trigger.detail()):
         yield "", details
     changes = [f"{change['time']:+.2f} s: {change['text']}" for change in summary["changes"][:3]]
-    yield from _listed(
-        "changed first", changes or ["no signal left its usual range before the trigger"]
-    )
+    yield from common.listed("changed first", changes or [verdict.if_no_change])
     yield "likely module", verdict.sentence
     for clue in verdict.evidence:
         yield "", f"- {f'for {clue.module}: ' * (clue.module != verdict.module)}{clue.text}"
-    yield from _listed("bear in mind", summary["caveats"])
+    yield from common.listed("bear in mind", summary["caveats"])
     if (differences := verdict.differences) is not None:
         lines = list(map(in_words, differences[:20])) or ["nothing that was recorded differs"]
-        yield from _listed(
+        yield from common.listed(
             "since success", lines + [f"and {len(differences) - 20} more"] * (len(differences) > 20)
         )
-
-
-def _listed(heading: str, lines: list[str]) -> Iterator[tuple[str, object]]:
-    return ((heading * (not number), line) for number, line in enumerate(lines))
 
 
 def _show_task(place: Place, given: str, as_json: bool) -> None:
@@ -141,11 +137,17 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
         )
         raise MemoryLayerError(f"{problem}; `memory-layer tasks` lists them")
     (task_id,) = ids
-    rows = [row for row in rows if row["task_id"] == task_id]
+    rows = [row for row in rows if row["task_id"] == task_id and not row["rerun_of"]]
     events = [
         event for event in archive.events(Query(), 0, task_id=task_id) if event.severity != "info"
     ]
-    verdicts = (Verdict(Recording(Path(row["path"]))) for row in rows)
+    verdicts = []
+    for row in list(rows):
+        try:
+            verdicts.append(Verdict(Recording(Path(row["path"]))))
+        except MemoryLayerError as error:
+            common.warn(error)
+            rows.remove(row)
     if as_json:
         cases = [
             row | {"verdict": verdict.summary()}
@@ -193,7 +195,12 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
     ]
     print_table(
         ("", ""),
-        [*_judgement(verdict), *_listed("labelled", said), ("", ""), *_facts(manifest, folder)],
+        [
+            *_judgement(verdict),
+            *common.listed("labelled", said),
+            ("", ""),
+            *_facts(manifest, folder),
+        ],
     )
     print()
     headings = ("TOPIC", "TYPE", "ROLE", "MESSAGES", "HELD", "LOST")

@@ -42,6 +42,13 @@ _GROUPS = {
         "similar": ("cases", "Find cases whose signals look alike."),
         "label": ("cases", "Label or pin a case."),
     },
+    "Run it again": {
+        "replay": ("replay", "Play a case in Gazebo, or to your own nodes."),
+        "rerun": ("rerun", "Run a case against other tables, nodes or a simulation."),
+        "compare": ("rerun", "Show where two cases diverge."),
+        "pool": ("rerun", "Keep cases as regression tests."),
+        "regress": ("rerun", "Rerun the pool."),
+    },
     "Move data": {
         "scan": ("scan", "Cut cases from existing bags."),
         "import": ("cases", "Add cases copied from a robot."),

@@ -51,17 +51,24 @@ def _add_table(
     path: Path, signals: Mapping[str, Signal], tables: dict[str, Table]
 ) -> Iterator[Problem]:
     try:
-        document = Document(path)
-        table = document.parse(Table)
+        table, problems = load_table(path, signals)
     except ConfigError as error:
         yield from error.problems
         return
     if tables.setdefault(table.task, table) is not table:
-        yield document.problem(("task",), f"another table is also called {table.task!r}")
-    for at, condition in table.conditions():
-        yield from (
-            document.problem(at, message) for message in unknown_signals(signals, condition)
-        )
+        yield Document(path).problem(("task",), f"another table is also called {table.task!r}")
+    yield from problems
+
+
+def load_table(path: Path, signals: Mapping[str, Signal]) -> tuple[Table, list[Problem]]:
+    """With its uses of signals that don't exist."""
+    document = Document(path)
+    table = document.parse(Table)
+    return table, [
+        document.problem(at, message)
+        for at, condition in table.conditions()
+        for message in unknown_signals(signals, condition)
+    ]
 
 
 def _with_profile(own: Config, document: Document) -> tuple[Config, Document]:

@@ -1,8 +1,10 @@
 """Everything in force for one robot: the file, its task tables, and what overrides them."""
 
+import functools
 import os
 import re
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,11 +15,15 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import describe
 from memory_layer.base.text import mask_secrets
-from memory_layer.cases.detectors import Detector
+from memory_layer.cases.detectors import Detector, Detectors
+from memory_layer.cases.opening import Opening, find_opening
 from memory_layer.cases.provenance import describe_repository, version_of
+from memory_layer.cases.recorder import ring_seconds
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
 from memory_layer.tasks.table import Table
+from memory_layer.window.clock import Moment
+from memory_layer.window.ring import Ring
 from memory_layer.window.selection import Selection
 from memory_layer.window.settings import WindowSettings, resolve
 from memory_layer.window.signals import Signal
@@ -46,6 +52,14 @@ class Setup:
     @property
     def detectors(self) -> dict[str, Detector]:
         return {name: found for name, found in self.config.detectors.items() if found}
+
+    def watch(self, ring: Ring) -> Detectors:
+        keep = ring_seconds(self.config.window, self.config.triggers)
+        return Detectors(ring, self.signals, self.detectors, keep)
+
+    def openings(self, ring: Ring, live: Detectors) -> Callable[[Moment], Opening]:
+        conditions = [c for table in self.tables.values() for _, c in table.conditions()]
+        return functools.partial(find_opening, ring, self.signals, live, conditions)
 
     def selection(self) -> Selection:
         config = self.config

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -74,6 +75,21 @@ class Body:
         self._push_until = 0.0
         self.grip_force = 0.0  # newtons for each finger
         mujoco.mj_forward(model, self._data)
+
+    def begin(self, start: dict[str, Any], leg_gain: float) -> None:
+        """From a case's starting state, with the legs' stiffness scaled."""
+        data, base = self._data, start["base"]
+        for quantity, target, places in (
+            ("position", data.qpos, self._positions),
+            ("velocity", data.qvel, self._speeds),
+        ):
+            target[places] = [start["joints"][name][quantity] for name in self.joints]
+        data.joint("base").qpos[:] = [*base["position"].values(), *base["orientation"].values()]
+        self.commanded = data.qpos[self._positions]
+        self._stiffness[
+            [name.startswith(("hip", "knee", "ankle"), name.find("_") + 1) for name in self.joints]
+        ] *= leg_gain
+        mujoco.mj_forward(self._model, data)
 
     @property
     def time(self) -> float:

@@ -3,7 +3,7 @@ version: demo-1
 window: {before: 6s, after: 3s}
 profile: ros2_control
 remap: {imu_sensor_broadcaster/imu: imu}
-topics: [{name: teleop, role: operator}]
+topics: [detections, {name: teleop, role: operator}]
 signals:
   joint_position_command: {topic: joint_commands, field: position}
   joint_velocity_command: off

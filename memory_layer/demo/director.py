@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer import MemoryLayerError
-from memory_layer.demo.isolation import isolated
+from memory_layer.base.isolation import isolated
 
 _CLI = (sys.executable, "-m", "memory_layer")
 _PATIENCE = 60  # seconds

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Collection
 from typing import Any
 
 from geometry_msgs.msg import Point, PointStamped, Quaternion, Twist, Vector3, WrenchStamped
@@ -13,7 +14,7 @@ from std_msgs.msg import Header, String
 
 from memory_layer.demo.body import STEP, URDF, Body, Vector
 
-_STEPS = 10  # of physics for each sample: 100 Hz
+STEPS = 10  # of physics for each sample: 100 Hz
 _TOPICS = {
     "joint_states": JointState,
     "joint_commands": JointState,
@@ -21,6 +22,7 @@ _TOPICS = {
     "left_foot/wrench": WrenchStamped,
     "right_foot/wrench": WrenchStamped,
     "odom": Odometry,
+    "detections": PointStamped,
     "target": PointStamped,
     "teleop": Twist,
 }
@@ -31,7 +33,7 @@ def _filled(kind: Any, values: Vector, fields: str = "xyz") -> Any:
 
 
 class Robot(Node):
-    def __init__(self) -> None:
+    def __init__(self, topics: Collection[str] = (*_TOPICS, "robot_description")) -> None:
         super().__init__("controller")
         self.body = Body()
         self.lock = threading.Lock()  # for the body
@@ -39,24 +41,31 @@ class Robot(Node):
         self.teleop_turn: float | None = None  # what an operator's stick asks for
         self.declare_parameter("grip_force", 0.4)
         self._outputs = {
-            name: self.create_publisher(kind, name, 50) for name, kind in _TOPICS.items()
+            name: self.create_publisher(kind, name, 50)
+            for name, kind in _TOPICS.items()
+            if name in topics
         }
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_publisher(String, "robot_description", latched).publish(String(data=URDF))
+        if "robot_description" in topics:
+            self.create_publisher(String, "robot_description", latched).publish(String(data=URDF))
 
     def simulate(self, stop: threading.Event) -> None:
         due, sample = time.monotonic(), 0
         while not stop.wait(max(0, due - time.monotonic())):
-            due = max(due + _STEPS * STEP, time.monotonic() - 0.1)
+            due = max(due + STEPS * STEP, time.monotonic() - 0.1)
             with self.lock:
                 self.body.grip_force = self.get_parameter("grip_force").value
-                self.body.advance(_STEPS)
-                messages = self._sense(with_target=self.sees_target and sample % 5 == 0)
-            for name, message in messages.items():
-                self._outputs[name].publish(message)
+                self.body.advance(STEPS)
+                messages = self.sense(with_target=self.sees_target and sample % 5 == 0)
+            self.publish(messages)
             sample += 1
 
-    def _sense(self, *, with_target: bool) -> dict[str, Any]:
+    def publish(self, messages: dict[str, Any]) -> None:
+        for name, output in self._outputs.items():
+            if name in messages:
+                output.publish(messages[name])
+
+    def sense(self, *, with_target: bool) -> dict[str, Any]:
         body, stamp = self.body, self.get_clock().now().to_msg()
         local, world = Header(stamp=stamp, frame_id="pelvis"), Header(stamp=stamp, frame_id="world")
         position, velocity, effort = (values.tolist() for values in body.joint_state())
@@ -89,7 +98,7 @@ class Robot(Node):
         if self.teleop_turn is not None:
             messages["teleop"] = Twist(angular=Vector3(z=self.teleop_turn))
         if with_target:
-            messages["target"] = PointStamped(
+            messages["detections"] = messages["target"] = PointStamped(
                 header=world, point=_filled(Point, body.pose("box")[0])
             )
         return messages

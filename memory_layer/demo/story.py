@@ -33,6 +33,8 @@ class Story:
                 phase, inputs={"grip_force": self._body.grip_force}
             ) as attempt:
                 getattr(self, phase)(attempt)
+            if attempt.ok is False and phase == "grasp":
+                self._robot.set_parameters([Parameter("grip_force", value=12.0)])
             if phase == "lift":
                 self._operate()
         self.tell(
@@ -83,7 +85,6 @@ class Story:
             self.tell("the box slipped; gripping harder for the retry")
             self._move(attempt, 0.3, inner_grip=0, outer_grip=0)
             self._reach(attempt, 0.4, short=0, above=0.01)
-            self._robot.set_parameters([Parameter("grip_force", value=12.0)])
             raise SkillFailure("grasp_slip", "the box did not rise with the hand")
 
     def lift(self, attempt: Attempt) -> None:

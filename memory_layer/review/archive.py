@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.cases import index, labels
 from memory_layer.cases.index import Row
 from memory_layer.review import buckets
-from memory_layer.tasks.state import TaskView
+from memory_layer.tasks.state import ENDED, TaskView
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LenientReader, LogReader
 from memory_layer.timeline.query import Query
@@ -36,11 +37,24 @@ class Archive:
     def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
         with contextlib.closing(LenientReader(self.data_dir.log)) as log:
 
+            @functools.cache
+            def outcome(task_id: str) -> str | None:
+                """From the log, or for an imported case from its task's latest."""
+                if task := log.document("task", task_id):
+                    return str(task["status"])
+                own = index.list_cases(
+                    self.data_dir,
+                    1,
+                    Query(task=task_id),
+                    lambda row: row["task_id"] == task_id and not row["rerun_of"],
+                )[0]
+                return own[0]["outcome"] if own else None
+
             def keep(row: Row) -> bool:
                 if bucket and not buckets.bucket_id(row["signature"]).startswith(bucket):
                     return False
-                if row["task_id"] and (task := log.document("task", row["task_id"])):
-                    row["outcome"] = task["status"]
+                if row["task_id"] and not row["rerun_of"] and row["outcome"] not in ENDED:
+                    row["outcome"] = outcome(row["task_id"])
                 row |= index.with_labels(row)
                 labelled = query.label is None or labels.has(
                     row["labels"] or labels.UNSET, query.label
@@ -56,8 +70,12 @@ class Archive:
         return labels.set_labels(self.folder(case), entry)
 
     def buckets(self, query: Query) -> list[dict[str, Any]]:
-        rows = self.cases(query, 0)
-        every = rows if query == Query() else index.list_cases(self.data_dir, 0)[0]
+        rows = [row for row in self.cases(query, 0) if not row["rerun_of"]]
+        every = (
+            rows
+            if query == Query()
+            else index.list_cases(self.data_dir, 0, keep=lambda row: not row["rerun_of"])[0]
+        )
         with contextlib.closing(LenientReader(self.data_dir.log)) as log:
             tallies = buckets.tallies_of(every, log.attempts())
         return buckets.group(query, buckets.cells_of(rows), buckets.cells_of(every), tallies)

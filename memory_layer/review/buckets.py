@@ -104,7 +104,7 @@ def group(
                     for v in order
                     if counts[v] or tried[v]
                 ],
-                "new_in": since if since != order[0] else None,
+                "new_in": since if any(order[: order.index(since)]) else None,
             }
         )
     return sorted(buckets, key=lambda bucket: (-bucket["count"], -bucket["last"]))

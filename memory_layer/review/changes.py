@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memory_layer.cases.triggers import DETECTOR
 from memory_layer.review.recording import Recording
 from memory_layer.review.traces import Trace, longest_step
 from memory_layer.window.conditions import Values
 
 # The least that counts as one unit of deviation, so that a robot at rest has no hair trigger.
-_FLOORS = {
+FLOORS = {
     "position": 0.2, "velocity": 1.0, "effort": 5.0, "load": 0.2, "temperature": 5.0, "tilt": 0.08,
     "spin": 0.3, "acceleration": 1.5, "force": 30.0, "torque": 5.0, "contact": 0.5,
 }  # fmt: skip
@@ -85,7 +86,7 @@ def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Chan
         "left its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}",
         channel.quantity not in ("pose", "orientation"),
     )
-    floor = _FLOORS.get(channel.quantity) or max(
+    floor = FLOORS.get(channel.quantity) or max(
         _ANY_FLOOR, 0.1 * float(np.ptp(trace.between(-np.inf, np.inf)))
     )
     if channel.quantity == "position" and channel.is_command:
@@ -115,10 +116,10 @@ def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Chan
 
 def _invalid(trace: Trace, split: float) -> Change | None:
     bad = np.flatnonzero(~np.isfinite(trace.values))
-    if len(bad) and max(split, -5) < (time := float(trace.times[bad[0]])) <= _LATE:
-        return Change(
-            "invalid", trace.name, time, 50, f"{trace.name} turned NaN or infinite", trace
-        )
+    times = trace.times[bad][trace.times[bad] <= _LATE]
+    if len(times) and times[0] > split and times[-1] > -_LEADS_UP:
+        text = f"{trace.name} turned NaN or infinite, in {len(times)} samples before the trigger"
+        return Change("invalid", trace.name, float(times[0]), 50, text, trace)
     return None
 
 
@@ -149,13 +150,17 @@ def find_changes(
     recording: Recording, traces: Sequence[Trace]
 ) -> tuple[list[Change], dict[str, float]]:
     """The changes that lead up to the trigger, earliest first, and every trace's score."""
-    split, changes, scores = usual_until(recording), list(_silences(recording)), {}
+    split, changes, scores = usual_until(recording), list[Change](), {}
+    if not recording.is_cut_off:
+        changes += _silences(recording)
+    trigger = recording.manifest.trigger
+    tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
     silent = {change.name for change in changes}
     commanded = {t.joint for t in traces if t.command and t.channel.quantity == "position"}
     for trace in traces:
         score, change = _judge(trace, split, commanded)
         own = [found for found in (change, _invalid(trace, split)) if found]
-        changes += own
+        changes += [c for c in own if trace.signal not in tripped or c.time < -_LATE]  # the trigger
         scores[trace.name] = max(
             [score, 100 * (trace.channel.topic in silent), *(c.score for c in own)]
         )

@@ -55,7 +55,11 @@ def table_of(recording: Recording, traces: Sequence[Trace], held_at: Values | No
                 (times >= attempt.start)
                 & (times < (np.inf if attempt.end is None else attempt.end))
             ] = attempt.phase
-    columns = {"time": times + recording.manifest.time, "since_trigger": times, "phase": phases}
+    columns = {
+        "time": times + recording.manifest.time,
+        "since_trigger": times.round(6) + 0.0,
+        "phase": phases,
+    }
     for trace in traces:
         name = f"signal.{trace.name}" if trace.name in columns else trace.name
         if held_at is None:

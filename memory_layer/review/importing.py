@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,13 +46,9 @@ def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
         raise MemoryLayerError(
             f"{source} is not whole, so copy it again: {'; '.join(bag.warnings)}"
         )
-    with tempfile.TemporaryDirectory(prefix=".copying-", dir=parent) as scratch:
-        draft = Path(scratch, target.name)
+    with files.drafting_folder(target) as draft:
         draft.mkdir()
         for entry in os.scandir(source):
             if entry.is_file() and entry.name[0] != ".":
-                files.sync(Path(shutil.copyfile(entry, draft / entry.name)))
-        files.sync(draft)
-        draft.rename(target)
-    files.sync(parent)
+                shutil.copyfile(entry, draft / entry.name)
     return target, True

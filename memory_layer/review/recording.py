@@ -11,6 +11,7 @@ from memory_layer.base import cdr
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.manifest import read_manifest
+from memory_layer.cases.opening import Opening, read_opening
 from memory_layer.review.channels import Channel, channels_of
 from memory_layer.scan.bag import Bag
 from memory_layer.scan.msg_folders import MsgFolders
@@ -19,19 +20,20 @@ from memory_layer.window.clock import Moment
 from memory_layer.window.cursor import AFTER_STALL, AFTER_START
 from memory_layer.window.feed import Feed, Frame
 from memory_layer.window.segment import Batch
-from memory_layer.window.signals import Signal, broken_links
+from memory_layer.window.signals import Signal, broken_links, in_order
 from memory_layer.window.tape import Tape
 from memory_layer.window.topic import Topic
 
 
 class Recording:
-    """Each part is read when it is first used. The tape's times are the bag's own."""
+    """Each part is read when it is first used. The tape is on the window's clock."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = read_manifest(folder)
         self.problems: list[str] = []  # with the bag, once it has been read
-        self.zero = to_ns(self.manifest.time)
+        self.zero = to_ns(self.manifest.trigger.window_time)
+        self.offset = to_ns(self.manifest.time) - self.zero  # ROS time minus the tape's
 
     def seconds(self, times: Any) -> Any:
         """From the tape's nanoseconds to seconds after the trigger."""
@@ -44,47 +46,59 @@ class Recording:
             return event.window_time - trigger.window_time
         return event.wall_time - trigger.wall_time
 
+    def is_within(self, event: Event) -> bool:
+        """Whether it is of the window, and not of its task's earlier life."""
+        same = event.epoch == self.manifest.trigger.epoch
+        return same and self.tape.start - 1000 <= to_ns(event.window_time) <= self.tape.end + 1000
+
     def moment(self, time: int) -> Moment:
         """An instant of the tape, in the trigger's epoch."""
         wall = to_ns(self.manifest.wall_time) + time - self.zero
-        return Moment(self.manifest.trigger.epoch, time, time, wall, time)
+        return Moment(self.manifest.trigger.epoch, time, time + self.offset, wall, time)
 
     @functools.cached_property
     def _tracks(self) -> dict[str, tuple[Topic, Batch]]:
-        messages: dict[str, list[Any]] = {}
         try:
             bag = Bag(self.folder, MsgFolders())
-            for message in bag.messages(any_order=True):
-                messages.setdefault(message[0].name, []).append(message)
+            tracks = bag.tracks(self.offset)
             self.problems += bag.warnings
         except MemoryLayerError as error:
             self.problems.append(str(error))
+            return {}
         roles = {report.name: report.role for report in self.manifest.topics}
-        tracks = {}
-        for name, found in messages.items():
-            found.sort(key=lambda message: message[1])
-            topics, times, sent, contents = zip(*found, strict=True)
-            definition = self.manifest.definitions.get(topics[0].type) or topics[0].definition
-            own = {"role": roles.get(name, "state"), "definition": definition}
-            tracks[name] = (topics[0].model_copy(update=own), Batch.of(contents, times, sent))
+        for name, (topic, _) in tracks.items():
+            topic.role = roles.get(name, "state")  # type: ignore[assignment]
+            topic.definition = self.manifest.definitions.get(topic.type) or topic.definition
         return tracks
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether messages that it once had are gone."""
+        held = {name: len(batch) for name, (_, batch) in self._tracks.items()}
+        return any(held.get(topic.name, 0) < topic.messages for topic in self.manifest.topics)
+
+    @functools.cached_property
+    def opening(self) -> Opening:
+        try:
+            return read_opening(self.folder)
+        except MemoryLayerError as error:
+            self.problems.append(str(error))
+            return Opening()
 
     @functools.cached_property
     def tape(self) -> Tape:
         case = self.manifest
         tracks = {name: track for name, track in self._tracks.items() if name != case.events_topic}
-        start, end = to_ns(case.window.start), to_ns(case.window.end)
+        start, end = (to_ns(time) - self.offset for time in (case.window.start, case.window.end))
         if case.cut_short:
             end = min(end, max([self.zero, *(int(b.times[-1]) for _, b in self._tracks.values())]))
-        blind = [
-            (
-                to_ns(g.start) - 1,
-                to_ns(g.end),
-                to_ns(g.end) + (AFTER_STALL if g.is_stall else AFTER_START),
+        blind = list(self.opening.blind)
+        for gap in case.gaps:
+            stopped, resumed = (to_ns(time) - self.offset for time in (gap.start, gap.end))
+            blind.append(
+                (stopped - 1000, resumed, resumed + (AFTER_STALL if gap.is_stall else AFTER_START))
             )
-            for g in case.gaps
-        ]
-        return Tape(tracks, start, end, blind)
+        return Tape(tracks, self.opening.time or start, end, blind)
 
     @functools.cached_property
     def events(self) -> list[Event]:
@@ -124,10 +138,19 @@ class Recording:
     def channels(self) -> dict[str, Channel]:
         return channels_of(self.tape, self.configured)
 
-    def read(self, signals: Mapping[str, Signal]) -> Frame:
-        """Any signals, over the whole case."""
-        feed = Feed(self.tape, signals, signals)
+    def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
+        """Those that mean what they did on the robot, so that the opening's state is theirs."""
+        return {
+            name
+            for name in signals
+            if all(signals[n] == self.configured.get(n) for n in in_order(signals, [name]))
+        }
+
+    def read(self, signals: Mapping[str, Signal], tape: Tape | None = None) -> Frame:
+        """Any signals, over the whole case or over a tape made from it."""
+        feed = Feed(tape or self.tape, signals, signals)
         feed.rewind(self.manifest.trigger.epoch, self.tape.start - 1)
+        feed.restore(self.opening.feed_state(self.as_recorded(signals)))
         return feed.advance(self.moment(self.tape.end + 1000))  # float seconds are a little off
 
     @functools.cached_property

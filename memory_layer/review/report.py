@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from memory_layer.cases import labels
 from memory_layer.cases.facts import facts_of, flatten
+from memory_layer.cases.index import with_labels
 from memory_layer.review import html
 from memory_layer.review.account import attempts_of
 from memory_layer.review.recording import Recording
@@ -71,11 +71,11 @@ def _panel(plot: list[Trace], verdict: Verdict, points: int) -> dict[str, Any]:
     }
 
 
-def timeline(recording: Recording) -> dict[str, Any]:
+def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
     """Phases, takeovers, gaps and events, for the strip above the plots."""
     case = recording.manifest
     end = recording.seconds(recording.tape.end)
-    bands = [
+    bands: list[dict[str, Any]] = [
         {
             "lane": "phase",
             "start": t.start,
@@ -102,12 +102,14 @@ def timeline(recording: Recording) -> dict[str, Any]:
                 "kind": "operator",
             }
         )
+    for band in bands:
+        band |= {"start": band["start"] + shift, "end": band["end"] + shift}
     return {
         "bands": bands,
-        "gaps": [[gap.start - case.time, gap.end - case.time] for gap in case.gaps],
+        "gaps": [[gap.start - case.time + shift, gap.end - case.time + shift] for gap in case.gaps],
         "events": [
             {
-                "time": recording.when(event),
+                "time": recording.when(event) + shift,
                 "text": html.shown(event.headline(), 120),
                 "kind": event.severity,
             }
@@ -156,7 +158,8 @@ def case_page(recording: Recording) -> str:
         case=case,
         verdict=verdict.summary(),
         sentence=verdict.sentence,
-        labels=labels.current(labels.read_labels(recording.folder)),
+        if_no_change=verdict.if_no_change,
+        labels=with_labels({"path": recording.folder})["labels"] or {"labels.json": "unreadable"},
         panels=panels,
         featured=range(len(featured)),
         groups={

@@ -137,9 +137,10 @@ def nearest(wanted: Fingerprint, rows: Sequence[Row], prints: dict[str, Fingerpr
     return sorted(found, key=lambda row: row["distance"])
 
 
-def suggest(neighbours: Sequence[Row]) -> dict[str, Any]:
-    """For each label, that of the nearest case which has one, and how many of these agree."""
-    found = {}
+def suggest(neighbours: Sequence[Row], among: int) -> dict[str, Any]:
+    """For each label, that of the nearest case which has one, if it is well nearer than chance."""
+    found, chance = {}, (among + 1) / (3 * among)
+    neighbours = [row for row in neighbours if row["distance"] < 0.8 * chance]
     for key in labels.VALUES:
         given = [
             (row["labels"][key], row["case_id"])

@@ -51,12 +51,14 @@ def longest_step(times: Values) -> float:
     return max(0.25, 5 * float(np.median(np.diff(times[:2000]))))
 
 
-def traces_of(recording: Recording) -> list[Trace]:
+def traces_of(recording: Recording, *, unused: bool = False) -> list[Trace]:
+    """Motor slots that are numbered and always zero are left out, unless `unused` is given."""
     found = []
     for name, channel in recording.channels.items():
         samples = recording.frame.samples[name]
         if channel.quantity == "age" or not len(samples):
             continue
+        samples = samples[samples.times >= recording.tape.start - 1000]
         times = recording.seconds(samples.times)
         columns = np.ascontiguousarray(samples.values[:, :_MOST_COLUMNS].T)
         for label, values in zip(samples.labels, columns, strict=False):
@@ -65,7 +67,9 @@ def traces_of(recording: Recording) -> list[Trace]:
                 and label.isdigit()
                 and not values.any()
             )
-            if np.isfinite(values).any() and not (unused_motor and not channel.configured):
+            if np.isfinite(values).any() and not (
+                unused_motor and not channel.configured and not unused
+            ):
                 found.append(Trace(name, label, channel, times, values))
     commands = {
         (trace.channel.quantity, trace.joint): trace

@@ -9,7 +9,7 @@ from memory_layer.review import clues
 from memory_layer.review.account import since_success
 from memory_layer.review.changes import find_changes, usual_until
 from memory_layer.review.recording import Recording
-from memory_layer.review.traces import traces_of
+from memory_layer.review.traces import longest_step, traces_of
 
 _CHANGES_SHOWN = 5
 _REPLAY = {
@@ -50,6 +50,16 @@ class Verdict:
             return "unknown: nothing in this case points to a module"
         return f"perhaps {self.module}, but the evidence is thin" if self.thin else self.module
 
+    @property
+    def if_no_change(self) -> str:
+        if self.recording.is_cut_off or not self.traces:
+            return (
+                "unknown: the signals can't all be read"
+                if self.recording.is_cut_off
+                else "unknown: there are no signals"
+            )
+        return "no signal left its usual range before the trigger"
+
     def caveats(self) -> Iterator[str]:
         case, traces = self.recording.manifest, self.traces
         yield from self.recording.problems
@@ -57,6 +67,8 @@ class Verdict:
             yield "the case has no signals"
         elif usual_until(self.recording) > -0.25:
             yield "too little was recorded before the trigger to know what is usual"
+        elif all(longest_step(trace.times) > 2 for trace in traces):
+            yield "the signals have too few samples a second to show what changed first"
         if any(t.group == "joint" for t in traces) and not any(t.command for t in traces):
             yield "with no joint commands recorded, a policy's fault looks like an actuator's"
         if case.cut_short:

@@ -8,7 +8,7 @@ from typing import Any
 
 from memory_layer.base import files
 from memory_layer.base.units import NS
-from memory_layer.cases.detectors import Detectors, Summary
+from memory_layer.cases.detectors import Summary
 from memory_layer.ros import wire
 from memory_layer.ros.host import Host
 from memory_layer.ros.outbox import Outbox
@@ -29,7 +29,7 @@ class Detecting:
         self._outbox = outbox
         self._wake = wake
         self._ring = Ring(setup.data_dir.ring)
-        self._detectors = Detectors(self._ring, setup.signals, setup.detectors)
+        self.detectors = setup.watch(self._ring)
         self._window = Window(
             Ring(setup.data_dir.ring), setup.signals, simulated=setup.use_sim_time
         )
@@ -59,13 +59,13 @@ class Detecting:
             self._notice_a_stop()
             return False
         if self._beat is None and self._saved:
-            self._detectors.resume(self._saved, beat)
+            self.detectors.resume(self._saved, beat)
         self._beat, self._said_stopped = beat, False
-        for draft, moment in self._detectors.poll(beat):
+        for draft, moment in self.detectors.poll(beat):
             self._outbox.send(draft)
             self.found.append((draft, moment))
             self._wake.set()
-        self.position = self._detectors.position()
+        self.position = self.detectors.position()
         return True
 
     def _notice_a_stop(self) -> None:
@@ -91,7 +91,7 @@ class Detecting:
                 self._saved = position
 
     def _truths(self) -> dict[str, bool | None]:
-        watchers, live = self._detectors.watch.watchers, is_fresh(self._beat)
+        watchers, live = self.detectors.watch.watchers, is_fresh(self._beat)
         return {n: w.active if live and w.truth is not None else None for n, w in watchers.items()}
 
     def publish_summary(self) -> None:
@@ -114,11 +114,11 @@ class Detecting:
             check.message = "waiting for state_window"
             check.level = "warning" if self._beat else "ok"
         elif unknown := [name for name, truth in truths.items() if truth is None]:
-            troubled = [name for name in unknown if self._detectors.watch.is_troubled(name)]
+            troubled = [name for name in unknown if self.detectors.watch.is_troubled(name)]
             check.level = "warning" if troubled else "ok"
             causes: dict[str, list[str]] = {}
             for name in unknown:
-                causes.setdefault(self._detectors.watch.why_unknown(name), []).append(name)
+                causes.setdefault(self.detectors.watch.why_unknown(name), []).append(name)
             parts = (f"{', '.join(names)} can't tell ({why})" for why, names in causes.items())
             check.message = "; ".join(parts)
         return [check]

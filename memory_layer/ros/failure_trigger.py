@@ -37,6 +37,9 @@ class FailureTrigger:
         setup = self._setup = host.setup
         self._host = host
         self._lock = threading.Lock()  # for the recorder, which a dump uses from ROS's thread
+        self.wake = threading.Event()
+        self.outbox = Outbox(host.node, setup.data_dir.log)
+        self.detecting = Detecting(host, self.outbox, self.wake)
         witness = Witness(host)
         self._recorder = Recorder(
             setup.data_dir,
@@ -46,9 +49,9 @@ class FailureTrigger:
             witness.describe,
             setup.resolve("memory/events"),
             in_force=witness.in_force,
+            opening=setup.openings(host.ring, self.detecting.detectors),
         )
         self._writer = CaseWriter(setup.data_dir)
-        self.wake = threading.Event()
         self._problem: str | None = None
         self._failing: str | None = None  # the problem of the turn before
         self._retention = Retention(setup.data_dir, setup.config.retention)
@@ -57,8 +60,6 @@ class FailureTrigger:
         self._written = 0
         self._tidied = 0.0
         self._indexed = False
-        self.outbox = Outbox(host.node, setup.data_dir.log)
-        self.detecting = Detecting(host, self.outbox, self.wake)
         self._listening = Listening(host)
         self._cases = wire.Outlet(host.node, "memory/cases", wire.reliable(100))
         host.node.create_service(Trigger, "memory/dump", self._dump)

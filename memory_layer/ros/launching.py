@@ -1,10 +1,11 @@
-"""The launch description, kept in the package so that it is checked like the rest."""
+"""The launch descriptions, kept in the package so that they are checked like the rest."""
 
 import os
+import sys
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -29,13 +30,10 @@ def _nodes(context: Any) -> list[Any]:
     from memory_layer.config.setup import OVERRIDES, load_setup
 
     given = {name: LaunchConfiguration(name).perform(context) for name in _ARGUMENTS}
-    simulated = LaunchConfiguration("use_sim_time").perform(context).lower()
-    if simulated not in ("true", "false", "1", "0"):
-        raise MemoryLayerError(f"use_sim_time is {simulated!r}: it must be true or false")
     pushed = context.launch_configurations.get("ros_namespace", "")  # by an including file
     if not given["namespace"].startswith("/"):
         given["namespace"] = os.path.join(pushed, given["namespace"])
-    setup = load_setup(**given, use_sim_time=simulated in ("true", "1"))
+    setup = load_setup(**given, use_sim_time=_switch(context, "use_sim_time"))
     setup.data_dir.create()
     setup.data_dir.require_idle()
     parameters = {
@@ -67,5 +65,49 @@ def describe_launch() -> Any:
                 "use_sim_time", default_value="false", description="Follow /clock."
             ),
             OpaqueFunction(function=_nodes),
+        ]
+    )
+
+
+_REPLAY_OPTIONS = ("urdf", "speed", "start", "end", "base", "frames", "video", "domain", "data_dir")
+
+
+def _switch(context: Any, name: str) -> bool:
+    if (value := LaunchConfiguration(name).perform(context).lower()) not in (
+        "true",
+        "false",
+        "1",
+        "0",
+    ):
+        raise MemoryLayerError(f"{name} is {value!r}: it must be true or false")
+    return value in ("true", "1")
+
+
+def _replay(context: Any) -> list[Any]:
+    given = {
+        name: LaunchConfiguration(name).perform(context) for name in ("case", *_REPLAY_OPTIONS)
+    }
+    options = [
+        f"--{name.replace('_', '-')}={given[name]}" for name in _REPLAY_OPTIONS if given[name]
+    ]
+    if _switch(context, "gazebo"):
+        options += ["--gazebo"] if _switch(context, "gui") else ["--gazebo", "--headless"]
+    command = [sys.executable, "-m", "memory_layer", "replay", *options, "--", given["case"]]
+    return [ExecuteProcess(cmd=command, name="replay", output="screen")]
+
+
+def describe_replay() -> Any:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("case", description="A case's id or folder."),
+            DeclareLaunchArgument("gazebo", default_value="true", description="Or to live nodes."),
+            DeclareLaunchArgument("gui", default_value="true", description="Open Gazebo's window."),
+            *(
+                DeclareLaunchArgument(
+                    name, default_value="", description="As for `memory-layer replay`."
+                )
+                for name in _REPLAY_OPTIONS
+            ),
+            OpaqueFunction(function=_replay),
         ]
     )

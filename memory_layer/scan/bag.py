@@ -5,9 +5,11 @@ import re
 import sqlite3
 import tempfile
 from collections.abc import Generator, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 import zstandard
 
@@ -16,6 +18,7 @@ from memory_layer.base.text import shorten
 from memory_layer.scan import mcap_file, ros1_file, sqlite_file
 from memory_layer.scan.msg_folders import MsgFolders
 from memory_layer.scan.storage import Recorded, Storage, parse_qos
+from memory_layer.window.segment import Batch
 from memory_layer.window.topic import Topic
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -98,6 +101,17 @@ class Bag:
             self.warnings.append(
                 f"it declares {self.declared} messages, and {self.count} were read"
             )
+
+    def tracks(self, offset: int = 0) -> dict[str, tuple[Topic, Batch]]:
+        """All of it in memory, by topic, with `offset` taken from each time."""
+        messages: dict[str, list[Recorded]] = {}
+        for message in self.messages(any_order=True):
+            messages.setdefault(message[0].name, []).append(message)
+        tracks = {}
+        for name, found in messages.items():
+            topics, times, sent, contents = zip(*sorted(found, key=itemgetter(1)), strict=True)
+            tracks[name] = (topics[0], Batch.of(contents, np.array(times) - offset, sent))
+        return tracks
 
     def _open(self, path: Path, scratch: Path) -> Storage | None:
         declare, self._files_declare = self._files_declare, None

@@ -13,7 +13,6 @@ from memory_layer.base.units import to_ns
 from memory_layer.cases import index
 from memory_layer.cases.assemble import assemble
 from memory_layer.cases.bag_writer import PortableWriter
-from memory_layer.cases.detectors import Detectors
 from memory_layer.cases.recorder import Recorder, ring_seconds
 from memory_layer.cases.triggers import DETECTOR
 from memory_layer.config.setup import Setup
@@ -66,7 +65,7 @@ class Scanner:
         keep = to_ns(ring_seconds(config.window, config.triggers))
         self._writer = RingWriter(self._data_dir.ring, max(config.ring.size, 10**9), keep)
         ring = Ring(self._data_dir.ring)
-        self._detectors = Detectors(ring, setup.signals, setup.detectors)
+        self._detectors = setup.watch(ring)
         provenance = {
             "version": config.version,
             "bag": str(bag.path),
@@ -80,6 +79,7 @@ class Scanner:
             lambda _: (provenance, list(bag.warnings)),
             setup.resolve("memory/events"),
             follow_log=False,
+            opening=setup.openings(ring, self._detectors),
         )
         self._detections: dict[str, int] = {}
         self._unknown: dict[str, str] = {}

@@ -136,7 +136,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
         epoch=step.now.epoch,
         wall_time=step.now.wall / NS,
     )
-    data = command.model_dump(include={"work_order", "scene_id", "slots"})
+    data = command.model_dump(include={"work_order", "scene_id", "slots", "mode"})
     step.log(task, "start", "planner", scope="task", data=data)
     _check_slots(step, task, table.slots)
     first = next(iter(table.phases)) if table.mode == "lead" else None

@@ -30,6 +30,7 @@ class WindowSenses:
         self._watches: dict[Condition, Watch[None]] = {}
         self._asked: dict[Condition, int] = {}
         self._beat: Moment | None = None
+        self.time: int | None = None
         self._steady = self._fresh_at = 0
         self._latest: dict[str, Any] | None = None
         self._said: dict[str, int] = {}
@@ -46,7 +47,7 @@ class WindowSenses:
         for condition, asked in list(self._asked.items()):
             if self._steady - asked > _UNUSED_FOR:
                 del self._asked[condition], self._watches[condition]
-        self._beat, self._steady = beat, now.steady
+        self._beat, self._steady, self.time = beat, now.steady, beat.time if beat else None
 
     def _watcher(self, condition: Condition, look_back: int = 0) -> Watcher | None:
         if missing := [name for name in condition.signals if name not in self._signals]:

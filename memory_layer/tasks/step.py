@@ -5,6 +5,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from memory_layer.base.units import NS
 from memory_layer.tasks.state import Takeover, Task, World
 from memory_layer.timeline.events import Draft, Event, stamp
 from memory_layer.window.clock import Moment
@@ -17,6 +18,7 @@ class Senses(Protocol):
     """The robot, as the machine's input."""
 
     version: str | None
+    time: int | None  # up to which it knows the signals
 
     def holds(self, condition: Condition) -> bool | None:
         """Whether it is true now, and has been for its hold time. None if that is unknown."""
@@ -72,6 +74,8 @@ class Step:
         fields["data"] = {k: v for k, v in fields.get("data", {}).items() if v is not None}
         draft = Draft.model_validate({"id": event_id, "type": kind, "source": source, **fields})
         self.changes.append(Change(stamp(draft, self.now, self.robot_id, self._origin, **context)))
+        if self.senses.time is not None:
+            self.changes[-1].event.window_lag = (self.now.time - self.senses.time) / NS
         if task:
             self._attach(task)
         return self.changes[-1].event

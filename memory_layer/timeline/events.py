@@ -78,6 +78,9 @@ class Event(Payload):
     data: dict[str, Any] = Field(default_factory=dict)
     epoch: str = Field(description="Window times can be compared only within one epoch.")
     window_time: float = Field(description="When it happened, on the window's clock.")
+    window_lag: float | None = Field(
+        None, description="For a task's event: how old the signals were that it was judged on."
+    )
 
     @property
     def happened(self) -> float:

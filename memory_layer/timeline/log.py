@@ -183,6 +183,22 @@ class LogReader:
             before = rows[-1][0]
             yield from (json.loads(body) for _, body in rows)
 
+    def open_at(self, kind: str, epoch: str, time: float) -> list[Document]:
+        """As they stood at a time on the window's clock, those that changed later or still may."""
+        (first,) = self._first(
+            "SELECT min(seq) FROM events INDEXED BY events_by_time"
+            " WHERE epoch = ? AND window_time >= ? AND origin IN ('command', 'task')",
+            (epoch, time),
+        ) or (None,)
+        seq = self.last_seq() if first is None else first - 1
+        keys = self._rows(
+            "SELECT id FROM documents WHERE kind = ?1 AND open"
+            " UNION SELECT id FROM changes INDEXED BY changes_in_order"
+            " WHERE kind = ?1 AND seq > ?2",
+            (kind, seq),
+        )
+        return list(filter(None, (self.rebuild(kind, key, seq) for (key,) in keys)))
+
     def attempts(self) -> list[dict[str, Any]]:
         """How many there have ever been, and since when, by version, task, phase and robot."""
         keys = ("version", "task", "phase", "robot_id", "count", "first")

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -80,6 +80,30 @@ class Deriver:
         self._unsmoothed = self._previous = self._last_whole = NOTHING
         self._heard: dict[str, tuple[int, float]] = {}  # each joint's last value, and its time
         self._state = 0.0
+
+    def state(self) -> dict[str, Samples]:
+        """All that its next values depend on."""
+        parts = {
+            "unsmoothed": self._unsmoothed,
+            "previous": self._previous,
+            "whole": self._last_whole,
+        }
+        for label, (time, value) in {**self._heard, "": (0, self._state)}.items():
+            parts[f"joint {label}" if label else "level"] = Samples(
+                np.array([time]), np.array([[value]], float)
+            )
+        return {key: samples for key, samples in parts.items() if len(samples)}
+
+    def restore(self, parts: Mapping[str, Samples]) -> None:
+        self._unsmoothed, self._previous, self._last_whole = (
+            parts.get(key, NOTHING) for key in ("unsmoothed", "previous", "whole")
+        )
+        self._state = float(parts["level"].values[0, 0])
+        self._heard = {
+            key[6:]: (int(s.times[0]), float(s.values[0, 0]))
+            for key, s in parts.items()
+            if key.startswith("joint ")
+        }
 
     def feed(self, samples: Samples, named: NDArray[np.bool_] | None = None) -> Samples:
         signal = self._signal

@@ -22,6 +22,7 @@ from memory_layer.window.tape import Tape, TapeReader
 from memory_layer.window.topic import Topic
 
 TICK = NS // 100  # how often a signal that changes between samples is looked at
+FeedState = dict[str, dict[str, Samples]]
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,18 @@ class Feed:
         self._derivers = {name: Deriver(signal) for name, signal in self.signals.items()}
         self._last = dict.fromkeys(self.signals, NOTHING)
         self._floors = dict.fromkeys(self._sources, NEVER)
+
+    def state(self) -> FeedState:
+        return {
+            name: deriver.state() | ({"last": self._last[name]} if len(self._last[name]) else {})
+            for name, deriver in self._derivers.items()
+        }
+
+    def restore(self, state: FeedState) -> None:
+        """Go on from where another feed was, at the time that this one has come to."""
+        for name in state.keys() & self.signals.keys():
+            self._derivers[name].restore(state[name])
+            self._last[name] = state[name].get("last", NOTHING)
 
     def beginning(self, until: Moment) -> int:
         """Where its ring or tape begins, in a moment's epoch."""

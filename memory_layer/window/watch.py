@@ -1,6 +1,6 @@
 """A set of conditions over one feed, and what to say when one of them can't be judged."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 from memory_layer.base.units import NS, to_ns
@@ -19,11 +19,15 @@ _SAY_AGAIN_AFTER = 60 * NS  # of being known
 
 class Watch(Generic[_Key]):
     def __init__(
-        self, medium: Ring | Tape, signals: Mapping[str, Signal], watchers: Mapping[_Key, Watcher]
+        self,
+        medium: Ring | Tape,
+        signals: Mapping[str, Signal],
+        watchers: Mapping[_Key, Watcher],
+        also: Iterable[str] = (),
     ) -> None:
         self.watchers = watchers
         self.feed = Feed(
-            medium, signals, (n for w in watchers.values() for n in w.condition.signals)
+            medium, signals, [*also, *(n for w in watchers.values() for n in w.condition.signals)]
         )
         self._troubled: dict[_Key, int] = {}  # when each was last unknown, once that has been said
         self._unsaid: dict[_Key, str] = {}

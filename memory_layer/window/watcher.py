@@ -13,6 +13,10 @@ from memory_layer.window.segment import NEVER
 
 _COLUMNS_SHOWN = 64
 
+Turn = tuple[int, bool | None]
+WatcherState = tuple[bool | None, int | None, bool]
+"""Its truth, since when that has been so, and whether it has begun and not yet ended."""
+
 
 @dataclass(frozen=True)
 class Edge:
@@ -28,6 +32,7 @@ class Watcher:
         self.condition = condition
         self.active = False
         self.problem: str | None = None
+        self.turns: list[Turn] | None = None  # if a list, every change of truth is added to it
         self._waits = {True: to_ns(condition.hold), False: to_ns(rearm)}
         self.forget()
 
@@ -38,6 +43,12 @@ class Watcher:
         self.unknown_at = NEVER  # the last instant at which it was unknown
         self.began_at: int | None = None
         self._since: int | None = None
+
+    def state(self) -> WatcherState:
+        return self.truth, self._since, self.active
+
+    def restore(self, state: WatcherState) -> None:
+        self.truth, self._since, self.active = state
 
     @property
     def holds(self) -> bool | None:
@@ -70,6 +81,8 @@ class Watcher:
                 if now != self.truth or self._since is None:
                     self._stand_until(time - 1, edges)
                     self.truth, self._since = now, time
+                    if self.turns is not None:
+                        self.turns.append((time, now))
         self._stand_until(frame.end, edges)
         return edges
 

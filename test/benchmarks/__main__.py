@@ -6,7 +6,7 @@ import platform
 import sys
 from pathlib import Path
 
-from memory_layer.demo.isolation import isolated
+from memory_layer.base.isolation import isolated
 
 environment = isolated(os.environ)
 os.environ.clear()

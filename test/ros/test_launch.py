@@ -17,7 +17,7 @@ from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 from memory_layer.base.data_dir import PROCESSES, DataDir
-from memory_layer.demo.isolation import isolated
+from memory_layer.base.isolation import isolated
 from support import cli_json, manifest, until
 from support.live import Peer
 

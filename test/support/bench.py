@@ -37,7 +37,7 @@ def counted(number):
 class Truths:
     """Senses whose conditions are set by the test, by their text."""
 
-    version = "v1"
+    version, time = "v1", None
 
     def __init__(self):
         self.values = {}

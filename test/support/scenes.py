@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 from memory_layer.base.units import NS
-from memory_layer.cases.detectors import Detectors
 from memory_layer.cases.recorder import Recorder
 from memory_layer.config.setup import Setup
 from memory_layer.timeline.events import stamp
 from memory_layer.window.ring import Ring
 from memory_layer.window.segment import Batch
-from support import messages, shared
+from support import cli, messages, shared
 from support.bench import START, Bench
 from support.messages import IMU, JOINTS, blank, pack
 
@@ -37,7 +36,7 @@ class Scene(Bench):
     def restart_recorder(self):
         config, ring = self.config, Ring(self.data_dir.ring)
         setup = Setup(config, self.data_dir, "robot", self._tables)
-        self.detectors = Detectors(ring, setup.signals, setup.detectors)
+        self.detectors = setup.watch(ring)
 
         def provenance(_):
             return {
@@ -53,6 +52,7 @@ class Scene(Bench):
             config.triggers,
             lambda event: (provenance(event), []),
             in_force=provenance,
+            opening=setup.openings(ring, self.detectors),
         )
 
     @property
@@ -164,3 +164,40 @@ def uci_cases(folder, name):
         scene.emit(id=str(number), code=f"window_{number}")
     scene.wait(0.1)
     return scene, dict(zip(scene.cases(), (block[0] for block in blocks), strict=True))
+
+
+def icub_case(folder):
+    """The real walk, whole, as a case."""
+    (config := folder / "icub.yaml").write_text(
+        """
+        topics: ["/*"]
+        window: {before: 30s, after: 30s}
+        signals: {foot: {topic: /left_foot/wrench, field: wrench.force.z}}
+        detectors: {step: {when: foot < 20, rearm: 60s}}
+        """
+    )
+    cli("scan", shared("icub/walking"), "--config", config, "--data-dir", folder / "icub")
+    (case,) = (folder / "icub" / "cases").iterdir()
+    return case
+
+
+def g1_case(folder, config="profile: unitree_g1"):
+    """A squat with an arm raised, and then a fall, in the vendor's own message."""
+    state = messages.low_state()
+
+    def at(seconds):
+        depth, lean = min(seconds, 1.5) / 1.5, max(0, seconds - 2) * 1.5
+        for motor, angle in {0: -1, 3: 1.8, 4: -0.8, 6: -1, 9: 1.8, 10: -0.8, 22: -2}.items():
+            state.motor_state[motor].q = angle * depth
+        state.imu_state.quaternion[:] = np.cos(lean / 2), 0, np.sin(lean / 2), 0
+        state.imu_state.accelerometer[2] = 9.8 + seconds / 100
+        return pack(state)
+
+    times = range(10**18, 10**18 + 3 * NS, NS // 100)
+    bag = messages.write_bag(
+        folder / "g1_bag",
+        (("/lowstate", messages.LOW_STATE, t, at((t - times[0]) / NS)) for t in times),
+    )
+    (folder / "g1.yaml").write_text(config)
+    cli("scan", bag, "--config", folder / "g1.yaml", "--data-dir", folder / "g1")
+    return next((folder / "g1" / "cases").iterdir())

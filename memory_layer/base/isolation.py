@@ -10,7 +10,7 @@ _REACHING_OUT = (
 )  # fmt: skip
 
 
-def isolated(environment: Mapping[str, str]) -> dict[str, str]:
+def isolated(environment: Mapping[str, str], prefer: int | None = None) -> dict[str, str]:
     sockets = Path("/proc/net/udp").read_text().splitlines()[1:]
     # DDS gives each domain 250 ports, from 7400 up.
     used = {(int(line.split()[1].split(":")[1], 16) - 7400) // 250 for line in sockets}
@@ -18,7 +18,7 @@ def isolated(environment: Mapping[str, str]) -> dict[str, str]:
         n for n in range(20, 101) if n not in used and str(n) != environment.get("ROS_DOMAIN_ID")
     ]
     result = {key: value for key, value in environment.items() if key not in _REACHING_OUT}
-    result["ROS_DOMAIN_ID"] = str(random.SystemRandom().choice(free))
+    result["ROS_DOMAIN_ID"] = str(prefer if prefer in free else random.SystemRandom().choice(free))
     result["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if environment.get("ROS_DISTRO") == "humble":
         result["ROS_LOCALHOST_ONLY"] = "1"
