@@ -1,13 +1,16 @@
 VENV := .venv$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench chaos
+.PHONY: demo test test-gazebo lint bench chaos
 
 demo: $(VENV)/ready
 	@$(BIN)/memory-layer demo
 
 test: lint
 	$(BIN)/python -m pytest $(ARGS)
+
+test-gazebo: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_GAZEBO),,.gazebo/ready)
+	$(BIN)/python -m pytest test/gazebo $(ARGS)
 
 bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
@@ -27,4 +30,8 @@ $(VENV)/ready: setup.py .ci/make-venv .ci/ros-wheels.txt
 
 $(VENV)/ready-to-test: $(VENV)/ready .ci/linters.txt
 	$(BIN)/python -m pip install -q -e '.[test]' -r .ci/linters.txt
+	@touch $@
+
+.gazebo/ready:
+	.ci/conda-install .gazebo gz-sim8 gz-sim8-python gz-math7-python
 	@touch $@

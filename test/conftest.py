@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memory_layer.base.isolation import isolated
+from support import cli, cli_json
 
 settings.register_profile(
     "seeded",
@@ -27,8 +28,11 @@ def _isolation(monkeypatch, tmp_path):
 
 
 def _forbid_skip(report):
-    """CI may lack only what comes with a ROS install; with that too, only outside recordings."""
-    excuses = ["outside data"]
+    """CI may lack only what comes with a ROS install; a ROS install, only other tools."""
+    excuses = [
+        "outside data",
+        *["selenium", "chromium", "Qt"] * (not os.environ.get("MEMORY_LAYER_CI")),
+    ]
     if not os.environ.get("MEMORY_LAYER_REQUIRE_ROS"):
         excuses += (
             ["only with a ROS install", "root", "test_msgs", "its package"]
@@ -69,3 +73,17 @@ def panel():
     yield made
     made.shut_down()
     made.close()
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """Its data directory, what it printed, and its cases by code."""
+    pytest.importorskip("rclpy", reason="ROS 2 is not installed")
+    pytest.importorskip("mujoco", reason="the demo extra is not installed")
+    folder = tmp_path_factory.mktemp("demo")
+    printed = cli("demo", "--data-dir", folder).stdout
+    return (
+        folder,
+        printed,
+        {row["code"]: row["path"] for row in cli_json("cases", "--data-dir", folder)},
+    )

@@ -10,12 +10,14 @@ permissions:
 
 jobs:
   wheels:
-    name: make test, with ROS from wheels
+    name: all tests, with ROS from wheels
     runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       - run: sudo sysctl -w net.core.rmem_max=4194304
+      - uses: mamba-org/setup-micromamba@v2
+        with: {init-shell: none, micromamba-binary-path: /home/runner/.local/bin/micromamba}
       - run: .ci/run
 
   colcon:
@@ -52,7 +54,7 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src -y
           numpy=$(python3 -c 'import numpy; print(numpy.__version__)')
-          python3 -m pip install --user "numpy==$numpy" 'pydantic>=2.7' mcap rosbags mujoco hypothesis
+          python3 -m pip install --user "numpy==$numpy" 'pydantic>=2.7' mcap rosbags mujoco hypothesis plotly jinja2 pillow pyarrow
       - name: Build and test
         run: |
           source "/opt/ros/$ROS_DISTRO/setup.bash"

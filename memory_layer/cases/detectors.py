@@ -1,7 +1,7 @@
 """Detectors: conditions over the window that log an alarm when they begin."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,12 +55,13 @@ class Detectors:
         signals: Mapping[str, Signal],
         detectors: Mapping[str, Detector],
         keep: float = 0,
+        also: Iterable[str] = (),
     ) -> None:
-        """Checkpoints are kept for `keep` seconds."""
+        """Checkpoints are kept for `keep` seconds, and hold the signals in `also` too."""
         self._checkpoints: deque[Checkpoint] = deque(maxlen=int(keep) + 2)
         self.detectors = detectors
         self.watch = Watch(
-            medium, signals, {n: Watcher(d.condition, d.rearm) for n, d in detectors.items()}
+            medium, signals, {n: Watcher(d.condition, d.rearm) for n, d in detectors.items()}, also
         )
 
     def poll(self, beat: Moment) -> list[tuple[Draft, Moment]]:

@@ -21,12 +21,14 @@ from memory_layer.cases.provenance import describe_repository, version_of
 from memory_layer.cases.recorder import ring_seconds
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
+from memory_layer.tasks.senses import WindowSenses
 from memory_layer.tasks.table import Table
 from memory_layer.window.clock import Moment
+from memory_layer.window.conditions import Condition
 from memory_layer.window.ring import Ring
 from memory_layer.window.selection import Selection
 from memory_layer.window.settings import WindowSettings, resolve
-from memory_layer.window.signals import Signal
+from memory_layer.window.signals import Signal, has_memory
 
 OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
 """The ROS parameters and launch arguments, which are the text arguments of `load_setup`."""
@@ -53,13 +55,29 @@ class Setup:
     def detectors(self) -> dict[str, Detector]:
         return {name: found for name, found in self.config.detectors.items() if found}
 
+    def _conditions(self) -> list[Condition]:
+        return [condition for table in self.tables.values() for _, condition in table.conditions()]
+
+    def _lasting(self) -> list[Condition]:
+        return [
+            condition for condition in self._conditions() if has_memory(self.signals, condition)
+        ]
+
+    def senses(self) -> WindowSenses:
+        return WindowSenses(self.data_dir.ring, self.signals, self.version(), self._lasting())
+
     def watch(self, ring: Ring) -> Detectors:
         keep = ring_seconds(self.config.window, self.config.triggers)
-        return Detectors(ring, self.signals, self.detectors, keep)
+        return Detectors(
+            ring,
+            self.signals,
+            self.detectors,
+            keep,
+            (name for c in self._lasting() for name in c.signals),
+        )
 
     def openings(self, ring: Ring, live: Detectors) -> Callable[[Moment], Opening]:
-        conditions = [c for table in self.tables.values() for _, c in table.conditions()]
-        return functools.partial(find_opening, ring, self.signals, live, conditions)
+        return functools.partial(find_opening, ring, self.signals, live, self._conditions())
 
     def selection(self) -> Selection:
         config = self.config

@@ -24,7 +24,7 @@ from memory_layer.replay.trajectory import STEP, Trajectory
 from memory_layer.replay.urdf import Model
 
 FRAME_RATE = 25
-_WINDOW_PATIENCE = 90  # seconds
+_PATIENCE = 90  # seconds
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Stage:
                 world.viewpoint(trajectory),
             )
             answers = [self._step(0)]
+            early = self._start_camera(stack) if self._films else 0
             window = self._open_window(stack) if self._show.window else None
             began = time.monotonic()
             for index in range(1, len(trajectory.times)):
@@ -84,7 +85,7 @@ class Stage:
                     time.sleep(max(0, began + index * STEP / self._show.speed - time.monotonic()))
                 answers.append(self._step(index))
                 passing(float(trajectory.times[index]))
-            frames = self._keep_frames() if self._films else 0
+            frames = self._keep_frames(early) if self._films else 0
             if window:
                 at_the_end()
                 while window.poll() is None:
@@ -105,15 +106,16 @@ class Stage:
         }
 
     @contextlib.contextmanager
-    def _process(self, command: Sequence[str]) -> Iterator[subprocess.Popen[str]]:
-        pipe = subprocess.PIPE
+    def _process(
+        self, command: Sequence[str], stdout: int = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[str]]:
         with (
             (self._folder / "output").open("a") as output,
             subprocess.Popen(
                 command,
                 env=self._environment,
-                stdin=pipe,
-                stdout=pipe,
+                stdin=subprocess.PIPE,
+                stdout=stdout,
                 stderr=output,
                 text=True,
                 bufsize=1,
@@ -144,16 +146,43 @@ class Stage:
             raise self._failure("Xvfb did not start")
         self._environment["DISPLAY"] = f":{number}"
 
-    def _open_window(self, stack: contextlib.ExitStack) -> subprocess.Popen[str]:
+    def _gz(self) -> str:
         if not (gz := self._install.program("gz")):
-            raise MemoryLayerError("the window needs the `gz` command: give --headless")
+            raise MemoryLayerError(
+                "a window or frames need Gazebo's `gz` command, and it is not on the PATH"
+            )
+        return gz
+
+    def _shot(self) -> list[Path]:
+        return sorted(
+            self._folder.glob("frames/*.png"), key=lambda path: int(path.stem.rpartition("_")[2])
+        )
+
+    def _await_frames(self, index: int, count: int) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while len(self._shot()) < count:
+            if time.monotonic() > deadline:
+                raise self._failure("Gazebo's camera gives no frames")
+            self._step(index)
+            time.sleep(0.01)
+
+    def _start_camera(self, stack: contextlib.ExitStack) -> int:
+        """It renders only while someone listens. Gives the number of frames to leave out."""
+        stack.enter_context(
+            self._process([self._gz(), "topic", "-e", "-t", world.CAMERA_INFO], subprocess.DEVNULL)
+        )
+        self._await_frames(0, 2)
+        return len(self._shot()) - 1
+
+    def _open_window(self, stack: contextlib.ExitStack) -> subprocess.Popen[str]:
+        gz = self._gz()
         (settings := self._folder / "gui.config").write_text(
             world.window_settings(self._trajectory)
         )
         window = stack.enter_context(
             self._process([gz, "sim", "-g", "--gui-config", str(settings)])
         )
-        deadline = time.monotonic() + _WINDOW_PATIENCE
+        deadline = time.monotonic() + _PATIENCE
         # Its camera speaks once it has drawn.
         with self._process([gz, "topic", "-e", "-n", "1", "-t", "/gui/camera/pose"]) as asking:
             while asking.poll() is None and window.poll() is None and time.monotonic() < deadline:
@@ -179,12 +208,9 @@ class Stage:
             raise self._failure(f"Gazebo failed: {answer.get('error', 'it stopped')}")
         return answer
 
-    def _keep_frames(self) -> int:
-        source, show = self._folder / "frames", self._show
-        shot = sorted(source.glob("*.png"), key=lambda path: int(path.stem.rpartition("_")[2]))
-        self._step(-1)  # each frame is whole before the next is begun
-        if not shot:
-            raise self._failure("Gazebo's camera gave no frame")
+    def _keep_frames(self, early: int) -> int:
+        show, shot = self._show, self._shot()[early:]
+        self._await_frames(-1, early + len(shot) + 1)  # each is whole before the next is begun
         for number, path in enumerate(shot):
             kept = Path(shutil.copyfile(path, self._folder / f"frame_{number:05}.png"))
             if show.frames:

@@ -33,7 +33,7 @@ def joints_of(recording: Recording, quantity: str = "position") -> dict[str, Tra
     measured = (
         t
         for t in traces_of(recording, unused=True)
-        if t.channel.quantity == quantity and not t.channel.is_command
+        if t.channel.quantity == quantity and t.joint and not t.channel.is_command
     )
     found: dict[str, Trace] = {}
     for trace in measured:

@@ -83,7 +83,7 @@ class TaskRun:
         for instant, group in itertools.groupby(own, lambda event: to_ns(event.window_time)):
             self._idle(time, instant - self._patience)
             self._follow(time := instant, list(group))
-        self._idle(time, tape.end)
+        self._idle(time, tape.end - to_ns(LATENCY))
 
     def _idle(self, start: int, end: int) -> None:
         for time in range(start + _TICK, end, _TICK):
@@ -99,10 +99,14 @@ class TaskRun:
             held["takeover_id"]: held["task_id"] for held in self._recording.manifest.takeovers
         }
         stopped = {stop["task_id"] for stop in self.stops}
-        for event in events:
-            if event.task_id not in stopped:
-                self._do(event.id * (event.origin == "command"), self._repeating(event, holds))
-        self._advance()
+        for origin, run in itertools.groupby(events, lambda event: event.origin):
+            for event in run:
+                if event.task_id not in stopped:
+                    self._do(event.id * (origin == "command"), self._repeating(event, holds))
+            if origin == "task":  # a simulated clock may stand still while commands follow
+                self._advance()
+        if events[-1].origin != "task":
+            self._advance()
 
     def _repeating(self, event: Event, holds: Mapping[str, str | None]) -> Callable[[Step], object]:
         def repeat(step: Step) -> None:

@@ -18,6 +18,20 @@ def _standing(times: Values, samples: Values) -> NDArray[np.intp]:
     return np.maximum(samples.searchsorted(times, "right") - 1, 0)
 
 
+def _levelling(model: Model, placed: dict[str, Values]) -> Values:
+    """The base's rotations that keep the lowest links, on average, as they are at rest."""
+    rest = {name: poses[0] for name, poses in model.place({}).items()}
+    heights = {link.name: rest[link.name][2, 3] for link in model.links if link.shapes} or {
+        model.links[0].name: 0
+    }
+    feet = [name for name, height in heights.items() if height < min(heights.values()) + 0.005]
+    left, _, right = np.linalg.svd(
+        sum(placed[name][:, :3, :3] @ rest[name][:3, :3].T for name in feet)
+    )
+    result: Values = (left @ right).transpose(0, 2, 1)
+    return result
+
+
 class Trajectory:
     """Times are seconds after the trigger. `base` is a topic, `imu`, or None to choose."""
 
@@ -85,8 +99,9 @@ class Trajectory:
                 base = base @ np.linalg.inv(placed[track.frame])
         else:
             self.warnings.append(
-                "the case has no base pose and no IMU orientation, so the base is kept upright"
+                "the case has no base pose or IMU orientation, so the feet are kept level"
             )
+            base[:, :3, :3] = _levelling(model, placed)
         points = []
         for link in model.links:
             if link.shapes:

@@ -13,7 +13,7 @@ from memory_layer.replay.trajectory import STEP, Trajectory
 from memory_layer.replay.urdf import Model, Shape
 from memory_layer.window.conditions import Values
 
-ROBOT, CAMERA = "robot", "camera"
+ROBOT, CAMERA, CAMERA_INFO = "robot", "camera", "/replay/camera_info"
 
 
 def _add(parent: Element, path: str, text: Any = None, **attributes: str) -> Element:
@@ -129,7 +129,7 @@ def _camera(world: Element, frames: Path, rate: float) -> None:
         type="camera",
     )
     _add(sensor, "update_rate", rate)
-    _add(sensor, "always_on", "true")
+    _add(sensor, "topic", "/replay/image")
     camera = _add(sensor, "camera")
     _add(camera, "horizontal_fov", 0.9)
     image = _add(camera, "image")
@@ -154,7 +154,8 @@ def describe(
     _add(scene, "ambient", "0.7 0.7 0.7 1")
     _add(scene, "background", "0.8 0.86 0.93 1")
     sun = _add(world, "light", name="sun", type="directional")
-    _add(sun, "direction", "-0.4 -0.3 -0.9")
+    behind_the_camera = viewpoint(trajectory)[5] + 0.6
+    _add(sun, "direction", [np.cos(behind_the_camera), np.sin(behind_the_camera), -1.8])
     _add(sun, "cast_shadows", "true")
     _add(sun, "diffuse", "0.7 0.7 0.7 1")
     _floor(world, trajectory.base)

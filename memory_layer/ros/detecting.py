@@ -40,7 +40,7 @@ class Detecting:
         self._beat: Moment | None = None
         self._said_stopped = False
         self._thread = threading.Thread(target=self._run, name="detectors", daemon=True)
-        if setup.detectors:
+        if self.detectors.watch.feed.signals:
             self._thread.start()
 
     def _run(self) -> None:

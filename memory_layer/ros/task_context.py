@@ -19,7 +19,6 @@ from memory_layer.ros.host import Host
 from memory_layer.ros.log_upkeep import LogUpkeep
 from memory_layer.tasks.buttons import Buttons
 from memory_layer.tasks.keeper import Action, Keeper
-from memory_layer.tasks.senses import WindowSenses
 from memory_layer.tasks.state import Takeover, World
 from memory_layer.timeline.events import Event, new_id, stamp, under_way
 from memory_layer.window.health import Check
@@ -36,7 +35,7 @@ class TaskContext:
         setup, node = host.setup, host.node
         self._host = host
         self._wake = threading.Event()
-        self._senses = WindowSenses(setup.data_dir.ring, setup.signals, setup.version())
+        self._senses = setup.senses()
         self._keeper = Keeper(
             setup.data_dir.log,
             setup.tables,

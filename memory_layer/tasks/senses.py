@@ -1,6 +1,6 @@
 """The robot as the machine sees it: conditions and signals, read from the ring."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,15 @@ _SAY_AGAIN_AFTER = 60 * NS
 class WindowSenses:
     """A condition is followed only while it is asked about, so an idle task table costs nothing."""
 
-    def __init__(self, ring: Path, signals: Mapping[str, Signal], version: str | None) -> None:
+    def __init__(
+        self,
+        ring: Path,
+        signals: Mapping[str, Signal],
+        version: str | None,
+        always: Sequence[Condition] = (),
+    ) -> None:
+        """Those in `always` have a memory, which would be lost between two askings."""
+        self._always = always
         self._ring = Ring(ring)
         self._signals = signals
         self.version = version
@@ -48,6 +56,8 @@ class WindowSenses:
             if self._steady - asked > _UNUSED_FOR:
                 del self._asked[condition], self._watches[condition]
         self._beat, self._steady, self.time = beat, now.steady, beat.time if beat else None
+        for condition in self._always if beat else ():
+            self._watcher(condition)
 
     def _watcher(self, condition: Condition, look_back: int = 0) -> Watcher | None:
         if missing := [name for name in condition.signals if name not in self._signals]:

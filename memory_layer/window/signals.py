@@ -96,6 +96,14 @@ def in_order(signals: Mapping[str, Signal], wanted: Iterable[str]) -> list[str]:
     return list(order)
 
 
+def has_memory(signals: Mapping[str, Signal], condition: Condition) -> bool:
+    """Whether its value now may depend on samples of long ago."""
+    return any(
+        signals[name].kind in ("contact", "unchanged")
+        for name in in_order(signals, condition.signals)
+    )
+
+
 def unknown_signals(signals: Mapping[str, Signal], condition: Condition) -> Iterator[str]:
     for name in condition.signals:
         if name not in signals:

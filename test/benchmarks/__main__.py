@@ -27,6 +27,7 @@ PARTS = {
     "queries": events.querying,
     "decoding": decoding.main,
     "report": review.report,
+    "rerun": review.rerun,
     "plugin": review.plugin,
     "soak": soak.main,
 }

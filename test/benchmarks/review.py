@@ -3,14 +3,35 @@
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from memory_layer.replay.rerun import Rerun
+from memory_layer.replay.trial import Output, Trial
+from memory_layer.review.recording import Recording
 from memory_layer.timeline.events import Event
 from support import cli
 from support.messages import IMU, JOINTS, blank, imu, pack
 from support.scenes import WRENCH, Scene, wrench
+
+CONFIG = """
+window: {before: 25s, after: 5s}
+signals:
+  tilt: {topic: /imu, field: orientation, as: tilt}
+  shock: {topic: /imu, field: linear_acceleration, as: norm}
+  imu_unchanged: {of: shock, as: unchanged}
+  effort: {topic: /joint_states, field: effort}
+  joints_age: {topic: /joint_states, as: age}
+detectors:
+  fall: tilt > 0.8
+  impact: shock > 60
+  frozen: imu_unchanged > 2
+  overload: max(abs(effort)) > 90
+  silent: finite(joints_age) and joints_age > 1
+"""
+TABLE = "{task: hold, phases: {stand: {guards: {when: tilt > 0.7, fail: leaning}}}}"
 
 
 def humanoid_case(folder):
@@ -21,7 +42,7 @@ def humanoid_case(folder):
         fields = {key: rng.normal(size=29) for key in ("position", "velocity", "effort")}
         return pack(blank(JOINTS, name=names, **fields))
 
-    scene = Scene(folder, "window: {before: 25s, after: 5s}")
+    scene = Scene(folder, CONFIG, TABLE)
     scene.stream("/joint_states", JOINTS, joints, 1000)
     scene.stream("/joint_commands", JOINTS, joints, 100, "command")
     scene.stream("/imu", IMU, lambda _: imu(rng.normal() / 50, rng.normal(size=3)), 1000)
@@ -29,6 +50,7 @@ def humanoid_case(folder):
         scene.stream(
             f"/{side}_foot/wrench", WRENCH, lambda _: wrench(*rng.normal(size=(2, 3))), 500
         )
+    scene.do("start", task="hold")
     scene.wait(26)
     scene.emit()
     return scene.last_case()
@@ -49,6 +71,19 @@ def _report(folder):
     case, page = humanoid_case(folder), folder / "report.html"
     seconds = statistics.median(_timed(lambda: cli("report", case, "-o", page)) for _ in range(5))
     print(f"report: {seconds:.2f} s (target 3), {page.stat().st_size / 1e6:.2f} MB (target 5)")
+
+
+def rerun():
+    with tempfile.TemporaryDirectory() as folder:
+        case = humanoid_case(Path(folder))
+        judging = statistics.median(
+            _timed(lambda: Rerun(Recording(case), Trial(), Output())) for _ in range(5)
+        )
+        whole = statistics.median(
+            _timed(partial(cli, "rerun", case, "--data-dir", f"{folder}/{n}")) for n in range(5)
+        )
+    print(f"rerun: reading and judging {30 / judging:.0f} times real time (target 20)", end="; ")
+    print(f"the command, with saving and comparing, {30 / whole:.0f} times")
 
 
 def plugin():

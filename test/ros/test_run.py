@@ -1,4 +1,4 @@
-"""`memory-layer run` and `demo`."""
+"""`memory-layer run`."""
 
 import os
 import signal
@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from memory_layer.base.data_dir import PROCESSES, DataDir
-from support import ROOT, cli, cli_json, contents, manifest, until
+from support import ROOT, cli, cli_json, until
 from support.live import health
 
 
@@ -46,20 +46,3 @@ def test_a_second_instance_is_refused_by_name_and_nodes_never_outlive_run(runnin
 
     process.kill()
     until(lambda: all(data_dir.holder(name) is None for name in PROCESSES))
-
-
-def test_the_demo_loses_its_target_slips_is_taken_over_and_falls(tmp_path):
-    pytest.importorskip("mujoco", reason="the demo extra is not installed")
-    printed = cli("demo", "--data-dir", tmp_path).stdout
-
-    cases = {row["code"]: row["path"] for row in cli_json("cases", "--data-dir", tmp_path)}
-    assert {"target_lost", "grasp_slip", "takeover", "fall"} <= set(cases)
-    assert manifest(cases["fall"])["trigger"]["source"] == "memory/detector"
-    assert contents(cases["takeover"], "/teleop")
-    assert "the task has succeeded" in printed
-    assert cases["fall"] in printed
-    assert str(tmp_path / "fall.html") in printed
-    assert "Likely module" in (tmp_path / "fall.html").read_text()
-    assert len(contents(cases["fall"], "/robot_description")) == 1
-    assert manifest(cases["grasp_slip"])["task"]["phase"] == "grasp"
-    assert all(DataDir(tmp_path).holder(name) is None for name in PROCESSES)

@@ -6,6 +6,7 @@ import pytest
 from memory_layer.base.units import NS
 from memory_layer.cases.recorder import Recorder
 from memory_layer.config.setup import Setup
+from memory_layer.tasks.senses import WindowSenses
 from memory_layer.timeline.events import stamp
 from memory_layer.window.ring import Ring
 from memory_layer.window.segment import Batch
@@ -64,7 +65,14 @@ class Scene(Bench):
         writer = self.ring.add(messages.topic(name, kind).model_copy(update={"role": role}))
         self.streams.append((writer, make, NS // rate))
 
+    def use_real_senses(self):
+        """Time here is not the host's, so the test must patch `is_fresh`."""
+        self.senses = Setup(self.config, self.data_dir, "", self._tables).senses()
+        self.restart()
+
     def tick(self):
+        if isinstance(self.senses, WindowSenses):
+            self.senses.look(self.now)
         self.keeper.serve(self.now)
         found = {writer: [] for writer, _, _ in self.streams}
         finest = min((period for _, _, period in self.streams), default=NS // 10)
