@@ -1,7 +1,7 @@
 VENV := .venv$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-gazebo lint bench chaos
+.PHONY: demo test test-gazebo test-embeddings lint bench chaos
 
 demo: $(VENV)/ready
 	@$(BIN)/memory-layer demo
@@ -11,6 +11,10 @@ test: lint
 
 test-gazebo: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_GAZEBO),,.gazebo/ready)
 	$(BIN)/python -m pytest test/gazebo $(ARGS)
+
+test-embeddings: $(VENV)/ready-to-test
+	$(BIN)/python -m pip install -q -e '.[embeddings]' $(TORCH)
+	$(BIN)/python -m pytest test/embeddings $(ARGS)
 
 bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)

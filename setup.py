@@ -62,10 +62,13 @@ setup(
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
         "review": [*REPORT, "pyarrow>=12"],
+        "mcp": ["mcp>=2"],
+        "embeddings": ["sentence-transformers>=3", "usearch>=2.12"],
         "demo": [*REPORT, "mujoco>=3.1"],
         "test": [
             *REPORT,
             *("pytest>=6.2,<9", "hypothesis>=6.36", "selenium>=4", "pyarrow>=12"),
+            *("mcp>=2", "networkx"),
             "PySide6-Essentials",
             "PyQt5!=5.15.12; platform_machine == 'x86_64'",  # that wheel crashes at its start
         ],

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from memory_layer.base.errors import MemoryLayerError
+    from memory_layer.lessons.experience import Experience
+    from memory_layer.lessons.trace import Trace
     from memory_layer.ros.attempt import Attempt, SkillFailure
     from memory_layer.ros.client import Client
     from memory_layer.ros.link import NoAnswer
@@ -16,18 +18,22 @@ __version__ = "0.1.0"
 __all__ = [
     "Attempt",
     "Client",
+    "Experience",
     "MemoryLayerError",
     "NoAnswer",
     "Refusal",
     "Series",
     "SkillFailure",
     "TaskView",
+    "Trace",
     "Window",
 ]
 
 _HOMES = {
     "Attempt": "ros.attempt",
     "Client": "ros.client",
+    "Experience": "lessons.experience",
+    "Trace": "lessons.trace",
     "MemoryLayerError": "base.errors",
     "NoAnswer": "ros.link",
     "Refusal": "tasks.commands",

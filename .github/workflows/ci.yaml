@@ -54,7 +54,7 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src -y
           numpy=$(python3 -c 'import numpy; print(numpy.__version__)')
-          python3 -m pip install --user "numpy==$numpy" 'pydantic>=2.7' mcap rosbags mujoco hypothesis plotly jinja2 pillow pyarrow
+          python3 -m pip install --user "numpy==$numpy" 'pydantic>=2.7' mcap rosbags mujoco hypothesis plotly jinja2 pillow pyarrow mcp networkx
       - name: Build and test
         run: |
           source "/opt/ros/$ROS_DISTRO/setup.bash"

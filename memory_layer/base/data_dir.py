@@ -44,6 +44,10 @@ class DataDir:
         return self.path / "cases.db"
 
     @property
+    def lessons(self) -> Path:
+        return self.path / "lessons.db"
+
+    @property
     def cases(self) -> Path:
         return self.path / "cases"
 

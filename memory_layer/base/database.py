@@ -46,11 +46,13 @@ def open_for_writing(path: Path, schema: str, version: int) -> sqlite3.Connectio
     return db
 
 
-def open_for_reading(path: Path, schema: str, version: int) -> sqlite3.Connection:
+def open_for_reading(
+    path: Path, schema: str, version: int, patience: float = 5
+) -> sqlite3.Connection:
     """A database that doesn't exist yet reads as an empty one."""
     if path.exists():
         try:
-            db = _read_only(path)
+            db = _read_only(path, patience)
             if found := db.execute("PRAGMA user_version").fetchone()[0]:
                 check_format(found, version, path)
                 return db
@@ -66,9 +68,11 @@ def empty(schema: str) -> sqlite3.Connection:
     return db
 
 
-def _read_only(path: Path) -> sqlite3.Connection:
+def _read_only(path: Path, patience: float) -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode=ro"
-    db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(
+        uri, timeout=patience, uri=True, isolation_level=None, check_same_thread=False
+    )
     try:
         db.execute("PRAGMA user_version")
     except sqlite3.OperationalError:

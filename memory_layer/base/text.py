@@ -31,6 +31,11 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
+def count_tokens(text: str) -> int:
+    """An estimate on the high side of what usual tokenizers give."""
+    return sum(1 if piece.isascii() else 2 for piece in re.findall(r"[A-Za-z]{1,4}|\d\d?|\S", text))
+
+
 def in_brief(values: Mapping[str, Any]) -> str:
     def brief(value: Any) -> str:
         if isinstance(value, float):

@@ -75,5 +75,5 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
 
 def announced(log: LogReader, until_seq: int) -> list[dict[str, Any]]:
     kept = {"seq", "source", "code", "wall_time", "ref", "data"}
-    events = log.announcements(until_seq)
+    events = [e for e in log.announcements(until_seq) if not e.source.startswith("memory/")]
     return [mask_secrets(event.model_dump(mode="json", include=kept)) for event in events]

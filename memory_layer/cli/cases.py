@@ -1,6 +1,5 @@
 """Verbs that find and sort cases."""
 
-import getpass
 import os
 import sqlite3
 import time
@@ -126,12 +125,6 @@ def _values(key: str) -> str:
     return "One of " + ", ".join(labels.VALUES[key]) + "."
 
 
-def _user() -> str | None:
-    with suppress(KeyError, OSError):
-        return getpass.getuser()
-    return None
-
-
 @click.command()
 @click.argument("case")
 @click.option("--cause", "--root-cause", "cause", help=_values("cause"))
@@ -140,7 +133,7 @@ def _user() -> str | None:
 @click.option("--note")
 @click.option("--pin/--unpin", "pinned", default=None, help="Retention deletes a pinned case last.")
 @click.option("--accept", is_flag=True, help="Take the suggestion for each label that isn't set.")
-@click.option("--by", default=_user, metavar="NAME", help="Default: your user name.")
+@click.option("--by", default=common.user, metavar="NAME", help="Default: your user name.")
 @common.json_option
 @common.place_options
 def label(

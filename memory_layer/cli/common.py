@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import getpass
 import json
 import os
 import shutil
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -84,8 +86,38 @@ def say(*parts: object) -> None:
     print(*map(printable, parts), flush=True)
 
 
+def tell(text: object) -> None:
+    """Beside a verb's output, and not part of it."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def stop_cleanly() -> None:
+    """For a verb with processes of its own to end: any request to stop is like Ctrl-C."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+
+
+def user() -> str | None:
+    with contextlib.suppress(KeyError, OSError):
+        return getpass.getuser()
+    return None
+
+
+def typed(text: str) -> Any:
+    """JSON if it is that, and otherwise the text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text, parse_constant=str)
+    return text
+
+
+def named_values(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
+    if wrong := [text for text in given if text.find("=") < 1]:
+        raise click.BadParameter(f"{wrong[0]!r} is not NAME=VALUE")
+    return {name: typed(value) for name, value in (text.split("=", 1) for text in given)}
+
+
 def warn(message: object) -> None:
-    print(f"warning: {printable(message)}", file=sys.stderr)
+    tell(f"warning: {message}")
 
 
 def note_limit(count: int, limit: int) -> None:

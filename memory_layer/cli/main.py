@@ -24,9 +24,7 @@ def main(arguments: list[str] | None = None, name: str = "memory-layer") -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except sqlite3.Error as error:
-        print(
-            f"error: cannot use the data directory's log.db or cases.db: {error}", file=sys.stderr
-        )
+        print(f"error: cannot use the data directory's databases: {error}", file=sys.stderr)
         return 1
     except (MemoryLayerError, OSError) as error:
         for line in str(error).split("\n"):

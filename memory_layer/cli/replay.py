@@ -1,7 +1,6 @@
 """The verb that plays a case, in Gazebo or to live nodes."""
 
 import os
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -13,7 +12,6 @@ import click
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.isolation import isolated
 from memory_layer.base.needs import need_ros
-from memory_layer.base.text import printable
 from memory_layer.base.units import parse_duration, to_ns
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, warn
@@ -41,10 +39,6 @@ def _offset(_: click.Context, __: click.Parameter, text: str | None) -> float | 
         raise click.BadParameter(str(error)) from None
 
 
-def _tell(text: object) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
-
-
 def _narrator(
     recording: Recording, start: float, advance: Callable[[float], object], quiet: bool
 ) -> Callable[[float], None]:
@@ -60,7 +54,9 @@ def _narrator(
         reached = now
         while coming and recording.when(coming[0]) <= now + 0.01:
             event = coming.popleft()
-            (_tell if quiet else common.say)(f"{recording.when(event):+7.2f} s  {event.headline()}")
+            (common.tell if quiet else common.say)(
+                f"{recording.when(event):+7.2f} s  {event.headline()}"
+            )
 
     return passing
 
@@ -113,7 +109,7 @@ def _in_gazebo(
     with common.progress("replaying", times[-1] - times[0]) as advance:
         found = stage.play(
             _narrator(recording, times[0], advance, quiet),
-            lambda: _tell("close Gazebo's window to end"),
+            lambda: common.tell("close Gazebo's window to end"),
         )
     if not quiet:
         base = trajectory.base_from or "the feet"
@@ -156,12 +152,12 @@ def _to_nodes(
     os.environ.update(environment)
     from memory_layer.ros.player import Player, replay_node
 
-    _tell(
+    common.tell(
         f"to listen: export ROS_DOMAIN_ID={environment['ROS_DOMAIN_ID']} "
         "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
     )
     if left_out:
-        _tell(f"left out, since they could move a robot: {', '.join(left_out)}")
+        common.tell(f"left out, since they could move a robot: {', '.join(left_out)}")
     with replay_node() as node:
         player = Player(
             node,
@@ -247,6 +243,7 @@ def replay(
             raise click.UsageError(
                 f"--{name} {'has no effect with' if gazebo else 'needs'} --gazebo"
             )
+    common.stop_cleanly()
     recording = Recording(place.archive(must_exist=False).folder(case))
     tape = recording.tape
     for problem in recording.problems:

@@ -89,6 +89,15 @@ def _trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
     ) -> Any:
         if nodes and simulate:
             raise click.UsageError("give --with or --simulate, not both")
+        if any(command is not None and not command.strip() for command in (nodes, simulate)):
+            raise click.UsageError("the command to run is empty")
+        if not (nodes or simulate) and (
+            no_sandbox or options["outputs"] or options["domain"] is not None
+        ):
+            raise click.UsageError(
+                "--publishes, --domain and --no-sandbox need --with or --simulate"
+            )
+        common.stop_cleanly()
         kind: Kind = "nodes" if nodes else "simulation" if simulate else "configuration"
         trial = Trial(
             *(options.pop(key) for key in ("config", "tables", "version")), kind, nodes or simulate
@@ -227,7 +236,7 @@ def pool() -> None:
 def add(
     place: Place, case: str, expect: tuple[str, ...], known_failure: bool, folder: Path
 ) -> None:
-    """Copy a case into the pool, with what should now happen."""
+    """Pin a case and copy it into the pool, with what should now happen."""
     try:
         expectations = list(map(parse_expectation, expect))
     except ValueError as error:

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from memory_layer.cases.detectors import Summary
 from memory_layer.cases.manifest import CaseRow, Manifest
 from memory_layer.cli.common import Place, json_option, place_options, print_json
+from memory_layer.plans.operations import Operation
 from memory_layer.tasks.commands import Command, Reply
 from memory_layer.tasks.state import Overview
 from memory_layer.timeline.events import Draft, Event
@@ -21,6 +22,7 @@ _PAYLOADS: dict[str, Any] = {
     "state": Summary,
     "cases": CaseRow,
     "case": Manifest,
+    "operation": Operation,
 }
 
 

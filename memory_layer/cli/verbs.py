@@ -49,6 +49,15 @@ _GROUPS = {
         "pool": ("rerun", "Keep cases as regression tests."),
         "regress": ("rerun", "Rerun the pool."),
     },
+    "Plan and learn": {
+        "plan": ("plan", "Keep a work order as steps, revise it, and ask about it."),
+        "episodes": ("lessons", "List finished tasks, with their rewards."),
+        "episode": ("lessons", "Show one episode's events."),
+        "reflect": ("lessons", "Learn from the episodes now."),
+        "recall": ("lessons", "Give the best lessons for a question."),
+        "lessons": ("lessons", "List, explain and forget lessons."),
+        "mcp": ("mcp", "Serve the memory to a model."),
+    },
     "Move data": {
         "scan": ("scan", "Cut cases from existing bags."),
         "import": ("cases", "Add cases copied from a robot."),

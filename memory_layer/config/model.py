@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from memory_layer.base.payload import Name
 from memory_layer.base.settings import LocalPath, Location, OrOff, Paths, Settings, as_list
+from memory_layer.base.units import Duration
 from memory_layer.cases.detectors import Detector
 from memory_layer.cases.provenance import ProvenanceSettings
 from memory_layer.cases.retention import RetentionSettings
@@ -16,6 +17,11 @@ from memory_layer.timeline.listeners import ListenerSettings
 from memory_layer.window.conditions import Condition
 from memory_layer.window.settings import RingSettings, TopicName, TopicRule, WindowSettings
 from memory_layer.window.signals import Signal, SignalName
+
+
+class LessonSettings(Settings):
+    enabled: bool = True
+    quiet: Duration = Field(30.0, ge=0.1)
 
 
 class Config(Settings):
@@ -35,6 +41,7 @@ class Config(Settings):
     takeovers: dict[Name, Button] = {}
     listeners: ListenerSettings = ListenerSettings()
     retention: RetentionSettings = RetentionSettings()
+    lessons: LessonSettings = LessonSettings()
     provenance: ProvenanceSettings = ProvenanceSettings()
 
     @classmethod

@@ -211,6 +211,12 @@ class Comparison:
             "settings": facts.differences(_settings(self.a), _settings(self.b)),
             "notes": [
                 *(
+                    f"{key.upper()}: skills' results were only replayed, so its phases may "
+                    f"not fit its signals"
+                    for key, side in sides.items()
+                    if side.manifest.rerun and side.manifest.rerun.command and side.manifest.task
+                ),
+                *(
                     f"{key.upper()}: {problem}"
                     for key, side in sides.items()
                     for problem in side.problems

@@ -83,7 +83,9 @@ def observe(
     turns = turns_of(condition, frame)
     for (start, truth), (end, _) in zip(turns, [*turns[1:], (frame.end, None)], strict=True):
         if truth is False and end - start >= to_ns(condition.hold):
-            return Finding(False, f"it is broken at {recording.seconds(start):+.2f} s")
+            return Finding(
+                False, f"it is broken at {round(recording.seconds(start), 2) + 0:+.2f} s"
+            )
     if not any(truth for _, truth in turns):
         return Finding(None, "its signals have no values")
     return Finding(True, "it holds throughout")
@@ -124,19 +126,15 @@ def _why_not_tested(expectation: Expectation, rerun: Rerun) -> str | None:
             else None
         )
     own = {"timeout", "precondition", *(guard.fail for phase in phases for guard in phase.guards)}
-    seen = {
-        e.code: e
-        for e in (*recording.events, *rerun.events)
-        if e.code and e.type in ("alarm", "fail")
+    reported = {
+        event.code: event
+        for event in (*recording.events, *rerun.events)
+        if event.code and event.type in ("alarm", "fail") and event.source not in (DETECTOR, SOURCE)
     }
-    _require(name, {*own, *seen, *setup.detectors}, "detector or failure code")
-    if (
-        name in own
-        or seen[name].source in (DETECTOR, SOURCE)
-        or (seen[name].origin == "emit" and rerun.output.emitted is not None)
-    ):
+    _require(name, {*own, *reported, *setup.detectors}, "detector, guard or failure code")
+    if name in own or (reported[name].origin == "emit" and rerun.output.emitted is not None):
         return None
-    return f"{name} was reported by {seen[name].source}, which was only replayed"
+    return f"{name} was reported by {reported[name].source}, which was only replayed"
 
 
 def _only_replayed(condition: Condition, rerun: Rerun) -> str | None:
@@ -157,8 +155,41 @@ def judge(expectation: Expectation, rerun: Rerun) -> Finding:
         return Finding(None, reason)
     finding = observe(expectation, recording, rerun.events, rerun.frame)
     about_tasks = expectation.verb != "always" and expectation.subject not in rerun.setup.detectors
-    if about_tasks and rerun.run.stops and not _occurrences(expectation, recording, rerun.events):
-        stop, then = rerun.run.stops[0], _occurrences(expectation, recording, recording.events)
-        if not then or recording.when(then[0]) > stop["time"]:  # it might have happened later
-            return Finding(None, f"the task stops at {stop['time']:+.2f} s: {stop['reason']}")
+    if about_tasks and not _occurrences(expectation, recording, rerun.events):
+        return _if_absent(expectation, rerun) or finding
     return finding
+
+
+def _if_absent(expectation: Expectation, rerun: Rerun) -> Finding | None:
+    """What did not happen may only have had no chance to."""
+    recording, stop = rerun.recording, next(iter(rerun.run.stops), None)
+    guards = [
+        (name, guard.condition)
+        for table in rerun.setup.tables.values()
+        for name, phase in table.all_phases.items()
+        for guard in phase.guards
+        if guard.fail == expectation.subject and expectation.verb != "reaches"
+    ]
+    tried = {event.phase for event in rerun.events if event.attempt and recording.is_within(event)}
+    tried |= {task["phase"] for task in recording.opening.tasks if task["attempt"]}
+    if guards and tried.isdisjoint(name for name, _ in guards):
+        return Finding(None, f"{guards[0][0]} is never attempted, so its guard is never asked")
+    if stop is None:
+        return None
+    if not guards:
+        return Finding(None, f"the task stops at {stop['time']:+.2f} s: {stop['reason']}")
+    for phase, condition in guards:  # the signals go on, and so can be asked
+        turns = turns_of(condition, rerun.frame)
+        for (start, truth), (end, _) in zip(
+            turns, [*turns[1:], (rerun.frame.end, None)], strict=True
+        ):
+            due = start + to_ns(condition.hold)
+            if truth and due < end and recording.seconds(end) > stop["time"]:
+                text = (
+                    f"after the task stops, the guard's condition holds at "
+                    f"{recording.seconds(due):+.2f} s"
+                )
+                return Finding(
+                    expectation.verb == "fires" if phase == stop["phase"] else None, text
+                )
+    return None

@@ -24,6 +24,7 @@ from memory_layer.replay.trajectory import STEP, Trajectory
 from memory_layer.replay.urdf import Model
 
 FRAME_RATE = 25
+_VIDEOS = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".gif")
 _PATIENCE = 90  # seconds
 
 
@@ -45,6 +46,8 @@ class Stage:
         self._rate = min(FRAME_RATE / (show.speed or 1), 1 / STEP)
         if show.video and not install.program("ffmpeg"):
             raise MemoryLayerError("a video needs ffmpeg: install it, or save --frames")
+        if show.video and show.video.suffix not in _VIDEOS:
+            raise MemoryLayerError(f"a video's name must end in one of {', '.join(_VIDEOS)}")
         if show.frames and any(show.frames.glob("frame_*.png")):
             raise MemoryLayerError(f"{show.frames} has frames already: give an empty folder")
 

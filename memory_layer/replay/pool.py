@@ -85,7 +85,7 @@ def check(case: Path, run: Callable[[Recording], Rerun]) -> list[Result]:
             raise MemoryLayerError("; ".join(recording.problems))
         rerun = run(recording)
     except (MemoryLayerError, OSError) as error:
-        return [Result(case.name, "rerun", "error", str(error), True)]
+        return [Result(case.name, "rerun", "error", str(error).replace("\n", "; "), True)]
     results, recorded = [], recording.read(rerun.setup.signals)
     for expectation in entry.expect:
         try:

@@ -38,6 +38,15 @@ class Rerun:
         if not case.complete:
             self.warnings.append("the case has gaps or losses, so it may differ for that alone")
         self.warnings += [f"cannot read the signal {name}" for name in self.frame.unreadable]
+        ran = {event.task for event in recording.events}
+        changed = (
+            name
+            for name, table in self.setup.tables.items()
+            if table != self.before.tables.get(name)
+        )
+        self.warnings += [
+            f"no task of this case uses the table {name}" for name in changed if name not in ran
+        ]
         self._same = recording.as_recorded(self.setup.signals)
         self.run = self._run_tasks()
         found = sorted(

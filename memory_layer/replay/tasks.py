@@ -170,6 +170,7 @@ class TaskRun:
         self.stops.append(
             {
                 "task_id": task.task_id,
+                "phase": task.phase,
                 "time": self._recording.seconds(self._now.time),
                 "reason": reason,
             }

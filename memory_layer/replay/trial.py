@@ -18,6 +18,7 @@ from memory_layer.config.setup import Setup
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Draft
 from memory_layer.window.segment import Batch
+from memory_layer.window.signals import unknown_signals
 from memory_layer.window.topic import Topic
 
 Kind = Literal["configuration", "nodes", "simulation"]
@@ -44,7 +45,21 @@ class Trial:
             if problems:
                 raise ConfigError(problems)
             setup = replace(setup, tables=setup.tables | {table.task: table})
+        for name in _tasks_in(case) & setup.tables.keys():
+            for _, condition in setup.tables[name].conditions():
+                for problem in unknown_signals(setup.signals, condition):
+                    raise MemoryLayerError(
+                        f"the case's table {name} can't run on this configuration: {problem}"
+                    )
         return setup
+
+
+def _tasks_in(case: Manifest) -> set[str]:
+    named = (
+        case.trigger.task,
+        *(held["task"] for each in case.takeovers for held in each["tasks"]),
+    )
+    return set(filter(None, named))
 
 
 def recorded_setup(case: Manifest) -> Setup:

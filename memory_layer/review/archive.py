@@ -11,6 +11,8 @@ from typing import Any
 from memory_layer.base.data_dir import DataDir
 from memory_layer.cases import index, labels
 from memory_layer.cases.index import Row
+from memory_layer.lessons.episode import Episode
+from memory_layer.lessons.experience import Experience, up_to_date
 from memory_layer.review import buckets
 from memory_layer.tasks.state import ENDED, TaskView
 from memory_layer.timeline.events import Event
@@ -121,6 +123,19 @@ class Archive:
             elif of_task != Query():
                 wanted["among"] = [task["task_id"] for task in self.tasks(of_task, 0)]
             return log.latest(limit, after, robot_id=query.robot, **wanted, **more)
+
+    def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]:
+        with up_to_date(self.data_dir) as store:
+            found = store.episodes(query, 0 if query.label else limit, text)
+        among = self._labelled(query.label) if query.label else None
+        return [each for each in found if among is None or each.episode_id in among][-limit:]
+
+    @functools.cached_property
+    def _experience(self) -> Experience:
+        return Experience(self.data_dir.path)
+
+    def recall(self, text: str, **situation: Any) -> list[dict[str, Any]]:
+        return self._experience.recall(text, **situation)
 
     def takeovers(self, limit: int) -> list[dict[str, Any]]:
         with self._log() as log:

@@ -55,6 +55,7 @@ class Client:
         self._owner = f"{socket.gethostname()}/{os.getpid()}/{new_id()[:4]}"
         self._changed = threading.Condition()
         self._tasks: dict[str, TaskView] = {}
+        self._advice: dict[str, list[Json]] = {}
         self._heard = False
         self._thread_state = threading.local()
         self._held: dict[str, _Held] = {}
@@ -103,6 +104,7 @@ class Client:
         task_id: str | None = None,
         mode: str | None = None,
         work_order: str | None = None,
+        step: str | None = None,
         scene_id: str | None = None,
         slots: Json | None = None,
     ) -> TaskView:
@@ -113,7 +115,7 @@ class Client:
             ]
             if known := _only([t for t in same if t.slots == slots] or same):
                 return known
-        details = {"work_order": work_order, "scene_id": scene_id, "slots": slots}
+        details = {"work_order": work_order, "step": step, "scene_id": scene_id, "slots": slots}
         reply = self.command("start", task=task, task_id=task_id, mode=mode, **details)
         return TaskView.model_validate(reply["task"])
 
@@ -123,6 +125,10 @@ class Client:
             if not self._changed.wait_for(lambda: self._heard, self._timeout):
                 raise self._link.no_answer("task_context", self._timeout)
             return [task for task in self._tasks.values() if task.status not in ENDED]
+
+    def advice(self, task_id: str) -> list[Json]:
+        """The lessons that came with this client's last start of a task, or failure in it."""
+        return self._advice.get(task_id, [])
 
     def wait(self, task_id: str, *, timeout: float = 60.0) -> TaskView:
         """The task, once it has an attempt for a skill to perform, or has ended.
@@ -278,6 +284,8 @@ class Client:
     def _on_reply(self, reply: Json) -> None:
         if reply.get("task"):
             self._learn([reply["task"]])
+            if "lessons" in reply:
+                self._advice[reply["task"]["task_id"]] = reply["lessons"]
 
     def _on_overview(self, overview: Json) -> None:
         with self._changed:
@@ -297,6 +305,7 @@ class Client:
                 :-_ENDED_KEPT
             ]:
                 del self._tasks[key]
+                self._advice.pop(key, None)
             self._cancel_superseded()
             self._changed.notify_all()
 

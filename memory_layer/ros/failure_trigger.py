@@ -40,7 +40,7 @@ class FailureTrigger:
         self.wake = threading.Event()
         self.outbox = Outbox(host.node, setup.data_dir.log)
         self.detecting = Detecting(host, self.outbox, self.wake)
-        witness = Witness(host)
+        witness = self._witness = Witness(host)
         self._recorder = Recorder(
             setup.data_dir,
             host.ring,
@@ -101,6 +101,8 @@ class FailureTrigger:
             self._write_cases()
         with self._recording():
             self._retain()
+            if news := self._witness.news(self._recorder.log):
+                self.outbox.send(news)
         with self._recording():
             position, found = self.detecting.position, self.detecting.found
             while found:

@@ -140,8 +140,8 @@ class Session:
             self._warnings.append(f"{name} was not recorded: its type {kind} is not installed")
 
     def _turn(self) -> None:
-        if status := self._program.poll():
-            raise MemoryLayerError(f"the program ended with status {status}")
+        if (status := self._program.poll()) or (status == 0 and self._ticks):
+            raise MemoryLayerError(f"the program ended before the case did, with status {status}")
         for name, (_, drain) in self._drains.items():
             self._heard[name] += [
                 (info["source_timestamp"] or time.time_ns(), content)
@@ -214,8 +214,13 @@ class Session:
         self._drains.pop("/clock", None)
         if missing := set(self._plan["outputs"]) - set(self._drains):
             raise MemoryLayerError(f"the program did not publish {', '.join(sorted(missing))}")
-        if not self._drains:
-            self._warnings.append("the program published nothing")
+        if not any(self._heard[name] for name in self._drains):
+            raise MemoryLayerError("the program published nothing")
+        self._warnings += [
+            f"the program sent nothing on {name}"
+            for name in self._drains
+            if not self._heard[name] and not name.endswith("/emit")
+        ]
         self._write(folder / "bag")
         parameters = {
             name: known
@@ -254,12 +259,12 @@ def main(folder: Path) -> None:
     (folder / "start.json").write_text(json.dumps(starting_state(recording)))
     if plan["sandbox"]:
         _enter_the_sandbox()
-    try:
-        with replay_node() as node, _running(plan["command"], folder) as program:
+    with replay_node() as node, _running(plan["command"], folder) as program:
+        try:
             result = Session(node, recording, plan, program).run(folder)
-    except MemoryLayerError as error:
-        said = (folder / "output").read_text(errors="replace").strip().splitlines()[-5:]
-        result = {"error": "\n".join([str(error), *(f"it said: {line}" for line in said)])}
+        except MemoryLayerError as error:
+            said = (folder / "output").read_text(errors="replace").strip().splitlines()[-5:]
+            result = {"error": "\n".join([str(error), *(f"it said: {line}" for line in said)])}
     (folder / "result.json").write_text(json.dumps(result))
 
 

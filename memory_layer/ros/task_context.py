@@ -12,11 +12,12 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from memory_layer.cases import remote
 from memory_layer.ros import wire
+from memory_layer.ros.annex import NodeAnnex
 from memory_layer.ros.event_timeline import EventTimeline
 from memory_layer.ros.host import Host
 from memory_layer.ros.log_upkeep import LogUpkeep
+from memory_layer.ros.reflecting import Reflecting
 from memory_layer.tasks.buttons import Buttons
 from memory_layer.tasks.keeper import Action, Keeper
 from memory_layer.tasks.state import Takeover, World
@@ -41,10 +42,11 @@ class TaskContext:
             setup.tables,
             setup.robot_id,
             self._senses,
-            functools.partial(remote.answer, setup.data_dir),
+            NodeAnnex(setup),
         )
         self._buttons = Buttons(setup.config.takeovers, self._senses, self._latest_takeover)
         self._upkeep = LogUpkeep(setup, self._keeper)
+        self._reflecting = Reflecting(setup)
         self._published: World | None = None
         self._under_way: list[dict[str, Any]] = []
         self._commands: deque[bytes] = deque()
@@ -134,6 +136,9 @@ class TaskContext:
             self._senses.snapshot()  # the first reading of a type is slow: keep it off a command
         problem, tasks = self._keeper.problem, self._keeper.world.tasks.values()
         own = Check(name="task_context", values={task.task_id: task.status for task in tasks})
+        self._reflecting.poll(self._keeper.world)
+        if self._reflecting.problem:
+            own.level, own.message = "warning", self._reflecting.problem
         if problem:
             own.level, own.message = "error", f"commands are refused: {problem}"
         return [own, self._timeline.check(problem)]
@@ -142,6 +147,7 @@ class TaskContext:
         deadline = time.monotonic() + 2
         while self.has_work and time.monotonic() < deadline:
             self.turn()
+        self._reflecting.close()
         self._keeper.close()
 
 

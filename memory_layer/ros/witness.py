@@ -10,16 +10,21 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from memory_layer.base import files
 from memory_layer.cases import provenance
+from memory_layer.cases.facts import facts_of
 from memory_layer.ros.host import Host
 from memory_layer.ros.parameter_watch import ParameterWatch
-from memory_layer.timeline.events import Event
+from memory_layer.timeline.events import Draft, Event
+from memory_layer.timeline.log import LogReader
 from memory_layer.window import health
 from memory_layer.window.clock import boot_id
+
+_SOURCE = "memory/failure_trigger"
 
 
 class Witness:
     def __init__(self, host: Host) -> None:
         self._setup = host.setup
+        self._told = False
         self._began = time.time()
         self._parameters = ParameterWatch(host.node, host.setup.config.provenance.parameters)
         self._configuration = host.setup.effective()
@@ -40,6 +45,19 @@ class Witness:
             with contextlib.suppress(OSError):
                 files.write_json(path, kept, durable=False)
         self._at_start = kept["survey"]
+
+    def news(self, log: LogReader) -> Draft | None:
+        """Once, if the commits or the models are not those that the log last heard of."""
+        if self._told or self._at_start is None or log.identity() is None:
+            return None
+        self._told, facts = True, facts_of(self._at_start)
+        data = {kind: facts[kind] for kind in ("commit", "file") if facts[kind]}
+        last = log.latest(1, type="change", source=_SOURCE, code="software")
+        return (
+            None
+            if data == (last[0].data if last else {})
+            else Draft(type="change", source=_SOURCE, code="software", data=data)
+        )
 
     def in_force(self, wall_time: float) -> dict[str, Any]:
         """Cheap enough for every success. What was so before this process began is unknown."""

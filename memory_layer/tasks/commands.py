@@ -38,6 +38,9 @@ class Start(_Command):
     task_id: Name | None = Field(None, description="Rejoins that task if it is under way.")
     mode: Mode | None = Field(None, description="`follow` needs no table.")
     work_order: Name | None = None
+    step: Name | None = Field(
+        None, description="Of the work order's plan; by default the first that fits."
+    )
     scene_id: Name | None = None
     slots: dict[str, Any] = {}
 
@@ -141,9 +144,20 @@ class Label(_Command):
     by: Name | None = None
 
 
+class Plan(_Command):
+    op: Literal["plan"]
+    work_order: Name | None = Field(None, description="May be left out when one plan is under way.")
+    operations: list[dict[str, Any]] = Field([], description="All or none are applied.")
+    revision: int | None = Field(None, description="Refuse if the plan has changed since this.")
+    by: Name | None = None
+    question: Name | None = Field(None, description="ready, blocked, replaced or before.")
+    step: Name | None = None
+    slot: Name | None = None
+
+
 Command = (
     Start | Claim | Result | Enter | Finish | Set | TakeOver | Correction | Release | Resume | Abort
-    | Mute | GetTask | ListEvents | ListCases | Label
+    | Mute | GetTask | ListEvents | ListCases | Label | Plan
 )  # fmt: skip
 _BY_OP: dict[str, type[Command]] = {
     get_args(model.model_fields["op"].annotation)[0]: model for model in get_args(Command)
@@ -187,4 +201,13 @@ class Reply(Payload):
     events: list[dict[str, Any]] | None = Field(None, description="For the op `events`.")
     log: str | None = Field(None, description="With `events`: it changes if the log is replaced.")
     cases: list[dict[str, Any]] | None = Field(None, description="For the op `cases`.")
+    lessons: list[dict[str, Any]] | None = Field(
+        None, description="Advice, at a start or a failure."
+    )
+    plan: dict[str, Any] | None = Field(
+        None, description="For the op `plan`, as are the next three."
+    )
+    answer: dict[str, Any] | None = None
+    now_stale: list[str] | None = None
+    warnings: list[str] | None = None
     labels: dict[str, Any] | None = Field(None, description="For the op `label`.")

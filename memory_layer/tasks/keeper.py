@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from memory_layer.base import database
 from memory_layer.base.payload import BadPayload, parse_object
@@ -33,6 +33,23 @@ class Served:
     stored: bool = True  # if not, nothing has changed, and every command was refused
 
 
+class Annex(Protocol):
+    """What the keeper serves, and the packages above it own."""
+
+    def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]: ...
+
+    def about_plans(
+        self, log: Log, command: commands.Plan, now: Moment
+    ) -> tuple[dict[str, Any], list[Event]]: ...
+
+    def prepare(self, log: Log, command: commands.Start) -> commands.Start: ...
+
+    def follow(self, log: Log, task: dict[str, Any], seq: int) -> None:
+        """Called as a task that is a plan's step is stored."""
+
+    def advise(self, log: Log, task: Task, *, failed: bool) -> list[dict[str, Any]]: ...
+
+
 class Keeper:
     def __init__(
         self,
@@ -40,7 +57,7 @@ class Keeper:
         tables: Mapping[str, Table],
         robot_id: str,
         senses: Senses,
-        about_cases: Callable[[commands.ListCases | commands.Label], dict[str, Any]],
+        annex: Annex,
     ) -> None:
         self.world = World()  # replaced and never changed, so any thread may look at it
         self.problem: str | None = None  # why the log can't be written
@@ -48,7 +65,7 @@ class Keeper:
         self._tables = tables
         self._robot_id = robot_id
         self._senses = senses
-        self._about_cases = about_cases
+        self._annex = annex
         self._opened: Log | None = None
         self._loaded = False
         self._set_aside: Path | None = None
@@ -60,6 +77,14 @@ class Keeper:
     def log(self) -> Log:
         if self._opened is None:
             self._opened = Log(self._path, self._senses.version)
+            tables = [
+                table.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+                for table in self._tables.values()
+            ]
+            self._opened.remember(
+                "running",
+                {"robot_id": self._robot_id, "version": self._senses.version, "tables": tables},
+            )
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))
@@ -176,6 +201,8 @@ class Keeper:
         for change in step.changes:
             for (kind, key), (body, is_open) in change.documents.items():
                 self.log.save(kind, key, body, change.event.seq, is_open=is_open)
+                if kind == "task" and body["step"]:
+                    self._annex.follow(self.log, body, change.event.seq)
 
     def _answer(self, now: Moment, text: bytes) -> str:
         try:
@@ -198,8 +225,17 @@ class Keeper:
         more: dict[str, Any] = {}
         try:
             if isinstance(command, commands.Label):
-                more = self._about_cases(command)
+                more = self._annex.about_cases(command)
+            elif isinstance(command, commands.Plan):
+                more, events = self._annex.about_plans(self.log, command, now)
+                self._served.events += [(event, True) for event in events]
+            elif isinstance(command, commands.Start):
+                command = self._annex.prepare(self.log, command)
             task = machine.apply(step, command, self._tables, self)
+            if task and (
+                (failed := getattr(command, "ok", None) is False) or command.op == "start"
+            ):
+                more = {"lessons": self._annex.advise(self.log, task, failed=failed)}
         except Refusal as error:
             refusal = error
             about = getattr(command, "task_id", None) or getattr(command, "attempt", None) or ""
@@ -207,14 +243,17 @@ class Keeper:
         self._store(step)
         reply = _reply(command.id, task, refusal, **more)
         renewal = isinstance(command, commands.Claim) and not step.changes and not refusal
-        if not renewal and not isinstance(command, commands.GetTask):
+        asks = isinstance(command, commands.GetTask) or (
+            isinstance(command, commands.Plan) and not command.operations
+        )
+        if not renewal and not asks:
             self.log.remember_reply(command.id, body, now.wall / 1e9, reply)
             self.log.forget_replies(now.wall / 1e9 - REPLIES_KEPT)
         return reply
 
     def _list(self, command: commands.ListEvents | commands.ListCases) -> str:
         if isinstance(command, commands.ListCases):
-            return _reply(command.id, None, None, **self._about_cases(command))
+            return _reply(command.id, None, None, **self._annex.about_cases(command))
         limit = min(command.limit or commands.MOST_LISTED, commands.MOST_LISTED)
         after = command.after_seq
         found = self.log.latest(limit) if after is None else self.log.after(after, limit)

@@ -125,7 +125,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
             "too_many_tasks", f"{MAX_TASKS} tasks are under way, which is the limit: abort some"
         )
     task = world.tasks[task_id] = Task(
-        **command.model_dump(include={"task", "work_order", "scene_id", "slots"}),
+        **command.model_dump(include={"task", "work_order", "step", "scene_id", "slots"}),
         task_id=task_id,
         mode=table.mode,
         phases=list(table.all_phases),
@@ -136,7 +136,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
         epoch=step.now.epoch,
         wall_time=step.now.wall / NS,
     )
-    data = command.model_dump(include={"work_order", "scene_id", "slots", "mode"})
+    data = command.model_dump(include={"work_order", "step", "scene_id", "slots", "mode"})
     step.log(task, "start", "planner", scope="task", data=data)
     _check_slots(step, task, table.slots)
     first = next(iter(table.phases)) if table.mode == "lead" else None

@@ -45,6 +45,7 @@ class TaskView(Payload):
     failed: list[str] = []
     slots: dict[str, Any] = {}
     work_order: str | None = None
+    step: str | None = Field(None, description="In its work order's plan.")
     scene_id: str | None = None
     robot_id: str | None = None
     version: str | None = Field(None, description="Of the robot's software, when it started.")

@@ -52,6 +52,7 @@ CREATE TABLE documents (
     PRIMARY KEY (kind, id)
 );
 CREATE INDEX documents_in_order ON documents (kind, first_seq);
+CREATE INDEX closed_documents ON documents (kind, last_seq) WHERE NOT open;
 CREATE INDEX open_documents ON documents (kind, first_seq) WHERE open;
 CREATE TABLE changes (
     kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, fields TEXT NOT NULL,
@@ -105,6 +106,10 @@ class LogReader:
         """Tells this log from one that replaces it. None until a writer has opened it."""
         row = self._first("SELECT value FROM meta WHERE key = 'identity'")
         return row[0] if row else None
+
+    def recall(self, key: str) -> Any:
+        row = self._first("SELECT value FROM meta WHERE key = ?", (key,))
+        return row and json.loads(row[0])
 
     def last_seq(self) -> int:
         row = self._first("SELECT max(seq) FROM events")
@@ -174,6 +179,12 @@ class LogReader:
             (kind, limit or -1),
         )
         return [json.loads(body) for (body,) in rows][::-1]
+
+    def closed(self, kind: str, after: int, limit: int) -> list[tuple[int, Document]]:
+        """Those that ended after an event, in that order, each with its last event's `seq`."""
+        query = "SELECT last_seq, body FROM documents WHERE kind = ? AND NOT open AND last_seq > ?"
+        rows = self._rows(f"{query} ORDER BY last_seq LIMIT ?", (kind, after, limit))
+        return [(seq, json.loads(body)) for seq, body in rows]
 
     def each_document(self, kind: str) -> Iterator[Document]:
         """Newest first."""
@@ -254,6 +265,10 @@ class Log(LogReader):
 
     def transaction(self) -> AbstractContextManager[None]:
         return database.transaction(self._db)
+
+    def remember(self, key: str, value: Any) -> None:
+        if self.recall(key) != value:
+            self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
 
     def append(self, events: list[Event]) -> list[tuple[Event, bool]]:
         """Each event as it is stored, and whether it is new: a repeated id gives the first one."""

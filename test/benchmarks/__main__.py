@@ -12,7 +12,7 @@ environment = isolated(os.environ)
 os.environ.clear()
 os.environ.update(environment)
 
-from benchmarks import cpu, decoding, events, latency, review, soak  # noqa: E402
+from benchmarks import cpu, decoding, events, latency, lessons, review, soak  # noqa: E402
 from memory_layer.cases.provenance import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
@@ -29,6 +29,9 @@ PARTS = {
     "report": review.report,
     "rerun": review.rerun,
     "plugin": review.plugin,
+    "causes": lessons.causes,
+    "agent": lessons.agent,
+    "recall": lessons.speed,
     "soak": soak.main,
 }
 if unknown := set(sys.argv[1:]) - set(PARTS):

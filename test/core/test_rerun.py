@@ -119,12 +119,12 @@ def test_any_case_of_a_random_shift_reruns_with_no_difference(tmp_path, seed):
 
 @pytest.fixture(scope="module")
 def lost(tmp_path_factory):
-    """The target is hidden for 1.2 s in `reach`, which began before the case's window."""
+    """The target is hidden for 1.6 s in `reach`, which began before the case's window."""
     scene = scene_in(tmp_path_factory.mktemp("lost"))
     scene.do("start", task="pick")
-    scene.wait(2.5)
+    scene.wait(2.2)
     scene.sees = False
-    scene.wait(1.2)
+    scene.wait(1.6)
     scene.sees = True
     scene.result()
     return scene.last_case()
@@ -217,6 +217,10 @@ def test_regress_fails_on_one_table_and_passes_on_the_other(lost, tmp_path):
         "passing",
         "inconclusive",
     ]
+    barely = written(tmp_path / "b.yaml", TABLE.replace("target_age > 0.8", "target_age > 1.5"))
+    assert states("--table", barely, check=False)[0] == "still failing"
+    blinkered = written(tmp_path / "n.yaml", CONFIG.replace("  blind:", "  renamed:"))
+    assert "no detector" in cli("regress", *pool, "--config", blinkered, check=False).stdout
     assert states("--table", patient, "--strict", check=False)[0] == "fixed"
     assert states("--table", patient, "--config", keen, check=False)[2] == "newly broken"
 

@@ -28,9 +28,11 @@ def until(condition, what="the condition", timeout=40):
     return value
 
 
-def cli(*arguments, check=True):
+def cli(*arguments, check=True, input=None):
     command = [sys.executable, "-m", "memory_layer", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=200, cwd=ROOT)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=200, cwd=ROOT, input=input
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == check, done.stdout + done.stderr
     return done

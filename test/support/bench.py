@@ -12,6 +12,8 @@ from memory_layer.cases.assemble import assemble
 from memory_layer.cases.bag_writer import PortableWriter
 from memory_layer.cases.recorder import Recorder, ring_seconds
 from memory_layer.config.model import Config
+from memory_layer.config.setup import Setup
+from memory_layer.ros.annex import NodeAnnex
 from memory_layer.tasks.keeper import Keeper
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Draft, stamp
@@ -70,8 +72,11 @@ class Tasks:
                 for t in tables
             )
             self._tables = {table.task: table for table in parsed}
-        self.keeper = Keeper(self.path, self._tables, "robot", self.senses, lambda command: {})
+        self.keeper = Keeper(self.path, self._tables, "robot", self.senses, self._annex())
         self.keeper.serve(self.now)
+
+    def _annex(self):
+        return NodeAnnex(Setup(Config(), DataDir(self.path.parent), "robot", self._tables))
 
     def text(self, op, **arguments):
         return json.dumps({"id": f"c{next(self._ids)}", "op": op, **arguments}).encode()

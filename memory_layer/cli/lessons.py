@@ -1,0 +1,274 @@
+"""Verbs for episodes and lessons."""
+
+import contextlib
+import warnings
+from typing import Any, get_args
+
+import click
+import yaml
+
+from memory_layer.base.text import in_brief
+from memory_layer.base.times import local_time
+from memory_layer.cli import common
+from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.cli.filters import query_options
+from memory_layer.lessons.experience import Experience, episode_in_full, eras, up_to_date
+from memory_layer.lessons.lesson import Kind
+from memory_layer.lessons.meaning import DEFAULT_MODEL
+from memory_layer.lessons.shelf import ACTIVE, Shelf
+from memory_layer.lessons.store import Store
+from memory_layer.timeline.query import Query
+
+warnings.showwarning = lambda message, *_, **__: common.warn(message)
+
+
+def _print_lessons(found: list[dict[str, Any]], empty: str) -> None:
+    rows = [
+        (each["lesson_id"], f"{each['confidence']:.2f}", each["tier"], each["text"])
+        for each in found
+    ]
+    print_table(("LESSON", "CONFIDENCE", "TIER", ""), rows, empty=empty)
+
+
+@click.command()
+@click.option("--mid-task", is_flag=True, help="Don't wait for running tasks to end.")
+@click.option(
+    "--embeddings/--no-embeddings",
+    default=None,
+    help="From now on, also recall by meaning. It downloads a model.",
+)
+@click.option(
+    "--model",
+    metavar="NAME",
+    help=f"A sentence-transformers model or folder. Default: {DEFAULT_MODEL}.",
+)
+@common.json_option
+@common.place_options
+def reflect(
+    place: Place, mid_task: bool, embeddings: bool | None, model: str | None, as_json: bool
+) -> None:
+    """Learn from the finished episodes now, and propose edits to the task tables."""
+    chosen = model or (None if embeddings is None else DEFAULT_MODEL * embeddings)
+    with Experience(place.existing().path) as experience:
+        found = experience.reflect(mid_task=mid_task, model=chosen)
+    if found["postponed"]:
+        common.warn("a task is running, so the rest is left for later; --mid-task goes on anyway")
+    if as_json:
+        print_json(found)
+        return
+    say(f"{found['episodes']} new episodes; {found['archived']} lessons archived")
+    _print_lessons(found["new_lessons"], "no new lessons")
+    for each in found["proposals"]:
+        print()
+        say(f"proposed for the top of `{each['table']}` in {each['task']}'s table:")
+        say(
+            "  - "
+            + yaml.safe_dump(
+                each["row"],
+                default_flow_style=True,
+                sort_keys=False,
+                allow_unicode=True,
+                width=1000,
+            ).strip()
+        )
+        say(f"  # {each['evidence']}")
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@click.option("--task", help="A task's name.")
+@click.option("--phase")
+@click.option("--code")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    callback=common.named_values,
+    metavar="NAME=VALUE",
+    help="Repeatable.",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=5,
+    show_default=True,
+    help="0 for all that fit in the tokens.",
+)
+@click.option("--tokens", type=click.IntRange(1), default=500, show_default=True)
+@common.json_option
+@common.place_options
+def recall(
+    place: Place, text: tuple[str, ...], limit: int, as_json: bool, **situation: Any
+) -> None:
+    """Give the few best lessons for a question or a situation."""
+    if not text and not any(situation[key] for key in ("task", "phase", "code")):
+        raise click.UsageError("give some TEXT, or --task, --phase or --code")
+    found = place.archive().recall(" ".join(text), limit=limit or 1000, **situation)
+    print_json(found) if as_json else _print_lessons(found, "no lesson bears on that")
+
+
+class _ListsByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names_one = args and (not args[0].startswith("-") or args[0] in ("-h", "--help"))
+        return super().parse_args(ctx, args if names_one else ["list", *args])
+
+
+@click.group(cls=_ListsByDefault)
+def lessons() -> None:
+    """List, explain and forget lessons."""
+
+
+@lessons.command("list")
+@click.option("--task", help="A task's name.")
+@click.option("--kind", type=click.Choice(get_args(Kind)))
+@click.option("--all", "everything", is_flag=True, help="Archived and forgotten ones too.")
+@common.limit_option
+@common.json_option
+@common.place_options
+def list_(
+    place: Place, task: str | None, kind: str | None, everything: bool, limit: int, as_json: bool
+) -> None:
+    """List lessons, the surest first."""
+    with contextlib.closing(Store.reading(place.existing().lessons)) as store:
+        clause = (
+            f"WHERE (?1 IS NULL OR task = ?1) AND (?2 IS NULL OR kind = ?2) AND (?3 OR "
+            f"{ACTIVE}) ORDER BY confidence DESC LIMIT ?4"
+        )
+        now = eras(store, place.data_dir)
+        found = [
+            lesson.view(now)
+            for lesson in Shelf(store).select(clause, task, kind, everything, limit or -1)
+        ]
+    print_json(found) if as_json else _print_lessons(
+        found, "no lessons: `memory-layer reflect` makes them"
+    )
+
+
+@lessons.command()
+@click.argument("lesson_id", metavar="LESSON")
+@common.json_option
+@common.place_options
+def explain(place: Place, lesson_id: str, as_json: bool) -> None:
+    """Show a lesson with its trigger and its source episodes."""
+    with contextlib.closing(Store.reading(place.existing().lessons)) as store:
+        lesson = Shelf(store).find(lesson_id)
+        sources = [
+            episode.row()
+            for key in lesson.episodes
+            for episode in store.each_episode("WHERE id = ?", key)
+        ]
+        found = lesson.view(eras(store, place.data_dir)) | lesson.model_dump(
+            include={"uses", "created"}
+        )
+    if as_json:
+        print_json(found | {"episodes": sources})
+        return
+    facts = {
+        "lesson": found["text"],
+        "trigger": in_brief(found["trigger"] | {"when": lesson.when and str(lesson.when)}),
+        "confidence": f"{lesson.confidence:.2f}, {lesson.tier}, after {lesson.uses} uses",
+        "learnt": joined(local_time(lesson.created), lesson.version, by="; last seen in version "),
+    }
+    print_table(
+        ("", ""),
+        [
+            *facts.items(),
+            *common.listed("episodes", (f"{e['episode_id']}  {e['summary']}" for e in sources)),
+        ],
+    )
+
+
+@lessons.command()
+@click.argument("lesson_id", metavar="LESSON")
+@click.option("--undo", is_flag=True, help="Bring it back.")
+@common.place_options
+def forget(place: Place, lesson_id: str, undo: bool) -> None:
+    """Never recall a lesson again, even if its evidence recurs."""
+    with contextlib.closing(Store.writing(place.existing().lessons)) as store, store.transaction():
+        shelf = Shelf(store)
+        lesson = shelf.find(lesson_id)
+        if undo == (lesson.tier == "forgotten"):
+            shelf.save(lesson.model_copy(update={"tier": "short_term" if undo else "forgotten"}))
+    say(f"{'kept' if undo else 'forgotten'}: {lesson.sentence()}")
+
+
+@lessons.command()
+@common.json_option
+@common.place_options
+def stats(place: Place, as_json: bool) -> None:
+    """Count episodes and lessons."""
+    with up_to_date(place.existing()) as store:
+        found = Shelf(store).statistics()
+    print_json(found) if as_json else print_table(
+        ("", ""), [(k, in_brief(v) if isinstance(v, dict) else v) for k, v in found.items()]
+    )
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@query_options
+@common.limit_option
+@common.json_option
+@common.place_options
+def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_json: bool) -> None:
+    """List the newest episodes, or those with some TEXT in them."""
+    found = [each.row() for each in place.archive().episodes(query, limit, " ".join(text))]
+    common.note_limit(len(found), limit)
+    if as_json:
+        print_json(found)
+    else:
+        rows = [
+            (
+                e["episode_id"],
+                local_time(e["wall_time"]),
+                e["verdict"],
+                f"{e['reward']:.2f}",
+                e["summary"],
+            )
+            for e in found
+        ]
+        print_table(
+            ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY"), rows, empty="no episodes"
+        )
+
+
+@click.command()
+@click.argument("episode_id", metavar="EPISODE")
+@click.option("--phase", help="Only this phase's events.")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=200,
+    show_default=True,
+    help="With more events than this, ask by phase. 0 for all.",
+)
+@common.json_option
+@common.place_options
+def episode(place: Place, episode_id: str, phase: str | None, limit: int, as_json: bool) -> None:
+    """Show an episode and its events."""
+    with up_to_date(place.existing()) as store:
+        found = episode_in_full(store, episode_id, phase, limit)
+    if as_json:
+        print_json(found)
+        return
+    say(
+        f"{found['episode_id']}: {found['summary']}; {found['verdict']}, reward "
+        f"{found['reward']:.2f}"
+    )
+    seqs = {event["id"]: event["seq"] for event in found["events"]}
+    rows = [
+        (
+            e["seq"],
+            seqs.get(e["parent"]),
+            f"{e['wall_time'] - found['wall_time']:.2f} s",
+            e.get("phase"),
+            joined(e["type"], e.get("code"), by=" "),
+            in_brief({"": e["data"].get("message")})[1:],
+        )
+        for e in found["events"]
+    ]
+    print_table(
+        ("SEQ", "CAUSE", "AT", "PHASE", "EVENT", ""),
+        rows,
+        empty=f"{found['event_count']} events: give --phase, one of {', '.join(found['phases'])}",
+    )

@@ -1,0 +1,23 @@
+"""The verb that serves the memory over MCP."""
+
+import click
+
+from memory_layer.base.needs import need_extra
+from memory_layer.cli.common import Place, place_options
+
+
+@click.command()
+@click.option(
+    "--allow-write",
+    is_flag=True,
+    help="Also offer the tools that change a plan or record an episode.",
+)
+@place_options
+def mcp(place: Place, allow_write: bool) -> None:
+    """Serve the memory to a model's MCP client, on stdio. It can't command the robot."""
+    need_extra("mcp", "this", "mcp")
+    from memory_layer.mcp.server import build
+
+    build(
+        place.archive(must_exist=False), place.data_dir, place.namespace, allow_write=allow_write
+    ).run()

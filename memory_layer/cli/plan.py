@@ -1,0 +1,273 @@
+"""The verbs under `plan`."""
+
+import contextlib
+import functools
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.text import in_brief
+from memory_layer.base.times import local_time
+from memory_layer.cli import common
+from memory_layer.cli.common import Number, Place, print_json, print_table, say
+from memory_layer.config.loading import load_config
+from memory_layer.plans import book, views
+from memory_layer.plans.model import Plan, Progress
+from memory_layer.plans.questions import ask
+from memory_layer.plans.tell import propose
+from memory_layer.ros.planning import change_plan
+from memory_layer.timeline.log import LogReader
+
+_Verb = Callable[..., Any]
+
+
+@click.group()
+def plan() -> None:
+    """Keep a work order as a tree of steps, revise it, and ask about it."""
+
+
+def _on_a_plan(verb: _Verb) -> _Verb:
+    which = click.option("--work-order", "-w", help="Default: the only plan under way.")
+    return which(common.json_option(common.place_options(verb)))
+
+
+def _read(place: Place, work_order: str | None, *, create: bool = False) -> Plan:
+    with contextlib.closing(LogReader(place.data_dir.log)) as log:
+        return book.find(log, work_order, create=create)
+
+
+def _send(
+    place: Place,
+    work_order: str | None,
+    as_json: bool,
+    operations: list[dict[str, Any]],
+    **more: Any,
+) -> None:
+    reply = change_plan(
+        place.data_dir,
+        place.namespace,
+        work_order=work_order,
+        operations=operations,
+        by=common.user(),
+        **more,
+    )
+    for warning in reply["warnings"]:
+        common.warn(warning)
+    if as_json:
+        print_json(reply["plan"] | {"now_stale": reply["now_stale"]})
+        return
+    print("\n".join(views.tree(Progress(_read(place, reply["plan"]["work_order"])))))
+    if reply["now_stale"]:
+        say(f"done by the robot, and now stale: {', '.join(reply['now_stale'])}")
+
+
+def _operation(op: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> None:
+    def send(place: Place, work_order: str | None, as_json: bool, **arguments: Any) -> None:
+        given = {
+            key: value
+            for key, value in arguments.items()
+            if value not in (None, ()) or key == "value"
+        }
+        _send(place, work_order, as_json, [{"op": op, **given}])
+
+    plan.command(op, help=summary)(
+        functools.reduce(lambda verb, add: add(verb), reversed(parameters), _on_a_plan(send))
+    )
+
+
+_step = click.argument("step")
+_details = (
+    click.option("--task", help="The task that performs it. A step with none is a group."),
+    click.option("--title"),
+    click.option(
+        "--slot",
+        "slots",
+        multiple=True,
+        callback=common.named_values,
+        metavar="NAME=VALUE",
+        help="Repeatable.",
+    ),
+)
+_operation(
+    "add",
+    "Add a step. A new work order begins a new plan.",
+    _step,
+    *_details,
+    click.option("--parent", metavar="STEP", help="The group that it is in."),
+    click.option("--after", multiple=True, metavar="STEP", help="What it waits for; repeatable."),
+)
+_operation(
+    "depend",
+    "Make STEP wait for the step ON.",
+    _step,
+    click.argument("on"),
+    click.option("--remove", is_flag=True, help="Stop waiting."),
+)
+_operation("merge", "STEP is the same work as INTO: keep that one.", _step, click.argument("into"))
+_operation(
+    "replace", "Put a new step, BY, in STEP's place.", _step, click.argument("by"), *_details
+)
+_operation("rollback", "STEP and all under it no longer count.", _step)
+_operation("undo", "Take back the last change.")
+_operation(
+    "set",
+    "Set a slot of the plan, or of one step.",
+    click.argument("slot"),
+    click.argument("value", callback=lambda _, __, text: common.typed(text)),
+    click.option("--step"),
+)
+
+
+def _question(question: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> None:
+    def answer(
+        place: Place,
+        work_order: str | None,
+        as_json: bool,
+        step: str | None = None,
+        slot: str | None = None,
+    ) -> None:
+        found = ask(Progress(_read(place, work_order)), question, step, slot)
+        if as_json:
+            print_json(found)
+        for line in () if as_json else found["text"].split("\n"):
+            say(line)
+
+    plan.command(question, help=summary)(
+        functools.reduce(lambda verb, add: add(verb), reversed(parameters), _on_a_plan(answer))
+    )
+
+
+_question("ready", "What can start now?")
+_question("blocked", "What is blocked, and by what?", click.argument("step", required=False))
+_question("replaced", "What replaced this step?", _step)
+_question("before", "What was this slot before?", click.argument("slot"), click.option("--step"))
+
+
+@plan.command()
+@click.option("--mermaid", is_flag=True, help="As a Mermaid diagram.")
+@click.option(
+    "--digest",
+    type=click.IntRange(30),
+    metavar="TOKENS",
+    help="For a prompt, within so many tokens.",
+)
+@_on_a_plan
+def show(
+    place: Place, work_order: str | None, mermaid: bool, digest: int | None, as_json: bool
+) -> None:
+    """Show the plan as a tree."""
+    progress = Progress(_read(place, work_order))
+    text = (
+        views.mermaid(progress)
+        if mermaid
+        else views.digest(progress, digest)
+        if digest
+        else "\n".join(views.tree(progress))
+    )
+    print_json(progress.view() | {"text": text}) if as_json else print(text)
+
+
+@plan.command()
+@_on_a_plan
+def history(place: Place, work_order: str | None, as_json: bool) -> None:
+    """List every change, those undone too."""
+    changes = _read(place, work_order).changes
+    if as_json:
+        print_json([change.model_dump(exclude={"before"}) for change in changes])
+        return
+    rows = [
+        (n, local_time(c.wall_time), c.by, "undone" * c.undone, in_brief(each))
+        for n, c in enumerate(changes, 1)
+        for each in c.operations
+    ]
+    print_table(("", "WHEN", "BY", "", "OPERATION"), rows)
+
+
+@plan.command("list")
+@common.limit_option
+@common.json_option
+@common.place_options
+def list_(place: Place, limit: int, as_json: bool) -> None:
+    """List the plans."""
+    with contextlib.closing(LogReader(place.existing().log)) as log:
+        found = [Progress(each) for each in book.plans(log, limit)]
+    if as_json:
+        print_json([each.view() for each in found])
+    else:
+        print_table(
+            ("WORK ORDER", "STEPS", "STATUS"),
+            [
+                (p.plan.work_order, len(p.plan.steps) - 1, p.describe(p.plan.work_order))
+                for p in found
+            ],
+            empty="no plans",
+        )
+
+
+def _known_tasks(place: Place, config: Path | None) -> dict[str, list[str]]:
+    if config:
+        return {name: table.slots for name, table in load_config(config)[1].items()}
+    with contextlib.closing(LogReader(place.data_dir.log)) as log:
+        return {
+            table["task"]: table.get("slots", [])
+            for table in (log.recall("running") or {}).get("tables", [])
+        }
+
+
+@plan.command()
+@click.argument("instruction")
+@click.option(
+    "--url",
+    envvar="MEMORY_LAYER_LLM_URL",
+    show_envvar=True,
+    required=True,
+    help="An OpenAI-compatible endpoint, such as http://localhost:8080/v1.",
+)
+@click.option("--model", envvar="MEMORY_LAYER_LLM_MODEL", show_envvar=True, required=True)
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path, resolve_path=True),
+    metavar="FILE",
+    help="For its tasks. Default: those that the nodes last ran with.",
+)
+@click.option(
+    "--timeout", type=Number(0.1, 3600), default=60.0, show_default=True, metavar="SECONDS"
+)
+@click.option("--yes", "-y", is_flag=True, help="Apply without asking.")
+@_on_a_plan
+def tell(
+    place: Place,
+    instruction: str,
+    work_order: str | None,
+    config: Path | None,
+    yes: bool,
+    as_json: bool,
+    **endpoint: Any,
+) -> None:
+    """Have a language model propose operations, and apply them once you agree.
+
+    Its key, if it needs one, is $MEMORY_LAYER_LLM_KEY.
+    """
+    if not (tasks := _known_tasks(place, config)):
+        raise MemoryLayerError(
+            "no task table is known: give --config, or run the nodes with one first"
+        )
+    before = _read(place, work_order, create=True)
+    wanted, after = propose(before, instruction, tasks, **endpoint)
+    operations = [each.model_dump(exclude_defaults=True) for each in wanted]
+    for line in [
+        *(json.dumps(each, ensure_ascii=False) for each in operations),
+        "",
+        *views.tree(Progress(after)),
+    ]:
+        common.tell(line)
+    if not yes:
+        print("Apply these? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise MemoryLayerError("nothing was changed")
+    _send(place, before.work_order, as_json, operations, revision=len(before.changes))

@@ -1,0 +1,1 @@
+"""Episodes, and the lessons that they teach: judge, distil, consolidate and recall."""

@@ -1,0 +1,204 @@
+"""Finding the inputs that separate a phase's failures from its successes.
+
+Only an episode's first try at a phase counts, since retries repeat its inputs. Each candidate gets
+Fisher's exact test, and must beat ALPHA divided by the number of all candidates, of every task.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_layer.cases.triggers import stable
+from memory_layer.lessons.episode import Episode
+from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson, When
+
+ALPHA = 0.02
+_SIDES: tuple[Literal[">", "<"], ...] = (">", "<")
+_CUTS, _CATEGORIES, _FEWEST_FAILURES, _MOST_CAUSES = 24, 20, 4, 3
+
+Mask = NDArray[np.bool_]
+
+
+def chance(hits: int, count: int, all_hits: int, total: int) -> float:
+    """Of at least so many hits among `count`, if they were drawn at random."""
+
+    def ways(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    tail = range(max(hits, count + all_hits - total), min(count, all_hits) + 1)
+    return sum(
+        math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - ways(total, count))
+        for k in tail
+    )
+
+
+def _between(low: float, high: float) -> float:
+    """The roundest number strictly between two."""
+    rounded = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 17))
+    return next((value for value in rounded if low < value < high), (low + high) / 2)
+
+
+def _surprise(inside: Mask, failed: Mask) -> NDArray[np.float64]:
+    """The likelihood ratio of each row of `inside`; 0 where failures are no commoner inside."""
+    count, hits, total, all_hits = (
+        inside.sum(axis=1),
+        (inside & failed).sum(axis=1),
+        len(failed),
+        failed.sum(),
+    )
+    cells = np.array([hits, count - hits, all_hits - hits, total - count - all_hits + hits])
+    expected = (
+        np.array(
+            [
+                count * all_hits,
+                count * (total - all_hits),
+                (total - count) * all_hits,
+                (total - count) * (total - all_hits),
+            ]
+        )
+        / total
+    )
+    ratio = (cells * np.log(np.maximum(cells, 1e-9) / np.maximum(expected, 1e-9))).sum(axis=0)
+    return np.where(hits > expected[0], ratio, 0)
+
+
+@dataclass(frozen=True)
+class _Input:
+    name: str
+    known: Mask
+    values: NDArray[Any]  # floats, or objects for one that isn't a number
+
+    def candidates(self, rows: Mask, cuts: int) -> tuple[list[When], Mask]:
+        values = self.values[rows]
+        if values.dtype == object:
+            common = [
+                value
+                for value, count in Counter(values.tolist()).most_common(_CATEGORIES)
+                if _FEWEST_FAILURES <= count < len(values)
+            ]
+            return [
+                When(input=self.name, op="=", value=value) for value in common
+            ], values == np.array(common, object)[:, None]
+        distinct = np.unique(values)
+        places = np.unique(
+            np.linspace(0, len(distinct) - 2, min(cuts, max(0, len(distinct) - 1)))
+            .round()
+            .astype(int)
+        )
+        above = values > distinct[places, None]
+        # The thresholds are found only for the winner, so these hold the value below each cut.
+        whens = [
+            When.model_construct(input=self.name, op=op, value=float(low))
+            for op in _SIDES
+            for low in distinct[places]
+        ]
+        return whens, np.vstack((above, ~above))
+
+
+class Sample:
+    """First tries at one phase of one task, oldest first."""
+
+    def __init__(
+        self, phase: str, rows: Sequence[tuple[Episode, str | None, Mapping[str, Any]]]
+    ) -> None:
+        self.phase, self.rows = phase, rows
+        self.codes = np.array([code for _, code, _ in rows], object)
+        self.failures = [
+            code
+            for code, count in Counter(self.codes.tolist()).items()
+            if code is not None and count >= _FEWEST_FAILURES
+        ]
+        self.inputs = []
+        for name in (
+            dict.fromkeys(name for _, _, inputs in rows for name in inputs) if self.failures else ()
+        ):
+            values = [inputs.get(name) for _, _, inputs in rows]
+            numeric = all(value is None or type(value) in (int, float) for value in values)
+            column = np.array(values, float if numeric else object)
+            known = (
+                np.isfinite(column)
+                if numeric
+                else np.array([value is not None for value in values])
+            )
+            self.inputs.append(_Input(name, known, column))
+        self.tests = len(self.failures) * sum(
+            len(each.candidates(each.known, _CUTS)[0]) for each in self.inputs
+        )
+
+    def _best(self, rows: Mask, failed: Mask) -> tuple[float, _Input | None]:
+        best: tuple[float, _Input | None] = (1.0, None)
+        for each in self.inputs:
+            own = rows & each.known
+            whens, inside = each.candidates(own, _CUTS)
+            if whens and failed[own].any():
+                chosen = inside[_surprise(inside, failed[own]).argmax()]
+                found = chance(
+                    int((chosen & failed[own]).sum()),
+                    int(chosen.sum()),
+                    int(failed[own].sum()),
+                    int(own.sum()),
+                )
+                best = (found, each) if found < best[0] else best
+        return best
+
+    def _sharpened(self, each: _Input, rows: Mask, failed: Mask) -> When:
+        own = rows & each.known
+        whens, inside = each.candidates(own, 1000)
+        when = whens[_surprise(inside, failed[own]).argmax()]
+        if when.op == "=":
+            return when
+        low = float(when.value)
+        return When(
+            input=each.name,
+            op=when.op,
+            value=_between(low, float(each.values[own & (each.values > low)].min())),
+        )
+
+    def tally(self, code: str, when: When) -> Lesson:
+        """A condition's evidence: this failure, against successes."""
+        sides: dict[bool | None, list[tuple[Episode, bool]]] = {True: [], False: [], None: []}
+        for episode, found, inputs in self.rows:
+            if found in (None, code):
+                sides[when.holds(inputs)].append((episode, found is not None))
+        sources = [episode for episode, failed in sides[True] if failed]
+        latest = sources[-1] if sources else self.rows[-1][0]
+        return Lesson(
+            **latest.model_dump(include={"task", "origin", "era", "version"}),
+            kind="condition",
+            phase=self.phase,
+            code=code,
+            when=when,
+            hits=len(sources),
+            count=len(sides[True]),
+            otherwise=(sum(failed for _, failed in sides[False]), len(sides[False])),
+            episodes=[episode.episode_id for episode in sources[-SOURCES_KEPT:]],
+        )
+
+    def lessons(self, all_tests: int) -> Iterator[Lesson]:
+        """After each cause, only the rest is searched, so that its proxies drop out."""
+        for code in self.failures:
+            failed = self.codes == code
+            rows = failed | np.array([found is None for found in self.codes])
+            for _ in range(_MOST_CAUSES):
+                found, each = self._best(rows, failed)
+                if each is None or found * all_tests > ALPHA:
+                    break
+                when = self._sharpened(each, rows, failed)
+                yield self.tally(code, when)
+                rows = rows & ~np.array([bool(when.holds(inputs)) for _, _, inputs in self.rows])
+
+
+def samples_of(episodes: Sequence[Episode]) -> list[Sample]:
+    by_phase: dict[str, list[tuple[Episode, str | None, Mapping[str, Any]]]] = {}
+    for episode in episodes:
+        for first in {each.phase: each for each in reversed(episode.tries)}.values():
+            code = None if first.ok else stable(first.code)
+            by_phase.setdefault(first.phase, []).append(
+                (episode, code, first.signals | first.inputs)
+            )
+    return [Sample(phase, rows) for phase, rows in by_phase.items()]

@@ -1,0 +1,66 @@
+"""What one episode shows: each lesson that it bears on, and whether things then went well."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memory_layer.cases.triggers import stable
+from memory_layer.lessons.episode import Episode, Try
+from memory_layer.lessons.lesson import Lesson
+
+_MOST_ACTIONS = 12
+
+
+def _adjustment(before: Try, after: Try) -> str:
+    """How the inputs were changed, if only one or two clearly were."""
+    changes = []
+    for name in sorted(before.inputs.keys() & after.inputs.keys()):
+        old, new = before.inputs[name], after.inputs[name]
+        if isinstance(old, str | bool) or isinstance(new, str | bool):
+            changes += [f"{name} = {stable(str(new))}"] * (stable(str(old)) != stable(str(new)))
+        elif abs(new - old) > 0.2 * max(abs(old), abs(new)):
+            changes.append(f"{'higher' if new > old else 'lower'} {name}")
+    return f" with {' and '.join(changes)}" if 0 < len(changes) <= 2 else ""
+
+
+def observations(episode: Episode) -> Iterator[tuple[Lesson, bool]]:
+    own: dict[str, Any] = episode.model_dump(include={"task", "origin", "era", "version"})
+    succeeded = episode.outcome == "succeeded"
+    for place, failed in enumerate(episode.tries):
+        if not failed.ok and failed.then:
+            again = next(
+                (each for each in episode.tries[place + 1 :] if each.phase == failed.phase), None
+            )
+            if again or episode.outcome in ("succeeded", "failed"):
+                action = failed.then + (_adjustment(failed, again) if again else "")
+                yield (
+                    Lesson(
+                        kind="recovery",
+                        phase=failed.phase,
+                        code=stable(failed.code),
+                        action=action,
+                        **own,
+                    ),
+                    again.ok if again else succeeded,
+                )
+    for held in episode.takeovers:
+        done = [*held.notes, *[f"resumed at {held.resumed_phase}"] * bool(held.resumed_phase)]
+        if done or held.reason:
+            where = {
+                "phase": held.phase or "",
+                "code": stable(held.code),
+                "about": held.reason or "",
+            }
+            yield (
+                Lesson(
+                    kind="operator", action="; ".join(done) or "no note was left", **where, **own
+                ),
+                succeeded,
+            )
+    if 0 < len(episode.actions) <= _MOST_ACTIONS and episode.outcome in ("succeeded", "failed"):
+        good = episode.reward >= 0.5 if episode.judged_by == "caller" else succeeded
+        yield (
+            Lesson(
+                kind="approach", action=", then ".join(episode.actions), about=episode.goal, **own
+            ),
+            good,
+        )

@@ -1,0 +1,114 @@
+"""An episode, and how it is judged."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field
+
+from memory_layer.base.payload import Payload
+from memory_layer.base.text import shorten
+
+
+class Try(Payload):
+    """An attempt, or an agent's step that can fail."""
+
+    phase: str
+    ok: bool
+    code: str | None = None
+    inputs: dict[str, Any] = {}
+    signals: dict[str, Any] = {}
+    then: str | None = Field(None, description="What was done about its failure.")
+
+
+class Help(Payload):
+    """A takeover."""
+
+    phase: str | None
+    code: str | None = Field(description="Of the failure before it.")
+    reason: str | None
+    notes: list[str]
+    resumed_phase: str | None
+
+
+class Episode(Payload):
+    episode_id: str
+    task: str
+    goal: str
+    origin: str = Field(description="robot or agent.")
+    robot_id: str | None = None
+    work_order: str | None = None
+    version: str | None = None
+    era: str = Field("", description="Changes when the software or a model does.")
+    wall_time: float
+    duration: float
+    outcome: str = Field(description="succeeded, failed, aborted or interrupted.")
+    code: str | None = None
+    tries: list[Try] = []
+    takeovers: list[Help] = []
+    actions: list[str] = []
+    phases: list[str] = []
+    verdict: str = ""
+    reward: float = 0
+    judged_by: str = Field("rules", description="rules or caller.")
+    summary: str = ""
+
+    def as_task(self) -> dict[str, Any]:
+        """What a query looks at."""
+        history = [{"phase": each.phase, "code": each.code} for each in self.tries]
+        return self.row() | {
+            "task_id": self.episode_id,
+            "status": self.outcome,
+            "phase": None,
+            "history": history,
+        }
+
+    def row(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"tries", "takeovers", "actions"})
+
+
+def judge(
+    episode: Episode,
+    usual_duration: float | None,
+    reward: float | None = None,
+    verdict: str | None = None,
+) -> None:
+    """A success starts at 1, and loses a share for each setback, takeover and delay."""
+    failures = [each for each in episode.tries if not each.ok]
+    if episode.outcome == "succeeded":
+        pace = (
+            min(1, 1.2 * usual_duration / episode.duration)
+            if usual_duration and episode.duration
+            else 1
+        )
+        own = max(0.25, 0.85 ** len(failures) * 0.6 ** len(episode.takeovers) * max(0.7, pace**0.5))
+        episode.verdict = (
+            "assisted" if episode.takeovers else "recovered" if failures else "success"
+        )
+    else:
+        own = (
+            0.2
+            * len({each.phase for each in episode.tries if each.ok})
+            / max(1, len(episode.phases))
+            / (1 + len(episode.takeovers))
+        )
+        episode.verdict = "failure"
+    episode.reward, episode.verdict = (
+        round(own, 3) if reward is None else reward,
+        verdict or episode.verdict,
+    )
+    episode.judged_by = "rules" if reward is None and verdict is None else "caller"
+    episode.summary = _summary(episode, failures)
+
+
+def _summary(episode: Episode, failures: Sequence[Try]) -> str:
+    setbacks = dict.fromkeys(
+        " in ".join(filter(None, (each.code, each.phase))) for each in failures
+    )
+    parts = [
+        f"{shorten(episode.goal, 100)} "
+        f"{episode.outcome}{f' ({episode.code})' if episode.code else ''} after "
+        f"{episode.duration:.1f} s",
+        *[f"failures: {', '.join(setbacks)}"] * bool(failures),
+        *[f"takeovers: {len(episode.takeovers)}"] * bool(episode.takeovers),
+    ]
+    return shorten(" ".join("; ".join(parts).split()), 300)

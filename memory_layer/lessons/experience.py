@@ -1,0 +1,170 @@
+"""`Experience`: episodes and lessons, for any program. It needs no ROS and no running node."""
+
+import contextlib
+import os
+import sqlite3
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.lessons import from_log, reflection
+from memory_layer.lessons.meaning import Meaning
+from memory_layer.lessons.recall import Situation, recall
+from memory_layer.lessons.shelf import Shelf
+from memory_layer.lessons.store import Store
+from memory_layer.lessons.trace import Trace, check_reward
+from memory_layer.timeline.log import LenientReader
+
+
+def eras(store: Store, data_dir: DataDir) -> dict[str, str | None]:
+    with contextlib.closing(LenientReader(data_dir.log)) as log:
+        return {"robot": from_log.era_now(log), "agent": store.get("agent_era")}
+
+
+@contextlib.contextmanager
+def up_to_date(data_dir: DataDir) -> Iterator[Store]:
+    """With the tasks that have finished since the last reflection, if it can be written."""
+    with (
+        contextlib.suppress(MemoryLayerError, sqlite3.Error),
+        contextlib.closing(Store.writing(data_dir.lessons)) as store,
+        contextlib.closing(LenientReader(data_dir.log)) as log,
+    ):
+        reflection.collect(store, log)
+    with contextlib.closing(Store.reading(data_dir.lessons)) as store:
+        yield store
+
+
+def episode_in_full(store: Store, given: str, phase: str | None, limit: int) -> dict[str, Any]:
+    """A long one comes without its events, which are then asked for by phase."""
+    episode = store.episode(given)
+    if phase is not None and phase not in episode.phases:
+        raise MemoryLayerError(
+            f"{episode.episode_id} has no phase {phase!r}; {choices(phase, episode.phases)}"
+        )
+    events = store.events(episode.episode_id, phase)
+    shown = events[-limit:] if phase is not None or not limit or len(events) <= limit else []
+    return episode.row() | {
+        "takeovers": [each.model_dump() for each in episode.takeovers],
+        "event_count": len(events),
+        "events": shown,
+    }
+
+
+class Experience:
+    """Safe to share between threads, and to use from several processes at once."""
+
+    def __init__(
+        self, data_dir: str | os.PathLike[str] | None = None, *, namespace: str = ""
+    ) -> None:
+        self._data_dir = DataDir.find(data_dir, namespace)
+        self._lock = threading.RLock()
+        self._meaning: tuple[str, Meaning] | None = None
+        self._opened: Store | None = None
+        self._writable = False
+
+    def _store(self, *, write: bool) -> Store:
+        if write and not self._writable:
+            files.make_folder(self._data_dir.path)
+            self._opened, self._writable, self._meaning = (
+                Store.writing(self._data_dir.lessons),
+                True,
+                None,
+            )
+        elif self._opened is None or not (self._writable or self._opened.get("identity")):
+            if self._opened:  # it may be the empty one that stood for a missing file
+                self._opened.close()
+            self._opened = Store.reading(self._data_dir.lessons)
+        return self._opened
+
+    def close(self) -> None:
+        with self._lock:
+            if self._opened:
+                self._opened.close()
+            self._opened, self._writable, self._meaning = None, False, None
+
+    def __enter__(self) -> "Experience":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(
+        self,
+        goal: str,
+        *,
+        task: str | None = None,
+        inputs: dict[str, Any] | None = None,
+        version: str | None = None,
+    ) -> Trace:
+        """Begin an episode. Those of one `task`, by default the goal, are learnt from together."""
+        if not isinstance(goal, str) or not goal.strip():
+            raise MemoryLayerError("an episode needs a goal, as text")
+        start = {
+            "goal": goal,
+            "task": str(task or goal)[:200],
+            "inputs": inputs or {},
+            "version": version and str(version),
+        }
+        with self._lock:
+            return Trace(self._store(write=True), self._lock, start)
+
+    def reflect(self, *, mid_task: bool = False, model: str | None = None) -> dict[str, Any]:
+        """Learn from the episodes so far. A `model` turns on recall by meaning; "" turns it off."""
+        with self._lock:
+            store = self._store(write=True)
+            found = reflection.reflect(store, self._data_dir, time.time(), mid_task=mid_task)
+            if model:
+                self._meaning = (model, Meaning(store, self._data_dir.path, model, download=True))
+            if model is not None:
+                store.put("model", model)
+            if not found["postponed"] and (meaning := self._find_meaning(store)):
+                meaning.update()
+            return found
+
+    def _find_meaning(self, store: Store) -> Meaning | None:
+        if not (model := store.get("model")):
+            return None
+        try:
+            if self._meaning is None or self._meaning[0] != model:
+                self._meaning = (model, Meaning(store, self._data_dir.path, model))
+        except MemoryLayerError as error:
+            warnings.warn(f"going by words alone, since {error}", stacklevel=3)
+            return None
+        return self._meaning[1]
+
+    def recall(
+        self,
+        text: str = "",
+        *,
+        task: str | None = None,
+        phase: str | None = None,
+        code: str | None = None,
+        inputs: dict[str, Any] | None = None,
+        limit: int = 5,
+        tokens: int = 500,
+    ) -> list[dict[str, Any]]:
+        """The best lessons for a question, a situation or both. It may be none."""
+        with self._lock:
+            store = self._store(write=False)
+            meaning = self._find_meaning(store) if text.strip() else None
+            situation = Situation(text, task, phase, code, inputs or {})
+            return recall(
+                store,
+                situation,
+                eras(store, self._data_dir),
+                limit=limit,
+                tokens=tokens,
+                nearest=meaning.nearest if meaning else None,
+            )
+
+    def feedback(self, lesson_id: str, outcome: float) -> None:
+        """Say how following a lesson went, from 0 to 1, where no episode will show it."""
+        check_reward(outcome)
+        with self._lock, (store := self._store(write=True)).transaction():
+            shelf = Shelf(store)
+            shelf.use(shelf.find(lesson_id), float(outcome), time.time())

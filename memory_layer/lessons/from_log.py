@@ -1,0 +1,148 @@
+"""A finished task, read from the log as an episode."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from memory_layer.base.text import in_brief, mask_secrets
+from memory_layer.cases.facts import flatten, snapshot_of
+from memory_layer.lessons.episode import Episode, Help, Try
+from memory_layer.tasks.step import digest
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.log import LogReader
+
+MAX_EVENTS = 20_000
+_OF_THE_SOFTWARE = re.compile("model|version|software|policy|firmware|weights|checkpoint")
+
+
+def era_of(log: LogReader, seq: int, version: str | None) -> str:
+    """From the version, and the last that was announced of any model or software."""
+    said = sorted(
+        (e.source, e.code or "", repr(e.data), e.ref or "")
+        for e in log.announcements(seq)
+        if _OF_THE_SOFTWARE.search((e.code or "").lower())
+    )
+    return digest(version, said)[:12]
+
+
+def era_now(log: LogReader) -> str | None:
+    running = log.recall("running")
+    return running and era_of(log, log.last_seq(), running["version"])
+
+
+def _scalars(values: Any) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in flatten(mask_secrets(values or {}))
+        if isinstance(value, str | int | float)
+    }
+
+
+def _recovery(failure: Event, later: Sequence[Event]) -> str | None:
+    for event in later:
+        if event.type == "retry":
+            return "retry"
+        if event.type == "rollback":
+            return f"roll back to {event.data['to']}"
+        if event.type == "resume":
+            return f"an operator resumes at {event.data.get('phase')}"
+        if event.type == "start" and event.attempt:
+            return "retry" if event.phase == failure.phase else f"go to {event.phase}"
+    return None
+
+
+def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[Try]:
+    by_attempt: dict[str | None, list[Event]] = {}
+    for place, event in enumerate(own):
+        by_attempt.setdefault(event.attempt, []).append(event)
+        if event.type in ("success", "fail") and event.scope == "action":
+            snapshot = snapshot_of(event.attempt, by_attempt[event.attempt]) or {}
+            inputs = {
+                "scene_id": task["scene_id"],
+                **snapshot.get("slots", {}),
+                **snapshot.get("inputs", {}),
+            }
+            ok = event.type == "success"
+            then = None if ok else _recovery(event, own[place + 1 : place + 50])
+            yield Try(
+                phase=event.phase or "",
+                ok=ok,
+                code=None if ok else event.code,
+                inputs=_scalars(inputs),
+                signals=_scalars(snapshot.get("signals")),
+                then=then,
+            )
+
+
+def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[Help]:
+    code = None
+    for event in own:
+        if event.type in ("success", "fail"):
+            code = event.code if event.type == "fail" else None
+        key = (
+            event.id
+            if event.type == "takeover"
+            else event.parent
+            if event.code == "taken_over"
+            else None
+        )
+        if key and (held := log.document("takeover", key)):
+            resumed = next(
+                (each["resumed_phase"] for each in held["tasks"] if each["task_id"] == task_id),
+                None,
+            )
+            notes = [each["note"] for each in held["corrections"] if each["note"]]
+            yield Help(
+                phase=event.phase,
+                code=code,
+                reason=held["reason"],
+                notes=notes[:10],
+                resumed_phase=resumed,
+            )
+
+
+def read_episode(task: Mapping[str, Any], log: LogReader) -> tuple[Episode, list[Event]]:
+    events = log.latest(MAX_EVENTS, task_id=task["task_id"])
+    own = [event for event in events if event.origin != "emit"]
+    first, last = (own[0], own[-1]) if own else (None, None)
+    duration = 0.0
+    if first and last:
+        duration = (
+            last.window_time - first.window_time
+            if first.epoch == last.epoch
+            else last.wall_time - first.wall_time
+        )
+    stated = next(
+        (e.data.get("message") or e.data.get("goal") for e in events if e.type == "goal"), None
+    )
+    episode = Episode(
+        **{
+            key: task[key]
+            for key in ("task", "robot_id", "work_order", "version", "wall_time", "code")
+        },
+        episode_id=task["task_id"],
+        goal=str(stated or f"{task['task']} {in_brief(mask_secrets(task['slots']))}".strip()),
+        origin="robot",
+        era=era_of(log, first.seq if first else 0, task["version"]),
+        duration=max(0, duration),
+        outcome=task["status"],
+        tries=list(_tries(task, own)),
+        takeovers=list(_takeovers(task["task_id"], own, log)),
+        phases=list(
+            dict.fromkeys([*(e.phase for e in events if e.phase), *task["table"]["phases"]])
+        ),
+    )
+    return episode, events
+
+
+def given_reward(events: Sequence[Event]) -> tuple[float | None, str | None]:
+    """From the last `reward` event of scope `task`."""
+    for event in reversed(events):
+        reward, verdict = event.data.get("reward"), event.data.get("verdict")
+        if (
+            (event.type, event.scope) == ("reward", "task")
+            and isinstance(reward, int | float)
+            and 0 <= reward <= 1
+        ):
+            return float(reward), verdict if isinstance(verdict, str) else None
+    return None, None

@@ -1,0 +1,130 @@
+"""A lesson: what it is about, its evidence, and how it reads."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from memory_layer.base.payload import Payload
+from memory_layer.base.text import shorten
+from memory_layer.tasks.step import digest
+
+Kind = Literal["recovery", "operator", "condition", "approach"]
+Tier = Literal["short_term", "long_term", "archived", "forgotten"]
+SOURCES_KEPT = 50
+
+
+class When(Payload):
+    input: str
+    op: Literal[">", "<", "="]
+    value: bool | float | str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.input} {self.op} "
+            f"{f'{self.value:g}' if isinstance(self.value, float) else self.value}"
+        )
+
+    def holds(self, inputs: Mapping[str, Any]) -> bool | None:
+        if (given := inputs.get(self.input)) is None:
+            return None
+        if self.op == "=":
+            return bool(given == self.value)
+        if not isinstance(given, int | float):
+            return None
+        return given > float(self.value) if self.op == ">" else given < float(self.value)
+
+
+class Lesson(Payload):
+    """`hits` of `count` went well; for a condition, so many failed where it held."""
+
+    kind: Kind
+    task: str
+    phase: str = ""
+    code: str = ""
+    action: str = ""
+    when: When | None = None
+    about: str = ""  # an operator's reason, or an agent's goal
+    hits: int = 0
+    count: int = 0
+    otherwise: tuple[int, int] = (0, 0)  # for a condition: hits and count where it did not hold
+    episodes: list[str] = []  # the latest
+    origin: str = "robot"
+    era: str = ""
+    version: str | None = None
+    uses: int = 0
+    tier: Tier = "short_term"
+    confidence: float = 0.5
+    created: float = 0
+    touched: float = 0  # when it was last used, or decayed
+
+    @property
+    def id(self) -> str:
+        """Its key: the same on every robot. A threshold may move without making a new lesson."""
+        when = self.when and (
+            self.when.input,
+            self.when.op,
+            self.when.op == "=" and self.when.value,
+        )
+        reason = self.about.casefold() if self.kind == "operator" else ""
+        return digest(
+            self.kind, self.task, self.phase, self.code, self.action.casefold(), when, reason
+        )[:12]
+
+    @property
+    def works(self) -> bool:
+        return 2 * self.hits >= self.count
+
+    @property
+    def topic(self) -> str:
+        """Its own words, without counts, for searching."""
+        when = (
+            f"{self.when.input} {self.when.value if self.when.op == '=' else ''}"
+            if self.when
+            else ""
+        )
+        return " ".join(
+            filter(None, (self.task, self.phase, self.code, self.action, self.about, when))
+        )
+
+    def sentence(self) -> str:
+        where, score = (
+            "/".join(filter(None, (self.task, self.phase))),
+            f"{self.hits} of {self.count}",
+        )
+        action, about = shorten(self.action, 200), shorten(self.about, 120)
+        if self.kind == "condition":
+            return (
+                f"{where} fails with {self.code} when {self.when}: {score}, against "
+                f"{self.otherwise[0]} of {self.otherwise[1]}."
+            )
+        if self.kind == "operator":
+            why = ", ".join(
+                filter(None, (self.code and f"after {self.code}", about and f'because "{about}"'))
+            )
+            return (
+                f"In {where} an operator took over{f' {why}' if why else ''}: {action}. The "
+                f"task then succeeded in {score}."
+            )
+        start = f"After {self.code} in {where}" if self.kind == "recovery" else f'For "{about}"'
+        return (
+            f'{start}, "{action}" {"works" if self.works else "does not help"}: it succeeded '
+            f"in {score}."
+        )
+
+    def view(self, eras: Mapping[str, str | None]) -> dict[str, Any]:
+        """`eras` has the present one for each origin, where that is known."""
+        outdated = eras.get(self.origin) not in (None, self.era)
+        return {
+            "lesson_id": self.id,
+            "text": self.sentence() + " (From before a software or model change.)" * outdated,
+            "trigger": {
+                "task": self.task,
+                "phase": self.phase or None,
+                "code": self.code or None,
+                "when": self.when and self.when.model_dump(),
+            },
+            "action": self.action or None,
+            "works": None if self.when else self.works,
+            **self.model_dump(include={"kind", "hits", "count", "tier", "version"}),
+            "confidence": round(self.confidence, 4),
+            "outdated": outdated,
+        }

@@ -1,0 +1,136 @@
+"""Finding the few lessons that bear on a situation or a question, or none."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from memory_layer.base.text import count_tokens
+from memory_layer.cases.facts import flatten
+from memory_layer.cases.triggers import stable
+from memory_layer.lessons.lesson import Lesson
+from memory_layer.lessons.shelf import ACTIVE, Shelf
+from memory_layer.lessons.store import Store
+from memory_layer.lessons.terms import is_cjk, terms_of
+
+_CANDIDATES, _MOST_TERMS, _COMMON = 20, 32, 400
+_LEAST_SHARE = 0.3  # of a question's weight, that a lesson's words must match
+_FUSION = 60  # the usual constant of reciprocal rank fusion
+_BEST_FIRST = "ORDER BY tier = 'long_term' DESC, confidence DESC"
+
+Nearest = Callable[[str, int], Sequence[int]]
+"""The numbers of the lessons nearest in meaning to a text."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    text: str = ""
+    task: str | None = None
+    phase: str | None = None
+    code: str | None = None
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+
+    def rules_out(self, lesson: Lesson) -> bool:
+        return self.task not in (None, lesson.task) or bool(
+            lesson.when and lesson.when.holds(dict(flatten(dict(self.inputs)))) is False
+        )
+
+
+def _by_keys(store: Store, situation: Situation) -> list[int]:
+    keys = {
+        "task": situation.task,
+        "phase": situation.phase,
+        "code": situation.code and stable(situation.code),
+    }
+    if not (given := {key: value for key, value in keys.items() if value is not None}):
+        return []
+    # With no failure yet, what may go wrong matters most; after one, what to do about it.
+    first = "kind = 'condition' DESC," if situation.code is None else ""
+    clause = " AND ".join(f"{key} = :{key}" for key in given)
+    order = _BEST_FIRST.replace("BY", f"BY {first}")
+    return [
+        number
+        for (number,) in store.db.execute(
+            f"SELECT number FROM lessons WHERE {clause} AND {ACTIVE} {order} LIMIT "
+            f"{2 * _CANDIDATES}",
+            given,
+        )
+    ]
+
+
+def _by_words(store: Store, situation: Situation) -> list[int]:
+    """Ranked by the share of the question that each matches, a rare word weighing more."""
+    execute, terms = store.db.execute, terms_of(situation.text)[:_MOST_TERMS]
+    total = execute("SELECT max(number) FROM lessons").fetchone()[0] or 1
+    quoted = {term: f'"{term}"' + "*" * (len(term) == 1 and is_cjk(term)) for term in terms}
+    counting = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {_COMMON * 2})"
+    spread = {term: execute(counting, (quoted[term],)).fetchone()[0] for term in terms}
+    weights = {
+        term: math.log(1 + total / (count or 1)) * (1 if count else 0.2 if is_cjk(term) else 0.5)
+        for term, count in spread.items()
+    }
+    if not (known := sorted((term for term in terms if spread[term]), key=spread.__getitem__)):
+        return []
+    rare = [
+        term
+        for place, term in enumerate(known)
+        if not place or sum(spread[t] for t in known[: place + 1]) <= _COMMON
+    ]
+    scores: dict[int, tuple[float, bool, float]] = {}
+    for match in dict.fromkeys(
+        (" AND ".join(map(quoted.__getitem__, known)), " OR ".join(map(quoted.__getitem__, rare)))
+    ):
+        for number, own, tier, confidence in execute(
+            "SELECT number, lessons.terms, tier, confidence FROM words CROSS JOIN lessons ON "
+            "number = words.rowid"
+            f" WHERE words MATCH ?1 AND {ACTIVE} AND (?2 IS NULL OR task = ?2) {_BEST_FIRST} "
+            f"LIMIT {_COMMON}",
+            (match, situation.task),
+        ):
+            share = sum(
+                weights[t] for t in known if f" {t}{' ' * (quoted[t][-1] != '*')}" in f" {own} "
+            ) / sum(weights.values())
+            if share >= _LEAST_SHARE:
+                scores[number] = (round(share, 2), tier == "long_term", confidence)
+        if len(scores) >= 5:
+            break
+    best = max(scores.values(), default=(0,))[0]
+    return sorted(
+        (n for n in scores if scores[n][0] >= 0.6 * best), key=scores.__getitem__, reverse=True
+    )[:_CANDIDATES]
+
+
+def recall(
+    store: Store,
+    situation: Situation,
+    eras: Mapping[str, str | None],
+    *,
+    limit: int = 5,
+    tokens: int = 500,
+    nearest: Nearest | None = None,
+) -> list[dict[str, Any]]:
+    """Their texts together fit in `tokens`."""
+    rankings: list[Sequence[int]] = [_by_keys(store, situation)]
+    if situation.text.strip():
+        rankings += [
+            _by_words(store, situation),
+            nearest(situation.text, _CANDIDATES) if nearest else (),
+        ]
+    fused: Counter[int] = Counter()
+    for ranking in rankings:
+        for rank, number in enumerate(ranking):
+            fused[number] += 1 / (_FUSION + rank)  # type: ignore[assignment]
+    order = [number for number, _ in fused.most_common()]
+    lessons = Shelf(store).numbered(
+        f"WHERE number IN (SELECT value FROM json_each(?)) AND {ACTIVE}", json.dumps(order)
+    )
+    found: list[dict[str, Any]] = []
+    for lesson in (lessons[number] for number in order if number in lessons):
+        if len(found) < limit and not situation.rules_out(lesson):
+            view = lesson.view(eras)
+            if (cost := count_tokens(view["text"]) + 1) <= tokens:
+                tokens -= cost
+                found.append(view)
+    return found

@@ -1,0 +1,177 @@
+"""Going over what has happened since the last time: collect, distil and consolidate."""
+
+import contextlib
+import fcntl
+import json
+from collections.abc import Callable
+from typing import Any
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.cases.triggers import stable
+from memory_layer.lessons import conditions, distil, from_log, proposals, trace
+from memory_layer.lessons.episode import Episode
+from memory_layer.lessons.shelf import ACTIVE, DAY, Shelf
+from memory_layer.lessons.store import Store
+from memory_layer.tasks.table import Table
+from memory_layer.timeline.events import new_id
+from memory_layer.timeline.log import LogReader
+
+_AT_ONCE, _REMEMBERED = (
+    50,
+    2000,
+)  # episodes: in one transaction; and of a task, to find conditions in
+_NO_LONGER_TELLING = 1e-3
+
+
+def is_mid_task(log: LogReader) -> bool:
+    return any(
+        task["status"] in ("running", "takeover") for task in log.documents("task", only_open=True)
+    )
+
+
+def _cursor(store: Store, log: LogReader) -> int:
+    identity, seq = store.get("cursor") or (None, 0)
+    return int(seq) if identity == log.identity() else 0
+
+
+def has_work(store: Store, log: LogReader, now: float) -> bool:
+    waiting = store.db.execute("SELECT 1 FROM episodes WHERE NOT distilled LIMIT 1").fetchone()
+    overdue = now - (store.get("reflected") or now) > DAY
+    return bool(
+        waiting or overdue or store.get("unmined") or log.closed("task", _cursor(store, log), 1)
+    )
+
+
+def collect(store: Store, log: LogReader, go_on: Callable[[], bool] = lambda: True) -> None:
+    """Each finished task becomes an episode, and so outlasts the log's retention."""
+    while go_on() and (finished := log.closed("task", _cursor(store, log), _AT_ONCE)):
+        read = [from_log.read_episode(task, log) for _, task in finished]
+        with store.transaction():
+            for episode, events in read:
+                store.add_episode(
+                    episode,
+                    [e.model_dump(mode="json") for e in events],
+                    *from_log.given_reward(events),
+                )
+            store.put("cursor", (log.identity(), finished[-1][0]))
+
+
+def _learn_from(episode: Episode, shelf: Shelf, now: float) -> None:
+    for lesson, went_well in distil.observations(episode):
+        shelf.observe(lesson, went_well, episode.episode_id, episode.wall_time, now)
+    firsts = {each.phase: each for each in reversed(episode.tries)}
+    for lesson in shelf.select(
+        f"WHERE task = ? AND kind = 'condition' AND {ACTIVE} AND created < ?",
+        episode.task,
+        episode.wall_time,
+    ):
+        first = firsts.get(lesson.phase)
+        if (
+            first
+            and lesson.when
+            and lesson.when.holds(first.signals | first.inputs)
+            and (first.ok or stable(first.code) == lesson.code)
+        ):
+            shelf.use(lesson, not first.ok, now)
+
+
+def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
+    """Each is taken and marked in one transaction, so two writers never count one twice."""
+    count, shelf = 0, Shelf(store)
+    while go_on():
+        with store.transaction():
+            episodes = list(
+                store.each_episode(f"WHERE NOT distilled ORDER BY number LIMIT {_AT_ONCE}")
+            )
+            if not episodes:
+                break
+            for episode in episodes:
+                _learn_from(episode, shelf, now)
+                store.db.execute(
+                    "UPDATE episodes SET distilled = 1 WHERE id = ?", (episode.episode_id,)
+                )
+            store.put(
+                "unmined",
+                sorted({*(store.get("unmined") or ()), *(episode.task for episode in episodes)}),
+            )
+        count += len(episodes)
+    return count
+
+
+def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None:
+    samples, shelf, tests = {}, Shelf(store), store.get("tests") or {}
+    for task in store.get("unmined") or ():
+        if not go_on():
+            return
+        episodes = list(
+            store.each_episode(f"WHERE task = ? ORDER BY number DESC LIMIT {_REMEMBERED}", task)
+        )
+        samples[task] = conditions.samples_of(episodes[::-1])
+        tests[task] = sum(sample.tests for sample in samples[task])
+    for task, own in samples.items():
+        found = {
+            lesson.id: lesson for sample in own for lesson in sample.lessons(sum(tests.values()))
+        }
+        with store.transaction():
+            for old in shelf.select(f"WHERE task = ? AND kind = 'condition' AND {ACTIVE}", task):
+                for sample in own:
+                    if old.id not in found and old.when and sample.phase == old.phase:
+                        then = sample.tally(old.code, old.when)
+                        odds = conditions.chance(
+                            then.hits,
+                            then.count,
+                            then.hits + then.otherwise[0],
+                            then.count + then.otherwise[1],
+                        )
+                        if then.count >= old.count and odds > _NO_LONGER_TELLING:
+                            shelf.save(old.model_copy(update={"tier": "archived"}))
+            for lesson in found.values():
+                shelf.restate(lesson, now)
+            store.put("tests", {name: count for name, count in tests.items() if count})
+            store.put("unmined", [name for name in store.get("unmined") if name != task])
+
+
+def reflect(
+    store: Store, data_dir: DataDir, now: float, *, mid_task: bool = False
+) -> dict[str, Any]:
+    """Unless `mid_task`, it stops as soon as a task is running, and leaves the rest for later."""
+    shelf = Shelf(store)
+    with (
+        contextlib.closing(LogReader(data_dir.log)) as log,
+        (data_dir.path / "lessons.lock").open("w") as lock,
+    ):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+        def go_on() -> bool:
+            return mid_task or not is_mid_task(log)
+
+        newest = store.db.execute("SELECT coalesce(max(number), 0) FROM lessons").fetchone()[0]
+        collect(store, log, go_on)
+        trace.close_abandoned(store, now - DAY)
+        count = distil_episodes(store, now, go_on)
+        find_conditions(store, now, go_on)
+        with store.transaction():
+            archived = shelf.consolidate(now)
+            store.drop_old_episodes()
+            store.put("reflected", now)
+            store.put("identity", store.get("identity") or new_id())
+        tables = {
+            table["task"]: Table.model_validate(table)
+            for table in (log.recall("running") or {}).get("tables", [])
+        }
+        recoveries = shelf.select(
+            f"WHERE task IN (SELECT value FROM json_each(?)) AND kind = 'recovery' AND {ACTIVE}",
+            json.dumps(list(tables)),
+        )
+        return {
+            "episodes": count,
+            "new_lessons": [
+                lesson.view({})
+                for lesson in shelf.select(
+                    "WHERE number > ? ORDER BY confidence DESC LIMIT 100", newest
+                )
+            ],
+            "archived": archived,
+            "proposals": list(proposals.propose(recoveries, tables)),
+            "postponed": not go_on(),
+        }

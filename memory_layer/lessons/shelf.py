@@ -1,0 +1,145 @@
+"""Consolidation: merging lessons by key, and how their confidence rises, falls and decays.
+
+Whatever writes belongs inside one of the store's transactions.
+"""
+
+import json
+from collections import Counter
+from typing import Any
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson
+from memory_layer.lessons.store import Store
+from memory_layer.lessons.terms import terms_of
+
+LONG_TERM, DEMOTED, ARCHIVED = 0.8, 0.5, 0.3
+DAY, DECAY, GRACE_DAYS = 86400, 0.95, 7
+MAX_SHORT_TERM = MAX_ARCHIVED = 100_000
+ACTIVE = "tier IN ('long_term', 'short_term')"
+_COLUMNS = ("tier", "confidence", "created", "touched")
+
+
+class Shelf:
+    def __init__(self, store: Store) -> None:
+        self._db = store.db
+
+    def numbered(self, clause: str, *values: object) -> dict[int, Lesson]:
+        rows = self._db.execute(
+            f"SELECT number, body, {', '.join(_COLUMNS)} FROM lessons {clause}", values
+        )
+        return {
+            number: Lesson(**json.loads(body), **dict(zip(_COLUMNS, rest, strict=True)))
+            for number, body, *rest in rows
+        }
+
+    def select(self, clause: str, *values: object) -> list[Lesson]:
+        return list(self.numbered(clause, *values).values())
+
+    def get(self, lesson_id: str) -> Lesson | None:
+        return next(iter(self.select("WHERE id = ?", lesson_id)), None)
+
+    def find(self, given: str) -> Lesson:
+        """By its id, or the start of that."""
+        if len(found := self.select("WHERE instr(id, ?) = 1 LIMIT 2", given)) != 1:
+            raise MemoryLayerError(f"{given!r} fits {'several lessons' if found else 'no lesson'}")
+        return found[0]
+
+    def save(self, lesson: Lesson) -> None:
+        row = lesson.model_dump(include={"task", "phase", "code", "kind", *_COLUMNS})
+        row |= {
+            "id": lesson.id,
+            "terms": " ".join(terms_of(lesson.topic)),
+            "body": lesson.model_dump_json(exclude=set(_COLUMNS)),
+        }
+        changes = ", ".join(f"{key} = :{key}" for key in (*_COLUMNS, "body"))
+        self._db.execute(
+            f"INSERT INTO lessons ({', '.join(row)}) VALUES (:{', :'.join(row)}) ON CONFLICT "
+            f"(id) DO UPDATE SET {changes}",
+            row,
+        )
+
+    def use(self, lesson: Lesson, outcome: float, now: float) -> None:
+        lesson.confidence, lesson.uses, lesson.touched = (
+            0.9 * lesson.confidence + 0.1 * outcome,
+            lesson.uses + 1,
+            now,
+        )
+        if lesson.tier != "forgotten":
+            lasts = lesson.confidence > (DEMOTED if lesson.tier == "long_term" else LONG_TERM)
+            lesson.tier = "long_term" if lasts else "short_term"
+        self.save(lesson)
+
+    def observe(
+        self, seen: Lesson, went_well: bool, episode_id: str, began: float, now: float
+    ) -> None:
+        """An episode that began when its lesson was already known counts as a use of it."""
+        lesson = self.get(seen.id) or seen.model_copy(update={"created": now})
+        claimed, is_use = lesson.works, lesson.count > 0 and lesson.created < began
+        lesson.hits, lesson.count = lesson.hits + went_well, lesson.count + 1
+        lesson.episodes = list(dict.fromkeys([*lesson.episodes, episode_id]))[-SOURCES_KEPT:]
+        lesson.era, lesson.version = seen.era, seen.version
+        if is_use and lesson.works == claimed:
+            self.use(lesson, went_well == claimed, now)
+        else:
+            self._renew(lesson, now, afresh=not lesson.uses or lesson.works != claimed)
+
+    def _renew(self, lesson: Lesson, now: float, *, afresh: bool) -> None:
+        """Evidence alone never makes a lesson long-term."""
+        if afresh:
+            agreeing = max(lesson.hits, lesson.count - lesson.hits)
+            lesson.confidence = (
+                0.7 if lesson.when else min(0.75, (agreeing + 1) / (lesson.count + 3))
+            )
+        if lesson.tier == "archived" or (afresh and lesson.tier == "long_term"):
+            lesson.tier, lesson.confidence = "short_term", max(lesson.confidence, DEMOTED)
+        lesson.touched = now
+        self.save(lesson)
+
+    def restate(self, found: Lesson, now: float) -> None:
+        """A condition's latest evidence takes the place of its last."""
+        if (known := self.get(found.id)) is None:
+            self._renew(found.model_copy(update={"created": now}), now, afresh=True)
+            return
+        lesson = found.model_copy(update=known.model_dump(include={"uses", *_COLUMNS}))
+        self._renew(lesson, now, afresh=False) if found.episodes != known.episodes else self.save(
+            lesson
+        )
+
+    def consolidate(self, now: float) -> int:
+        """Decay, and archive. Gives how many were archived. Long-term lessons are never touched."""
+        execute, days = self._db.execute, f"CAST((?1 - touched) / {DAY} AS INTEGER)"
+        self._db.create_function("decayed", 1, lambda count: DECAY**count)
+        execute(
+            f"UPDATE lessons SET confidence = confidence * decayed({days}), touched = touched "
+            f"+ {days} * {DAY}"
+            f" WHERE tier = 'short_term' AND {days} > 0",
+            (now,),
+        )
+        weakest = (
+            "SELECT number FROM lessons WHERE tier = ? ORDER BY confidence DESC, touched "
+            "DESC LIMIT -1 OFFSET ?"
+        )
+        archived = execute(
+            f"UPDATE lessons SET tier = 'archived' WHERE tier = 'short_term' AND ((confidence "
+            f"< ? AND created < ?) OR number IN ({weakest}))",
+            (ARCHIVED, now - GRACE_DAYS * DAY, "short_term", MAX_SHORT_TERM),
+        ).rowcount
+        execute(f"DELETE FROM lessons WHERE number IN ({weakest})", ("archived", MAX_ARCHIVED))
+        return archived
+
+    def statistics(self) -> dict[str, Any]:
+        def counts(query: str) -> dict[str, int]:
+            return dict(Counter(dict(self._db.execute(query))).most_common())
+
+        episodes, reward = self._db.execute(
+            "SELECT count(*), avg(json_extract(body, '$.reward')) FROM episodes"
+        ).fetchone()
+        return {
+            "episodes": episodes,
+            "mean_reward": reward and round(reward, 3),
+            "verdicts": counts(
+                "SELECT json_extract(body, '$.verdict'), count(*) FROM episodes GROUP BY 1"
+            ),
+            "tiers": counts("SELECT tier, count(*) FROM lessons GROUP BY 1"),
+            "kinds": counts(f"SELECT kind, count(*) FROM lessons WHERE {ACTIVE} GROUP BY 1"),
+        }

@@ -1,0 +1,179 @@
+"""`lessons.db`: episodes and lessons. Any number of processes may write it, one at a time."""
+
+import contextlib
+import json
+import sqlite3
+import statistics
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import database
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.lessons.episode import Episode, judge
+from memory_layer.timeline.query import Query
+
+FORMAT = 1
+_SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE episodes (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, task TEXT NOT NULL,
+    usual REAL, distilled INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL
+);
+CREATE INDEX episodes_by_task ON episodes (task);
+CREATE INDEX episodes_to_distil ON episodes (number) WHERE NOT distilled;
+CREATE TABLE episode_events (
+    episode TEXT NOT NULL, phase TEXT NOT NULL, packed BLOB NOT NULL, PRIMARY KEY (episode, phase)
+);
+CREATE TABLE drafts (episode TEXT NOT NULL, wall_time REAL NOT NULL, body TEXT NOT NULL);
+CREATE INDEX drafts_by_episode ON drafts (episode);
+CREATE TABLE lessons (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+    task TEXT NOT NULL, phase TEXT NOT NULL, code TEXT NOT NULL, kind TEXT NOT NULL,
+    tier TEXT NOT NULL, confidence REAL NOT NULL, created REAL NOT NULL, touched REAL NOT NULL,
+    terms TEXT NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX lessons_by_task ON lessons (task, tier, confidence);
+CREATE INDEX lessons_by_code ON lessons (code, task, phase);
+CREATE VIRTUAL TABLE words USING fts5 (
+    terms, content = 'lessons', content_rowid = 'number', tokenize = 'ascii'
+);
+CREATE TRIGGER lesson_added AFTER INSERT ON lessons BEGIN
+    INSERT INTO words (rowid, terms) VALUES (new.number, new.terms);
+END;
+CREATE TRIGGER lesson_deleted AFTER DELETE ON lessons BEGIN
+    INSERT INTO words (words, rowid, terms) VALUES ('delete', old.number, old.terms);
+END
+"""
+MAX_EPISODES = 50_000
+
+
+class Store:
+    def __init__(self, db: sqlite3.Connection, path: Path | None = None) -> None:
+        self.db = db
+        self.path = path
+
+    @classmethod
+    def writing(cls, path: Path) -> "Store":
+        for _ in range(50):  # two processes may both be creating it
+            try:
+                db = database.open_for_writing(path, _SCHEMA, FORMAT)
+            except sqlite3.Error as error:
+                problem = error
+                if "locked" not in str(error) and "exists" not in str(error):
+                    break
+                time.sleep(0.05)
+            else:
+                db.execute("PRAGMA busy_timeout = 60000")
+                return cls(db, path)
+        raise MemoryLayerError(f"cannot write {path}: {problem}")
+
+    @classmethod
+    def reading(cls, path: Path | None, patience: float = 5) -> "Store":
+        """With no path, an empty one in memory."""
+        return cls(
+            database.open_for_reading(path, _SCHEMA, FORMAT, patience)
+            if path
+            else database.empty(_SCHEMA),
+            path,
+        )
+
+    def close(self) -> None:
+        self.db.close()
+
+    def transaction(self) -> contextlib.AbstractContextManager[None]:
+        return database.transaction(self.db)
+
+    def get(self, key: str) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def put(self, key: str, value: Any) -> None:
+        self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+    def add_episode(
+        self,
+        episode: Episode,
+        events: Iterable[Mapping[str, Any]],
+        reward: float | None = None,
+        verdict: str | None = None,
+    ) -> bool:
+        """Judge it and keep it, inside a transaction. False if it is there already."""
+        query = (
+            "SELECT usual FROM episodes WHERE task = ? AND usual IS NOT NULL ORDER BY number "
+            "DESC LIMIT 25"
+        )
+        usual = [duration for (duration,) in self.db.execute(query, (episode.task,))]
+        judge(episode, statistics.median(usual) if len(usual) >= 3 else None, reward, verdict)
+        clean = (
+            episode.outcome == "succeeded"
+            and not episode.takeovers
+            and all(each.ok for each in episode.tries)
+        )
+        values = (
+            episode.episode_id,
+            episode.task,
+            episode.duration if clean else None,
+            episode.model_dump_json(),
+        )
+        if not self.db.execute(
+            "INSERT OR IGNORE INTO episodes (id, task, usual, body) VALUES (?, ?, ?, ?)", values
+        ).rowcount:
+            return False
+        by_phase: dict[str, list[Mapping[str, Any]]] = {}
+        for event in events:
+            by_phase.setdefault(event.get("phase") or "", []).append(event)
+        rows = [
+            (episode.episode_id, phase, zlib.compress(json.dumps(own).encode()))
+            for phase, own in by_phase.items()
+        ]
+        self.db.executemany("REPLACE INTO episode_events VALUES (?, ?, ?)", rows)
+        return True
+
+    def each_episode(self, clause: str = "", *values: object) -> Iterator[Episode]:
+        for (body,) in self.db.execute(f"SELECT body FROM episodes {clause}", values):
+            yield Episode.model_validate_json(body)
+
+    def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]:
+        """The newest that fit, oldest first. Each word of `text` must be in it somewhere."""
+        found: list[Episode] = []
+        for episode in self.each_episode("ORDER BY number DESC"):
+            said = episode.model_dump_json().casefold() if text else ""
+            if query.fits_task(episode.as_task()) and all(
+                word in said for word in text.casefold().split()
+            ):
+                found.append(episode)
+                if len(found) == limit:
+                    break
+        return found[::-1]
+
+    def episode(self, given: str) -> Episode:
+        """By its id, or a unique part of that."""
+        found = list(self.each_episode("WHERE id = ?", given)) or list(
+            self.each_episode("WHERE instr(id, ?) LIMIT 2", given)
+        )
+        if len(found) != 1:
+            raise MemoryLayerError(
+                f"{given!r} fits {'several episodes' if found else 'no episode'}"
+            )
+        return found[0]
+
+    def events(self, episode_id: str, phase: str | None = None) -> list[dict[str, Any]]:
+        query = (
+            "SELECT packed FROM episode_events WHERE episode = ?1 AND (?2 IS NULL OR phase = ?2)"
+        )
+        parts = (
+            json.loads(zlib.decompress(packed))
+            for (packed,) in self.db.execute(query, (episode_id, phase))
+        )
+        return sorted((event for part in parts for event in part), key=lambda event: event["seq"])
+
+    def drop_old_episodes(self) -> None:
+        old = (
+            "SELECT id FROM episodes WHERE distilled AND number <= (SELECT max(number) FROM "
+            "episodes) - ?"
+        )
+        self.db.execute(f"DELETE FROM episode_events WHERE episode IN ({old})", (MAX_EPISODES,))
+        self.db.execute(f"DELETE FROM episodes WHERE id IN ({old})", (MAX_EPISODES,))

@@ -1,0 +1,32 @@
+"""The words by which a lesson is found. Chinese has no spaces, so it goes by pairs."""
+
+import re
+import unicodedata
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(f"[{_CJK}]+|[^\\W_{_CJK}]+")
+_EMPTY = re.compile(
+    "a|about|after|an|and|are|at|be|by|can|did|do|does|for|from|has|have|how|i|if|in|is|it|its|"
+    "keeps?|me|my|of|on|or|robot|should|so|that|the|then|this|to|was|we|what|when|"
+    "which|while|why|will|with"
+)
+
+
+def _stem(word: str) -> str:
+    """Enough to bring slips, slipped and slipping together."""
+    stem = re.sub(r"(?<=\w{3})(ing|ed|es|s|e)$", "", word)
+    return re.sub(r"(?<=\w\w)([a-z])\1$", r"\1", stem)
+
+
+def is_cjk(term: str) -> bool:
+    return bool(re.match(f"[{_CJK}]", term))
+
+
+def terms_of(text: str) -> list[str]:
+    found = []
+    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        if is_cjk(word):
+            found += [word[place : place + 2] for place in range(max(1, len(word) - 1))]
+        elif not _EMPTY.fullmatch(word):
+            found.append(_stem(word))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,236 @@
+"""An agent's episode while it is being recorded. Each step is on disk before its call returns."""
+
+import json
+import threading
+import time
+from types import TracebackType
+from typing import Any
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import MAX_BYTES
+from memory_layer.base.text import mask_secrets
+from memory_layer.cases.facts import flatten
+from memory_layer.lessons.episode import Episode, Try
+from memory_layer.lessons.store import Store
+from memory_layer.tasks.step import digest
+from memory_layer.timeline.events import new_id
+
+_PARTS = ("observation", "decision", "action", "reward")
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def check_reward(reward: float | None) -> None:
+    if reward is not None and not (isinstance(reward, int | float) and 0 <= reward <= 1):
+        raise MemoryLayerError(f"an episode's reward is from 0 to 1, not {reward!r}")
+
+
+def _assemble(
+    episode_id: str,
+    drafts: list[tuple[float, dict[str, Any]]],
+    outcome: str,
+    code: str | None,
+    ended: float,
+) -> tuple[Episode, list[dict[str, Any]]]:
+    (began, start), steps = drafts[0], drafts[1:]
+    events: list[dict[str, Any]] = []
+
+    def log(kind: str, wall_time: float, data: dict[str, Any], **more: Any) -> None:
+        place = {
+            "seq": len(events) + 1,
+            "id": f"{episode_id}:{len(events) + 1}",
+            "parent": events[-1]["id"] if events else None,
+        }
+        events.append(
+            {
+                **place,
+                "type": kind,
+                "source": "planner",
+                "wall_time": wall_time,
+                "data": data,
+                **more,
+            }
+        )
+
+    log("goal", began, {"message": start["goal"], "inputs": start["inputs"]})
+    tries: list[Try] = []
+    for wall_time, step in steps:
+        for kind in (kind for kind in _PARTS if step[kind] is not None):
+            log(kind, wall_time, {"message": step[kind]}, phase=step["phase"])
+        if tries and not tries[-1].ok and tries[-1].then is None and step["action"] is not None:
+            tries[-1].then = str(step["action"])[:200]
+        if step["ok"] is not None:
+            inputs = {
+                k: v
+                for k, v in flatten(start["inputs"] | step["inputs"])
+                if isinstance(v, str | int | float)
+            }
+            failure = None if step["ok"] else step["code"] or "failed"
+            tries.append(Try(phase=step["phase"] or "", ok=step["ok"], code=failure, inputs=inputs))
+            log(
+                "success" if step["ok"] else "fail",
+                wall_time,
+                {"inputs": step["inputs"]},
+                phase=step["phase"],
+                code=failure,
+            )
+    if not tries and outcome in ("succeeded", "failed"):
+        inputs = {k: v for k, v in flatten(start["inputs"]) if isinstance(v, str | int | float)}
+        tries = [
+            Try(
+                phase="",
+                ok=outcome == "succeeded",
+                code=None if outcome == "succeeded" else code or "failed",
+                inputs=inputs,
+            )
+        ]
+    log(
+        {"succeeded": "success", "failed": "fail"}.get(outcome, "interrupt"),
+        ended,
+        {},
+        code=code,
+        scope="task",
+    )
+    episode = Episode(
+        **{key: start[key] for key in ("goal", "task", "version")},
+        episode_id=episode_id,
+        origin="agent",
+        era=digest(start["version"])[:12],
+        wall_time=began,
+        duration=max(0, ended - began),
+        outcome=outcome,
+        code=code,
+        tries=tries,
+        actions=[str(step["action"])[:200] for _, step in steps if step["action"] is not None][
+            :100
+        ],
+        phases=list(dict.fromkeys(step["phase"] or "" for _, step in steps)),
+    )
+    return episode, events
+
+
+def _close(
+    store: Store, episode_id: str, outcome: str, code: str | None, ended: float, *judgement: Any
+) -> Episode | None:
+    with store.transaction():
+        rows = store.db.execute(
+            "SELECT wall_time, body FROM drafts WHERE episode = ? ORDER BY rowid", (episode_id,)
+        )
+        if (
+            not (drafts := [(wall_time, json.loads(body)) for wall_time, body in rows])
+            or "goal" not in drafts[0][1]
+        ):
+            store.db.execute("DELETE FROM drafts WHERE episode = ?", (episode_id,))
+            return None
+        episode, events = _assemble(episode_id, drafts, outcome, code, ended)
+        store.add_episode(episode, events, *judgement)
+        store.put("agent_era", episode.era)
+        store.db.execute("DELETE FROM drafts WHERE episode = ?", (episode_id,))
+    return episode
+
+
+def close_abandoned(store: Store, before: float) -> None:
+    for episode_id, last in store.db.execute(
+        "SELECT episode, max(wall_time) FROM drafts GROUP BY 1 HAVING max(wall_time) < ?", (before,)
+    ).fetchall():
+        _close(store, episode_id, "interrupted", None, last)
+
+
+class Trace:
+    """Made by `Experience.start`. In a `with`, it ends as a success unless the block raises."""
+
+    def __init__(self, store: Store, lock: "threading.RLock", start: dict[str, Any]) -> None:
+        self.id = f"agent-{new_id()[:12]}"
+        self._store, self._lock = store, lock
+        self._ended = False
+        self._write(start)
+
+    def _write(self, fields: dict[str, Any]) -> None:
+        if self._ended:
+            raise MemoryLayerError(f"the episode {self.id} has ended")
+        if not isinstance(fields["inputs"], dict):
+            raise MemoryLayerError("`inputs` must be a dict, of names and values")
+        plain = json.loads(json.dumps(fields, default=_plain), parse_constant=lambda _: None)
+        if (
+            len(
+                text := json.dumps(mask_secrets(plain), ensure_ascii=False)
+                .encode(errors="replace")
+                .decode()
+            )
+            > MAX_BYTES
+        ):
+            raise MemoryLayerError(
+                f"a step is limited to {MAX_BYTES} characters, and this has {len(text)}"
+            )
+        with self._lock:
+            self._store.db.execute(
+                "INSERT INTO drafts VALUES (?, ?, ?)", (self.id, time.time(), text)
+            )
+
+    def step(
+        self,
+        *,
+        observation: Any = None,
+        decision: Any = None,
+        action: Any = None,
+        reward: float | None = None,
+        phase: str | None = None,
+        inputs: dict[str, Any] | None = None,
+        ok: bool | None = None,
+        code: str | None = None,
+    ) -> None:
+        """With `ok`, or a failure's `code`, the step counts as an attempt at its `phase`."""
+        said = {
+            "observation": observation,
+            "decision": decision,
+            "action": action,
+            "reward": reward,
+        }
+        ok = False if ok is None and code else None if ok is None else bool(ok)
+        self._write(
+            said
+            | {
+                "phase": phase and str(phase),
+                "inputs": inputs or {},
+                "ok": ok,
+                "code": code and str(code),
+            }
+        )
+
+    def end(
+        self,
+        ok: bool,
+        *,
+        code: str | None = None,
+        reward: float | None = None,
+        verdict: str | None = None,
+    ) -> dict[str, Any]:
+        """Gives the judged episode. `reward` and `verdict` take the place of the rules' own."""
+        check_reward(reward)
+        return self._end("succeeded" if ok else "failed", code, reward, verdict)
+
+    def _end(self, outcome: str, code: str | None, *judgement: Any) -> dict[str, Any]:
+        with self._lock:
+            episode = _close(self._store, self.id, outcome, code, time.time(), *judgement)
+        self._ended = True
+        if episode is None:
+            raise MemoryLayerError(f"the episode {self.id} has ended")
+        return episode.row()
+
+    def __enter__(self) -> "Trace":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if not self._ended:
+            outcome = (
+                "succeeded"
+                if kind is None
+                else "failed"
+                if issubclass(kind, Exception)
+                else "interrupted"
+            )
+            self._end(outcome, kind.__name__ if kind else None)

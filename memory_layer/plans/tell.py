@@ -1,0 +1,121 @@
+"""Asking a language model to turn an instruction into operations. Nothing here changes a plan."""
+
+import http.client
+import json
+import os
+import queue
+import re
+import threading
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.plans import operations, views
+from memory_layer.plans.model import Plan, Progress
+from memory_layer.plans.operations import Operation
+
+_LONGEST_ANSWER = 1_000_000
+_BRIEF = """You keep a robot's plan. Turn the user's instruction into operations on it.
+Split it into steps, and relate them to the steps that exist. Use only the tasks listed, and give
+each its slots. Answer with one JSON object, {{"operations": [...]}}, and nothing else.
+
+The operations' schema: {schema}
+
+The tasks, with their slots: {tasks}
+
+The plan now:
+{plan}"""
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """The key must go only where the user has sent it."""
+
+    def redirect_request(self, *_: Any) -> None:
+        return None
+
+
+def _post(url: str, body: dict[str, Any], timeout: float) -> bytes:
+    headers = {"Content-Type": "application/json"}
+    if key := os.environ.get("MEMORY_LAYER_LLM_KEY", "").strip():
+        headers["Authorization"] = f"Bearer {key}"
+    answers: queue.SimpleQueue[bytes | str] = queue.SimpleQueue()
+
+    def send() -> None:
+        try:
+            request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+            with urllib.request.build_opener(_NoRedirects).open(
+                request, timeout=timeout + 1
+            ) as response:
+                answers.put(response.read(_LONGEST_ANSWER))
+        except urllib.error.HTTPError as error:
+            answers.put(f"{error}: {shorten(error.read(2000).decode(errors='replace'), 200)}")
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            answers.put(str(error))
+
+    threading.Thread(target=send, daemon=True).start()  # a socket's timeout is only for each read
+    try:
+        answer = answers.get(timeout=timeout)
+    except queue.Empty:
+        answer = f"no answer came within {timeout:g} s"
+    if isinstance(answer, str):
+        raise MemoryLayerError(
+            mask_secrets(
+                f"the model at {url} failed: {answer.replace(key, '***') if key else answer}"
+            )
+        )
+    return answer
+
+
+def _read(answer: bytes) -> Any:
+    try:
+        text = json.loads(answer)["choices"][0]["message"]["content"]
+        text = re.sub(r"(?s)<think>.*?</think>", "", text)
+        found = json.JSONDecoder().raw_decode(
+            text[min(at for mark in "{[" if (at := text.find(mark)) >= 0) :]
+        )[0]
+        return found if isinstance(found, list) else found["operations"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise MemoryLayerError(
+            f"the model's answer has no operations: {shorten(answer.decode(errors='replace'), 300)}"
+        ) from None
+
+
+def propose(
+    plan: Plan,
+    instruction: str,
+    tasks: Mapping[str, list[str]],
+    url: str,
+    model: str,
+    timeout: float,
+) -> tuple[list[Operation], Plan]:
+    """Checked operations, and the plan as they would leave it. `tasks` has each task's slots."""
+    if not re.match("https?://", url):
+        raise MemoryLayerError("the model's URL must begin with http:// or https://")
+    schema = json.dumps(TypeAdapter(list[Operation]).json_schema(), separators=(",", ":"))
+    brief = _BRIEF.format(
+        schema=schema,
+        tasks=json.dumps(tasks, ensure_ascii=False),
+        plan=views.digest(Progress(plan), 2000),
+    )
+    messages = [{"role": "system", "content": brief}, {"role": "user", "content": instruction}]
+    endpoint = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    wanted = operations.parse_operations(
+        _read(_post(endpoint, {"model": model, "messages": messages}, timeout))
+    )
+    if not wanted:
+        raise MemoryLayerError("the model proposes no change")
+    new = operations.apply(plan, wanted, 0)
+    for name in new.changes[-1].before:
+        if (task := new.steps[name].task) and name not in plan.steps:
+            if task not in tasks:
+                raise MemoryLayerError(
+                    f"the model asks for the unknown task {task!r}; {choices(task, tasks)}"
+                )
+            if missing := [slot for slot in tasks[task] if slot not in new.slots_of(name)]:
+                raise MemoryLayerError(f"the model leaves out the slot {missing[0]} of {name}")
+    return wanted, new

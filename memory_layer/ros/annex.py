@@ -1,0 +1,59 @@
+"""What `task_context` serves beside tasks: cases, plans, and lessons as advice."""
+
+import contextlib
+import sqlite3
+from typing import Any
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases import remote
+from memory_layer.config.setup import Setup
+from memory_layer.lessons import from_log
+from memory_layer.lessons.recall import Situation, recall
+from memory_layer.lessons.store import Store
+from memory_layer.plans import book
+from memory_layer.tasks import commands
+from memory_layer.tasks.state import Task
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.log import Log
+from memory_layer.window.clock import Moment
+
+_ADVICE = 3
+
+
+class NodeAnnex:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+
+    def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]:
+        return remote.answer(self._setup.data_dir, command)
+
+    def about_plans(
+        self, log: Log, command: commands.Plan, now: Moment
+    ) -> tuple[dict[str, Any], list[Event]]:
+        return book.answer(log, command, now, self._setup.robot_id, self._setup.tables)
+
+    def prepare(self, log: Log, command: commands.Start) -> commands.Start:
+        return book.prepare(log, command)
+
+    def follow(self, log: Log, task: dict[str, Any], seq: int) -> None:
+        book.follow(log, task, seq)
+
+    def advise(self, log: Log, task: Task, *, failed: bool) -> list[dict[str, Any]]:
+        """It reads without waiting, and trouble with the lessons costs only the advice."""
+        path, last = (
+            self._setup.data_dir.lessons,
+            task.history[-1] if failed and task.history else None,
+        )
+        if not self._setup.config.lessons.enabled or not path.exists():
+            return []
+        situation = Situation(task=task.task, inputs={"scene_id": task.scene_id, **task.slots})
+        if last and last.outcome == "fail":
+            situation = Situation(
+                task=task.task, phase=last.phase, code=last.code, inputs=situation.inputs
+            )
+        with (
+            contextlib.suppress(sqlite3.Error, MemoryLayerError, ValueError),
+            contextlib.closing(Store.reading(path, patience=0)) as store,
+        ):
+            return recall(store, situation, {"robot": from_log.era_now(log)}, limit=_ADVICE)
+        return []

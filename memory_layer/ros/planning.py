@@ -1,0 +1,48 @@
+"""Changing a plan: through the running nodes, or directly where they are stopped."""
+
+import contextlib
+import os
+from typing import Any
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.needs import need_ros
+from memory_layer.base.payload import BadPayload, parse_object
+from memory_layer.plans import book
+from memory_layer.ros import transport
+from memory_layer.ros.to_json import to_json
+from memory_layer.tasks import commands
+from memory_layer.timeline.events import new_id
+from memory_layer.timeline.log import Log
+from memory_layer.window.clock import Moment
+
+
+def change_plan(data_dir: DataDir, namespace: str, **arguments: Any) -> dict[str, Any]:
+    """Takes the arguments of the command `plan`, and gives its reply."""
+    if data_dir.holder("task_context") is not None:
+        need_ros()
+        transport.prefer_udp(os.environ)
+        from memory_layer.ros.client import Client
+
+        with Client(namespace=namespace) as client:
+            return client.command("plan", **arguments)
+    try:
+        command = commands.parse_command(
+            parse_object(to_json({"id": new_id(), "op": "plan", **arguments}).encode())
+        )
+    except BadPayload as bad:
+        raise commands.Refusal(bad.code, str(bad)) from None
+    assert isinstance(command, commands.Plan)
+    data_dir.create()
+    with (
+        data_dir.lock("task_context"),
+        contextlib.closing(Log(data_dir.log)) as log,
+        log.transaction(),
+    ):
+        running = log.recall("running") or {"robot_id": os.uname().nodename, "tables": []}
+        return book.answer(
+            log,
+            command,
+            Moment.now(),
+            running["robot_id"],
+            [table["task"] for table in running["tables"]],
+        )[0]

@@ -1,0 +1,69 @@
+"""Learning from finished tasks on the robot, without holding up a node."""
+
+import contextlib
+import sqlite3
+import subprocess
+import sys
+import time
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.config.setup import Setup
+from memory_layer.lessons import reflection
+from memory_layer.lessons.store import Store
+from memory_layer.tasks.state import World
+from memory_layer.timeline.log import LenientReader
+
+_RETRY = 600  # seconds after a reflection has failed
+
+
+class Reflecting:
+    """Starts a reflection in a process of its own, once no task has run for a while."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.problem: str | None = None
+        self._setup = setup
+        self._running: subprocess.Popen[bytes] | None = None
+        self._seen: World | None = None
+        self._due = 0.0
+
+    def poll(self, world: World) -> None:
+        settings, now = self._setup.config.lessons, time.monotonic()
+        if world is not self._seen or any(
+            t.status in ("running", "takeover") for t in world.tasks.values()
+        ):
+            self._seen, self._due = world, max(self._due, now + settings.quiet)
+        if self._running and (status := self._running.poll()) is not None:
+            self.problem = "reflecting failed: `memory-layer reflect` says why" if status else None
+            self._running, self._due = None, now + (_RETRY if status else settings.quiet)
+        if settings.enabled and not self._running and now >= self._due:
+            self._due = now + settings.quiet
+            if self._has_work():
+                command = [
+                    "nice",
+                    "-n",
+                    "19",
+                    sys.executable,
+                    "-m",
+                    "memory_layer.lessons",
+                    str(self._setup.data_dir.path),
+                ]
+                with contextlib.suppress(OSError):
+                    self._running = subprocess.Popen(
+                        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+                    )
+
+    def _has_work(self) -> bool:
+        data_dir = self._setup.data_dir
+        try:
+            with (
+                contextlib.closing(Store.reading(data_dir.lessons, patience=0)) as store,
+                contextlib.closing(LenientReader(data_dir.log)) as log,
+            ):
+                return reflection.has_work(store, log, time.time())
+        except (sqlite3.Error, MemoryLayerError):
+            return True
+
+    def close(self) -> None:
+        if self._running:
+            self._running.kill()  # it works in transactions, so nothing is half done
+            self._running.wait()
