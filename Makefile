@@ -1,7 +1,7 @@
 VENV := .venv$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-gazebo test-embeddings lint bench chaos
+.PHONY: demo test test-gazebo test-embeddings test-fleet lint bench chaos
 
 demo: $(VENV)/ready
 	@$(BIN)/memory-layer demo
@@ -15,6 +15,9 @@ test-gazebo: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_GAZEBO),,.gazebo/ready)
 test-embeddings: $(VENV)/ready-to-test
 	$(BIN)/python -m pip install -q -e '.[embeddings]' $(TORCH)
 	$(BIN)/python -m pytest test/embeddings $(ARGS)
+
+test-fleet: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_SERVERS),,.servers/ready)
+	$(BIN)/python -m pytest test/fleet $(ARGS)
 
 bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
@@ -38,4 +41,8 @@ $(VENV)/ready-to-test: $(VENV)/ready .ci/linters.txt
 
 .gazebo/ready:
 	.ci/conda-install .gazebo gz-sim8 gz-sim8-python gz-math7-python
+	@touch $@
+
+.servers/ready:
+	.ci/conda-install .servers postgresql seaweedfs
 	@touch $@

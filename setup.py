@@ -14,6 +14,7 @@ ROS_WHEELS = (
     "trajectory-msgs",
 )
 REPORT = ("plotly>=5", "Jinja2>=3", "Pillow>=9")
+FLEET = ["psycopg[binary]>=3.1", "boto3>=1.36", "pyrage>=1.2"]
 
 
 def listed(pattern: str) -> list[str]:
@@ -37,6 +38,7 @@ setup(
             "demo/*.yaml",
             "review/pages/*",
             "replay/*.config",
+            "fleet/migrations/*.sql",
         ]
     },
     data_files=[
@@ -62,13 +64,15 @@ setup(
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
         "review": [*REPORT, "pyarrow>=12"],
+        "fleet": FLEET,
         "mcp": ["mcp>=2"],
         "embeddings": ["sentence-transformers>=3", "usearch>=2.12"],
         "demo": [*REPORT, "mujoco>=3.1"],
         "test": [
             *REPORT,
+            *FLEET,
             *("pytest>=6.2,<9", "hypothesis>=6.36", "selenium>=4", "pyarrow>=12"),
-            *("mcp>=2", "networkx"),
+            *("mcp>=2", "networkx", "pandas", "duckdb"),
             "PySide6-Essentials",
             "PyQt5!=5.15.12; platform_machine == 'x86_64'",  # that wheel crashes at its start
         ],

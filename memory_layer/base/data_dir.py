@@ -60,6 +60,11 @@ class DataDir:
         return self.spool / "captures"
 
     @property
+    def uploaded(self) -> Path:
+        """An empty file for each case that the fleet has."""
+        return self.path / "sync" / "uploaded"
+
+    @property
     def ring(self) -> Path:
         """Its usual place in shared memory needs no link, so a full disk can't stop it."""
         link = self.path / "ring"

@@ -128,10 +128,14 @@ def merge_into(case: Path, changes: Iterable[Labels]) -> Labels:
     return after
 
 
+def winning(labels: Mapping[str, Any], entry: Labels) -> Labels | None:
+    """A change, timed to win even over a clock that is ahead. None if it changes nothing."""
+    if all(labels[key] == entry[key] for key in UNSET if key in entry):
+        return None
+    latest = max((earlier["wall_time"] for earlier in labels["history"]), default=0)
+    return entry | {"wall_time": max(entry["wall_time"], latest + 0.001)}
+
+
 def set_labels(case: Path, entry: Labels) -> Labels:
-    """This change wins, even over one from a computer whose clock is ahead."""
     before = read_labels(case)
-    if all(before[key] == entry[key] for key in UNSET if key in entry):
-        return before
-    latest = max((earlier["wall_time"] for earlier in before["history"]), default=0)
-    return merge_into(case, [entry | {"wall_time": max(entry["wall_time"], latest + 0.001)}])
+    return merge_into(case, [found]) if (found := winning(before, entry)) else before

@@ -6,7 +6,7 @@ import heapq
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -61,10 +61,14 @@ def _worth(row: Row) -> int:
     return 2 if found["pinned"] else int(is_labelled(found))
 
 
-def _in_order(rows: Sequence[Row], deleted: Counter[str]) -> Iterator[tuple[Row, bool]]:
-    """The order in which to delete, and whether each is a repeat. `rows` are oldest first."""
+def _in_order(
+    rows: Sequence[Row], deleted: Counter[str], uploaded: Collection[str]
+) -> Iterator[tuple[Row, bool]]:
+    """The order of deletion, and whether little is lost with each. `rows` are oldest first."""
+    safe = {row["case_id"]: row for row in rows if row["case_id"] in uploaded and _worth(row) < 2}
+    yield from ((row, True) for row in safe.values())
     buckets: dict[str, list[Row]] = {}
-    for row in reversed(rows):
+    for row in (row for row in reversed(rows) if row["case_id"] not in safe):
         buckets.setdefault("reruns" if row["rerun_of"] else row["signature"], []).append(row)
     crowded = [(-len(bucket), signature) for signature, bucket in buckets.items()]
     heapq.heapify(crowded)
@@ -114,10 +118,13 @@ class Retention:
         rows = [
             row for row in rows if not (self._too_old(row, wall_time) and self._delete(row, "age"))
         ]
+        uploaded = set(files.names_in(self._data_dir.uploaded))
         total = sum(row["size"] for row in rows)
         excess = total - self._settings.cases.size
         shortfall = self._settings.shortfall(self._data_dir.path)
-        for row, is_repeat in _in_order(rows, self._deleted) if max(excess, shortfall) > 0 else ():
+        for row, is_repeat in (
+            _in_order(rows, self._deleted, uploaded) if max(excess, shortfall) > 0 else ()
+        ):
             # Where something else has filled the disk, giving up the rare cases would gain nothing.
             helps = is_repeat or shortfall <= total - rows[-1]["size"]
             reason = "size" if excess > 0 else "free" if shortfall > 0 and helps else None

@@ -15,7 +15,6 @@ from memory_layer.base.times import local_time
 from memory_layer.base.units import format_size
 from memory_layer.cases import index, labels
 from memory_layer.cases.index import Row
-from memory_layer.cases.manifest import read_manifest
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table, say
 from memory_layer.cli.filters import query_options
@@ -56,18 +55,16 @@ def print_cases(rows: list[Row], empty: str) -> None:
 @click.option("--bucket", metavar="ID", help="As `buckets` prints it.")
 @common.limit_option
 @common.json_option
-@common.place_options
+@common.archive_options
 def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: bool) -> None:
     """List the newest cases, oldest first."""
-    rows = place.archive().cases(query, limit, bucket)
+    rows = (archive := place.archive()).cases(query, limit, bucket)
     common.note_limit(len(rows), limit)
     if as_json:
         print_json(rows)
         return
-    print_cases(
-        rows, f"no {'such ' * (query != Query() or bool(bucket))}cases in {place.data_dir.cases}"
-    )
-    if capturing := files.names_in(place.data_dir.captures):
+    print_cases(rows, f"no {'such ' * (query != Query() or bool(bucket))}cases in {archive}")
+    if not place.fleet and (capturing := files.names_in(place.data_dir.captures)):
         running = place.data_dir.holder("failure_trigger") is not None
         state = "still being captured" if running else "to be finished at the next start"
         say(f"{state}: {', '.join(capturing)}")
@@ -87,7 +84,7 @@ def _trend(bucket: dict[str, Any]) -> str:
 @query_options
 @common.limit_option
 @common.json_option
-@common.place_options
+@common.archive_options
 def buckets(place: Place, query: Query, limit: int, as_json: bool) -> None:
     """Group cases by their signature, the largest group first."""
     found = place.archive().buckets(query)[: limit or None]
@@ -135,7 +132,7 @@ def _values(key: str) -> str:
 @click.option("--accept", is_flag=True, help="Take the suggestion for each label that isn't set.")
 @click.option("--by", default=common.user, metavar="NAME", help="Default: your user name.")
 @common.json_option
-@common.place_options
+@common.archive_options
 def label(
     place: Place, case: str, accept: bool, by: str | None, as_json: bool, **given: Any
 ) -> None:
@@ -144,13 +141,18 @@ def label(
     Empty text, as in --cause '', clears a label.
     """
     archive, entry = place.archive(must_exist=False), labels.change(given, by, time.time())
-    folder = archive.folder(case)
-    case_id, asked = read_manifest(folder).case_id, not entry.keys().isdisjoint(labels.UNSET)
-    suggested = Verdict(Recording(folder)).suggested_labels() if accept or not asked else {}
+    (case_id, own), suggested = archive.labels(case), {}
+    if accept or entry.keys().isdisjoint(labels.UNSET):
+        try:
+            suggested = Verdict(Recording(archive.folder(case))).suggested_labels()
+        except MemoryLayerError as error:
+            if accept:
+                raise
+            common.warn(f"there are no suggestions: {error}")
     if accept:
-        own = labels.read_labels(folder)
         entry = {key: value for key, value in suggested.items() if value and not own[key]} | entry
-    found = archive.label(case, entry)
+    archive.label(case, entry)
+    found = archive.labels(case)[1]
     if as_json:
         print_json(
             {
@@ -176,7 +178,7 @@ def label(
 @common.place_options
 def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) -> None:
     """Find the cases whose signals look most like this one's, and suggest their labels."""
-    archive = place.archive()
+    archive = place.local()
     recording = Recording(archive.folder(case))
     rows = [
         row

@@ -19,10 +19,11 @@ from rich.cells import cell_len, set_cell_size
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.needs import need_extra
 from memory_layer.base.text import printable
 
 if TYPE_CHECKING:
-    from memory_layer.review.archive import Archive
+    from memory_layer.review.archive import Archive, Searchable
 
 _Verb = Callable[..., Any]
 
@@ -51,6 +52,7 @@ class Place:
 
     given: str
     namespace: str
+    fleet: str | None = None
 
     @property
     def data_dir(self) -> DataDir:
@@ -61,21 +63,40 @@ class Place:
             warn(f"reading {self.data_dir.path}; for the running nodes, give --data-dir {other}")
         return self.data_dir.require()
 
-    def archive(self, *, must_exist: bool = True) -> "Archive":
+    def local(self, *, must_exist: bool = True) -> "Archive":
         """A case that is given as a folder needs no data directory."""
         from memory_layer.review.archive import Archive
 
         return Archive(self.existing() if must_exist else self.data_dir, warn)
+
+    def archive(self, *, must_exist: bool = True) -> "Searchable":
+        if self.fleet is None:
+            return self.local(must_exist=must_exist)
+        need_fleet()
+        from memory_layer.fleet.archive import FleetArchive
+
+        return FleetArchive(self.fleet, self.data_dir.path / "fleet")
+
+
+def need_fleet() -> None:
+    need_extra("fleet", "the fleet", "psycopg", "boto3", "pyrage")
 
 
 def place_options(verb: _Verb) -> _Verb:
     @click.option("--data-dir", default="", metavar="DIR", help="Default: $ROS_HOME/memory_layer.")
     @click.option("--namespace", default="", metavar="NS", help="The robot's ROS namespace.")
     @functools.wraps(verb)
-    def with_place(data_dir: str, namespace: str, **options: Any) -> Any:
-        return verb(Place(data_dir, namespace), **options)
+    def with_place(data_dir: str, namespace: str, fleet: str | None = None, **options: Any) -> Any:
+        return verb(Place(data_dir, namespace, fleet), **options)
 
     return with_place
+
+
+def archive_options(verb: _Verb) -> _Verb:
+    """For a verb that works on a fleet as well."""
+    return click.option(
+        "--fleet", metavar="URL", help="Ask the fleet: postgresql://user@host/database."
+    )(place_options(verb))
 
 
 def print_json(value: object) -> None:

@@ -29,7 +29,7 @@ def event_row(event: Event) -> tuple[object, ...]:
 @click.option("--follow", "-f", is_flag=True, help="Keep printing events as they are logged.")
 @common.limit_option
 @common.json_option
-@common.place_options
+@common.archive_options
 def events(
     place: Place, query: Query, follow: bool, limit: int, as_json: bool, **more: Any
 ) -> None:
@@ -41,6 +41,8 @@ def events(
         raise click.UsageError(
             "--json prints one document, so it can't --follow: subscribe to memory/events"
         )
+    if follow and place.fleet:
+        raise click.UsageError("--follow is for one robot, and not for a --fleet")
     archive = place.archive()
     found = archive.events(query, limit, **more)
     common.note_limit(len(found), limit)

@@ -96,7 +96,7 @@ def reflect(
 )
 @click.option("--tokens", type=click.IntRange(1), default=500, show_default=True)
 @common.json_option
-@common.place_options
+@common.archive_options
 def recall(
     place: Place, text: tuple[str, ...], limit: int, as_json: bool, **situation: Any
 ) -> None:
@@ -209,7 +209,7 @@ def stats(place: Place, as_json: bool) -> None:
 @query_options
 @common.limit_option
 @common.json_option
-@common.place_options
+@common.archive_options
 def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_json: bool) -> None:
     """List the newest episodes, or those with some TEXT in them."""
     found = [each.row() for each in place.archive().episodes(query, limit, " ".join(text))]

@@ -3,7 +3,7 @@
 import click
 
 from memory_layer.base.needs import need_extra
-from memory_layer.cli.common import Place, place_options
+from memory_layer.cli.common import Place, archive_options
 
 
 @click.command()
@@ -12,9 +12,11 @@ from memory_layer.cli.common import Place, place_options
     is_flag=True,
     help="Also offer the tools that change a plan or record an episode.",
 )
-@place_options
+@archive_options
 def mcp(place: Place, allow_write: bool) -> None:
     """Serve the memory to a model's MCP client, on stdio. It can't command the robot."""
+    if allow_write and place.fleet:
+        raise click.UsageError("a --fleet is served only for reading")
     need_extra("mcp", "this", "mcp")
     from memory_layer.mcp.server import build
 

@@ -226,7 +226,7 @@ def _to_nodes(
 )
 @click.option("--wait", is_flag=True, help="Begin once a node has subscribed.")
 @common.json_option
-@common.place_options
+@common.archive_options
 def replay(
     place: Place,
     case: str,

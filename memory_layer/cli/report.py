@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from memory_layer.base import files
+from memory_layer.base.needs import need_extra
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place
 from memory_layer.cli.filters import query_options
@@ -20,7 +21,7 @@ from memory_layer.timeline.query import Query
 @click.option("--output", "-o", metavar="FILE", help="Default: CASE.html, or buckets.html.")
 @query_options
 @common.json_option
-@common.place_options
+@common.archive_options
 def report(place: Place, case: str | None, output: str | None, query: Query, as_json: bool) -> None:
     """Write an HTML report on a case, or with no CASE an index of the buckets."""
     archive = place.archive(must_exist=not case)
@@ -43,9 +44,32 @@ def report(place: Place, case: str | None, output: str | None, query: Query, as_
     common.print_json({"path": str(path)}) if as_json else common.say(path)
 
 
+def _export_training(
+    place: Place, query: Query, folder: Path, rate: float, signals: tuple[str, ...], as_json: bool
+) -> None:
+    need_extra("review", "training data", "pyarrow")
+    from memory_layer.review.training import TrainingSet
+
+    chosen = TrainingSet(place.archive(), query, rate, signals)
+    with common.progress("reading cases", len(chosen.cases)) as advance:
+        counts = chosen.write(folder, advance, common.warn)
+    if as_json:
+        common.print_json({"path": str(folder.absolute()), "rows": counts})
+    else:
+        common.print_table(
+            ("FILE", "ROWS"),
+            [(folder / f"{name}.parquet", count) for name, count in counts.items()],
+        )
+
+
 @click.command()
-@click.argument("case")
-@click.option("--output", "-o", metavar="FILE", help="Default: CASE.csv. - prints CSV.")
+@click.argument("case", required=False)
+@click.option(
+    "--output",
+    "-o",
+    metavar="PATH",
+    help="Default: CASE.csv, or the folder `training`. - prints CSV.",
+)
 @click.option(
     "--format", "kind", type=click.Choice(["csv", "parquet"]), help="Default: by FILE's ending."
 )
@@ -60,20 +84,33 @@ def report(place: Place, case: str | None, output: str | None, query: Query, as_
     "--rate",
     type=Number(0.001, 10_000),
     metavar="HZ",
-    help="Give evenly spaced rows, holding each value.",
+    help="Give evenly spaced rows, holding each value. For training: 50.",
 )
+@query_options
 @common.json_option
-@common.place_options
+@common.archive_options
 def export(
     place: Place,
-    case: str,
+    case: str | None,
+    query: Query,
     output: str | None,
     kind: str | None,
     signals: tuple[str, ...],
     rate: float | None,
     as_json: bool,
 ) -> None:
-    """Write a case's signals as CSV or Parquet."""
+    """Write a case's signals as CSV or Parquet; or with no CASE, training data as Parquet."""
+    if not case:
+        if kind == "csv" or Path(output or "").suffix in (".csv", ".parquet") or output == "-":
+            raise click.UsageError(
+                "training data is a folder of Parquet files: name one, or a CASE"
+            )
+        _export_training(
+            place, query, Path(output or "training").expanduser(), rate or 50, signals, as_json
+        )
+        return
+    if query != Query():
+        raise click.UsageError("filters are for training data: leave them out, or the CASE")
     recording = Recording(place.archive(must_exist=False).folder(case))
     if not kind and Path(output or "").suffix.lower() not in ("", ".csv", ".parquet", ".pq"):
         raise click.UsageError("name the file .csv or .parquet, or give --format")

@@ -159,7 +159,7 @@ def _print_comparison(found: dict[str, Any]) -> None:
 @click.argument("case")
 @_trial_options
 @common.json_option
-@common.place_options
+@common.archive_options
 def rerun(place: Place, case: str, run: Run, as_json: bool) -> None:
     """Run a case again, save the outcome as a new case, and compare the two."""
     recording = Recording(place.archive(must_exist=False).folder(case))
@@ -202,7 +202,7 @@ def _tolerances(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
 )
 @click.option("--output", "-o", metavar="FILE", help="Also write the comparison as HTML.")
 @common.json_option
-@common.place_options
+@common.archive_options
 def compare(
     place: Place, a: str, b: str, tolerance: dict[str, float], output: str | None, as_json: bool
 ) -> None:
@@ -232,7 +232,7 @@ def pool() -> None:
     "--known-failure", is_flag=True, help="It isn't fixed yet, so failing is no regression."
 )
 @_pool_option
-@common.place_options
+@common.archive_options
 def add(
     place: Place, case: str, expect: tuple[str, ...], known_failure: bool, folder: Path
 ) -> None:

@@ -128,7 +128,9 @@ def _judgement(verdict: Verdict) -> Iterator[tuple[str, object]]:
 def _show_task(place: Place, given: str, as_json: bool) -> None:
     archive, query = place.archive(), Query(task=given)
     rows = archive.cases(query, 0)
-    ids = {item["task_id"] for item in (*rows, *archive.tasks(query, 0))}
+    ids = {
+        item["task_id"] for item in (*rows, *(() if place.fleet else place.local().tasks(query, 0)))
+    }
     if len(ids := {given} & ids or ids) != 1:
         problem = (
             f"{given!r} fits {len(ids)} tasks, such as {', '.join(sorted(ids)[:3])}"
@@ -144,7 +146,7 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
     verdicts = []
     for row in list(rows):
         try:
-            verdicts.append(Verdict(Recording(Path(row["path"]))))
+            verdicts.append(Verdict(Recording(Path(row["path"] or archive.folder(row["case_id"])))))
         except MemoryLayerError as error:
             common.warn(error)
             rows.remove(row)
@@ -174,7 +176,7 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
 @click.argument("case", required=False)
 @click.option("--task", metavar="ID", help="Show this task's failures instead.")
 @common.json_option
-@common.place_options
+@common.archive_options
 def show(place: Place, case: str | None, task: str | None, as_json: bool) -> None:
     """Show a case and the verdict on it."""
     if bool(case) == bool(task):

@@ -34,7 +34,7 @@ def _view(document: dict[str, Any]) -> dict[str, Any]:
 @common.place_options
 def tasks(place: Place, query: Query, only_open: bool, limit: int, as_json: bool) -> None:
     """List the newest tasks, oldest first."""
-    found = place.archive().tasks(query, limit, only_open=only_open)
+    found = place.local().tasks(query, limit, only_open=only_open)
     common.note_limit(len(found), limit)
     if as_json:
         print_json(found)
@@ -129,7 +129,7 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
 @click.option("--each", is_flag=True, help="List each takeover, with its corrections.")
 @common.limit_option
 @common.json_option
-@common.place_options
+@common.archive_options
 def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
     """Count takeovers and their time, by task, phase and reason.
 

@@ -61,7 +61,9 @@ _GROUPS = {
     "Move data": {
         "scan": ("scan", "Cut cases from existing bags."),
         "import": ("cases", "Add cases copied from a robot."),
-        "export": ("report", "Write signals as CSV or Parquet."),
+        "export": ("report", "Write a case's signals, or training data."),
+        "sync": ("fleet", "Send a robot's memory to the fleet."),
+        "fleet": ("fleet", "Set up the fleet's database and its roles."),
     },
 }
 _MODULES = {verb: module for verbs in _GROUPS.values() for verb, (module, _) in verbs.items()}

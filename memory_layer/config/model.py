@@ -12,6 +12,7 @@ from memory_layer.cases.detectors import Detector
 from memory_layer.cases.provenance import ProvenanceSettings
 from memory_layer.cases.retention import RetentionSettings
 from memory_layer.cases.triggers import TriggerRow
+from memory_layer.config.fleet import FleetSettings
 from memory_layer.tasks.buttons import Button
 from memory_layer.timeline.listeners import ListenerSettings
 from memory_layer.window.conditions import Condition
@@ -41,6 +42,7 @@ class Config(Settings):
     takeovers: dict[Name, Button] = {}
     listeners: ListenerSettings = ListenerSettings()
     retention: RetentionSettings = RetentionSettings()
+    fleet: FleetSettings = FleetSettings()
     lessons: LessonSettings = LessonSettings()
     provenance: ProvenanceSettings = ProvenanceSettings()
 

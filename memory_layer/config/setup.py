@@ -94,7 +94,7 @@ class Setup:
 
     def effective(self) -> dict[str, Any]:
         """The configuration with every default and override filled in, for a case."""
-        described = self.config.model_dump(mode="json", by_alias=True) | {
+        described = self.config.model_dump(mode="json", by_alias=True, exclude={"fleet"}) | {
             "file": self.path and str(self.path),
             "robot_id": self.robot_id,
             "data_dir": str(self.data_dir.path),

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from memory_layer.lessons.episode import Episode
 from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson, When
 
 ALPHA = 0.02
-_SIDES: tuple[Literal[">", "<"], ...] = (">", "<")
 _CUTS, _CATEGORIES, _FEWEST_FAILURES, _MOST_CAUSES = 24, 20, 4, 3
 
 Mask = NDArray[np.bool_]
@@ -73,31 +72,25 @@ class _Input:
     known: Mask
     values: NDArray[Any]  # floats, or objects for one that isn't a number
 
-    def candidates(self, rows: Mask, cuts: int) -> tuple[list[When], Mask]:
+    def candidates(self, rows: Mask, cuts: int) -> tuple[list[tuple[Any, Any]], Mask]:
+        """Each one's operator and value, or the value just below its cut; and where each holds."""
         values = self.values[rows]
         if values.dtype == object:
-            common = [
-                value
-                for value, count in Counter(values.tolist()).most_common(_CATEGORIES)
-                if _FEWEST_FAILURES <= count < len(values)
-            ]
-            return [
-                When(input=self.name, op="=", value=value) for value in common
-            ], values == np.array(common, object)[:, None]
+            counts = Counter(values.tolist()).most_common(_CATEGORIES)
+            common = [value for value, count in counts if _FEWEST_FAILURES <= count < len(values)]
+            return [("=", value) for value in common], values == np.array(common, object)[:, None]
         distinct = np.unique(values)
-        places = np.unique(
-            np.linspace(0, len(distinct) - 2, min(cuts, max(0, len(distinct) - 1)))
-            .round()
-            .astype(int)
-        )
-        above = values > distinct[places, None]
-        # The thresholds are found only for the winner, so these hold the value below each cut.
-        whens = [
-            When.model_construct(input=self.name, op=op, value=float(low))
-            for op in _SIDES
-            for low in distinct[places]
-        ]
-        return whens, np.vstack((above, ~above))
+        count = min(cuts, max(0, len(distinct) - 1))
+        lows = distinct[np.unique(np.linspace(0, len(distinct) - 2, count).round().astype(int))]
+        above = values > lows[:, None]
+        return [(op, low) for op in "><" for low in lows.tolist()], np.vstack((above, ~above))
+
+    def where(self, when: When) -> Mask:
+        if when.op == "=" or self.values.dtype == object:
+            return np.array(
+                [bool(when.holds({self.name: value})) for value in self.values.tolist()]
+            )
+        return np.array(self.values > when.value if when.op == ">" else self.values < when.value)
 
 
 class Sample:
@@ -113,21 +106,23 @@ class Sample:
             for code, count in Counter(self.codes.tolist()).items()
             if code is not None and count >= _FEWEST_FAILURES
         ]
-        self.inputs = []
-        for name in (
+        self._succeeded = np.array([code is None for _, code, _ in rows])
+        names = (
             dict.fromkeys(name for _, _, inputs in rows for name in inputs) if self.failures else ()
-        ):
-            values = [inputs.get(name) for _, _, inputs in rows]
-            numeric = all(value is None or type(value) in (int, float) for value in values)
-            column = np.array(values, float if numeric else object)
-            known = (
-                np.isfinite(column)
-                if numeric
-                else np.array([value is not None for value in values])
-            )
-            self.inputs.append(_Input(name, known, column))
+        )
+        self.inputs = list(map(self._column, names))
         self.tests = len(self.failures) * sum(
             len(each.candidates(each.known, _CUTS)[0]) for each in self.inputs
+        )
+
+    def _column(self, name: str) -> _Input:
+        values = [inputs.get(name) for _, _, inputs in self.rows]
+        numeric = set(map(type, values)) <= {int, float, type(None)}
+        column = np.array(values, float if numeric else object)
+        return _Input(
+            name,
+            np.isfinite(column) if numeric else np.array([v is not None for v in values]),
+            column,
         )
 
     def _best(self, rows: Mask, failed: Mask) -> tuple[float, _Input | None]:
@@ -148,24 +143,18 @@ class Sample:
 
     def _sharpened(self, each: _Input, rows: Mask, failed: Mask) -> When:
         own = rows & each.known
-        whens, inside = each.candidates(own, 1000)
-        when = whens[_surprise(inside, failed[own]).argmax()]
-        if when.op == "=":
-            return when
-        low = float(when.value)
-        return When(
-            input=each.name,
-            op=when.op,
-            value=_between(low, float(each.values[own & (each.values > low)].min())),
-        )
+        whens, inside = each.candidates(own, 250)
+        op, value = whens[_surprise(inside, failed[own]).argmax()]
+        if op != "=":
+            value = _between(value, float(each.values[own & (each.values > value)].min()))
+        return When(input=each.name, op=op, value=value)
 
     def tally(self, code: str, when: When) -> Lesson:
         """A condition's evidence: this failure, against successes."""
-        sides: dict[bool | None, list[tuple[Episode, bool]]] = {True: [], False: [], None: []}
-        for episode, found, inputs in self.rows:
-            if found in (None, code):
-                sides[when.holds(inputs)].append((episode, found is not None))
-        sources = [episode for episode, failed in sides[True] if failed]
+        column = self._column(when.input)
+        failed, inside = self.codes == code, column.where(when)
+        counted = (failed | self._succeeded) & column.known
+        sources = [self.rows[row][0] for row in np.flatnonzero(failed & inside)]
         latest = sources[-1] if sources else self.rows[-1][0]
         return Lesson(
             **latest.model_dump(include={"task", "origin", "era", "version"}),
@@ -174,8 +163,8 @@ class Sample:
             code=code,
             when=when,
             hits=len(sources),
-            count=len(sides[True]),
-            otherwise=(sum(failed for _, failed in sides[False]), len(sides[False])),
+            count=int((counted & inside).sum()),
+            otherwise=(int((counted & failed & ~inside).sum()), int((counted & ~inside).sum())),
             episodes=[episode.episode_id for episode in sources[-SOURCES_KEPT:]],
         )
 
@@ -183,14 +172,14 @@ class Sample:
         """After each cause, only the rest is searched, so that its proxies drop out."""
         for code in self.failures:
             failed = self.codes == code
-            rows = failed | np.array([found is None for found in self.codes])
+            rows = failed | self._succeeded
             for _ in range(_MOST_CAUSES):
                 found, each = self._best(rows, failed)
                 if each is None or found * all_tests > ALPHA:
                     break
                 when = self._sharpened(each, rows, failed)
                 yield self.tally(code, when)
-                rows = rows & ~np.array([bool(when.holds(inputs)) for _, _, inputs in self.rows])
+                rows = rows & ~each.where(when)
 
 
 def samples_of(episodes: Sequence[Episode]) -> list[Sample]:

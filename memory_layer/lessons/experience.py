@@ -75,8 +75,8 @@ class Experience:
                 True,
                 None,
             )
-        elif self._opened is None or not (self._writable or self._opened.get("identity")):
-            if self._opened:  # it may be the empty one that stood for a missing file
+        elif self._opened is None or not self._opened.is_stored:
+            if self._opened:
                 self._opened.close()
             self._opened = Store.reading(self._data_dir.lessons)
         return self._opened

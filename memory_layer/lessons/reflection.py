@@ -13,12 +13,11 @@ from memory_layer.lessons.episode import Episode
 from memory_layer.lessons.shelf import ACTIVE, DAY, Shelf
 from memory_layer.lessons.store import Store
 from memory_layer.tasks.table import Table
-from memory_layer.timeline.events import new_id
 from memory_layer.timeline.log import LogReader
 
 _AT_ONCE, _REMEMBERED = (
     50,
-    2000,
+    1000,
 )  # episodes: in one transaction; and of a task, to find conditions in
 _NO_LONGER_TELLING = 1e-3
 
@@ -154,7 +153,6 @@ def reflect(
             archived = shelf.consolidate(now)
             store.drop_old_episodes()
             store.put("reflected", now)
-            store.put("identity", store.get("identity") or new_id())
         tables = {
             table["task"]: Table.model_validate(table)
             for table in (log.recall("running") or {}).get("tables", [])

@@ -35,6 +35,18 @@ class Shelf:
     def select(self, clause: str, *values: object) -> list[Lesson]:
         return list(self.numbered(clause, *values).values())
 
+    def changed_after(self, revision: int, limit: int) -> list[tuple[int, Lesson]]:
+        """Each with its own revision. Decay alone is no change."""
+        query = (
+            "SELECT revision, number FROM revisions WHERE revision > ? ORDER BY revision LIMIT ?"
+        )
+        found = self._db.execute(query, (revision, limit)).fetchall()
+        return [
+            (own, lesson)
+            for own, number in found
+            for lesson in self.select("WHERE number = ?", number)
+        ]
+
     def get(self, lesson_id: str) -> Lesson | None:
         return next(iter(self.select("WHERE id = ?", lesson_id)), None)
 

@@ -18,6 +18,7 @@ from memory_layer.timeline.query import Query
 FORMAT = 1
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO meta VALUES ('identity', json_quote(lower(hex(randomblob(16)))));
 CREATE TABLE episodes (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, task TEXT NOT NULL,
     usual REAL, distilled INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL
@@ -40,10 +41,17 @@ CREATE INDEX lessons_by_code ON lessons (code, task, phase);
 CREATE VIRTUAL TABLE words USING fts5 (
     terms, content = 'lessons', content_rowid = 'number', tokenize = 'ascii'
 );
+CREATE TABLE revisions (revision INTEGER PRIMARY KEY AUTOINCREMENT, number INTEGER NOT NULL UNIQUE);
+CREATE TRIGGER lesson_changed AFTER UPDATE OF tier, body ON lessons BEGIN
+    DELETE FROM revisions WHERE number = new.number;
+    INSERT INTO revisions (number) VALUES (new.number);
+END;
 CREATE TRIGGER lesson_added AFTER INSERT ON lessons BEGIN
+    INSERT INTO revisions (number) VALUES (new.number);
     INSERT INTO words (rowid, terms) VALUES (new.number, new.terms);
 END;
 CREATE TRIGGER lesson_deleted AFTER DELETE ON lessons BEGIN
+    DELETE FROM revisions WHERE number = old.number;
     INSERT INTO words (words, rowid, terms) VALUES ('delete', old.number, old.terms);
 END
 """
@@ -51,9 +59,8 @@ MAX_EPISODES = 50_000
 
 
 class Store:
-    def __init__(self, db: sqlite3.Connection, path: Path | None = None) -> None:
+    def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
-        self.path = path
 
     @classmethod
     def writing(cls, path: Path) -> "Store":
@@ -67,7 +74,7 @@ class Store:
                 time.sleep(0.05)
             else:
                 db.execute("PRAGMA busy_timeout = 60000")
-                return cls(db, path)
+                return cls(db)
         raise MemoryLayerError(f"cannot write {path}: {problem}")
 
     @classmethod
@@ -76,9 +83,13 @@ class Store:
         return cls(
             database.open_for_reading(path, _SCHEMA, FORMAT, patience)
             if path
-            else database.empty(_SCHEMA),
-            path,
+            else database.empty(_SCHEMA)
         )
+
+    @property
+    def is_stored(self) -> bool:
+        """False for the empty one that stands for a missing file."""
+        return bool(self.db.execute("PRAGMA user_version").fetchone()[0])
 
     def close(self) -> None:
         self.db.close()
@@ -135,6 +146,13 @@ class Store:
     def each_episode(self, clause: str = "", *values: object) -> Iterator[Episode]:
         for (body,) in self.db.execute(f"SELECT body FROM episodes {clause}", values):
             yield Episode.model_validate_json(body)
+
+    def episodes_after(self, number: int, limit: int) -> list[tuple[int, Episode]]:
+        rows = self.db.execute(
+            "SELECT number, body FROM episodes WHERE number > ? ORDER BY number LIMIT ?",
+            (number, limit),
+        )
+        return [(own, Episode.model_validate_json(body)) for own, body in rows]
 
     def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]:
         """The newest that fit, oldest first. Each word of `text` must be in it somewhere."""

@@ -6,23 +6,43 @@ import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from memory_layer.base.data_dir import DataDir
-from memory_layer.cases import index, labels
+from memory_layer.cases import index
 from memory_layer.cases.index import Row
+from memory_layer.cases.labels import UNSET, has, read_labels, set_labels
+from memory_layer.cases.manifest import read_manifest
 from memory_layer.lessons.episode import Episode
 from memory_layer.lessons.experience import Experience, up_to_date
+from memory_layer.lessons.store import Store
 from memory_layer.review import buckets
 from memory_layer.tasks.state import ENDED, TaskView
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LenientReader, LogReader
 from memory_layer.timeline.query import Query
 
+Json = dict[str, Any]
+
+
+class Searchable(Protocol):
+    """A data directory, or a fleet. Listings give the newest `limit` (0: all), oldest first."""
+
+    def folder(self, case: str) -> Path: ...
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]: ...
+    def labels(self, case: str) -> tuple[str, Json]: ...
+    def label(self, case: str, entry: Json) -> None: ...
+    def buckets(self, query: Query) -> list[Json]: ...
+    def events(
+        self, query: Query, limit: int, after: int = 0, **more: str | None
+    ) -> list[Event]: ...
+    def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]: ...
+    def episode_events(self, episode: Episode) -> list[Json]: ...
+    def recall(self, text: str, **situation: Any) -> list[Json]: ...
+    def takeovers(self, limit: int) -> list[Json]: ...
+
 
 class Archive:
-    """Listings give the newest `limit` that fit, oldest first. A limit of 0 is none."""
-
     def __init__(self, data_dir: DataDir, warn: Callable[[str], object]) -> None:
         self.data_dir = data_dir
         self._warn = warn
@@ -58,9 +78,7 @@ class Archive:
                 if row["task_id"] and not row["rerun_of"] and row["outcome"] not in ENDED:
                     row["outcome"] = outcome(row["task_id"])
                 row |= index.with_labels(row)
-                labelled = query.label is None or labels.has(
-                    row["labels"] or labels.UNSET, query.label
-                )
+                labelled = query.label is None or has(row["labels"] or UNSET, query.label)
                 return labelled and query.outcome in (None, row["outcome"])
 
             rows, problems = index.list_cases(self.data_dir, limit, query, keep)
@@ -68,10 +86,13 @@ class Archive:
             self._warn(problem)
         return rows
 
-    def label(self, case: str, entry: labels.Labels) -> labels.Labels:
-        return labels.set_labels(self.folder(case), entry)
+    def labels(self, case: str) -> tuple[str, Json]:
+        return read_manifest(folder := self.folder(case)).case_id, read_labels(folder)
 
-    def buckets(self, query: Query) -> list[dict[str, Any]]:
+    def label(self, case: str, entry: Json) -> None:
+        set_labels(self.folder(case), entry)
+
+    def buckets(self, query: Query) -> list[Json]:
         rows = [row for row in self.cases(query, 0) if not row["rerun_of"]]
         every = (
             rows
@@ -91,7 +112,7 @@ class Archive:
             if key
         }
 
-    def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[dict[str, Any]]:
+    def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[Json]:
         among = self._labelled(query.label) if query.label else None
         with self._log() as log:
             every = (
@@ -130,13 +151,17 @@ class Archive:
         among = self._labelled(query.label) if query.label else None
         return [each for each in found if among is None or each.episode_id in among][-limit:]
 
+    def episode_events(self, episode: Episode) -> list[Json]:
+        with contextlib.closing(Store.reading(self.data_dir.lessons)) as store:
+            return store.events(episode.episode_id)
+
     @functools.cached_property
     def _experience(self) -> Experience:
         return Experience(self.data_dir.path)
 
-    def recall(self, text: str, **situation: Any) -> list[dict[str, Any]]:
+    def recall(self, text: str, **situation: Any) -> list[Json]:
         return self._experience.recall(text, **situation)
 
-    def takeovers(self, limit: int) -> list[dict[str, Any]]:
+    def takeovers(self, limit: int) -> list[Json]:
         with self._log() as log:
             return log.documents("takeover", only_open=False, limit=limit)

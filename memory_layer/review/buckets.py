@@ -9,7 +9,7 @@ from memory_layer.tasks.step import digest
 from memory_layer.timeline.query import Query
 
 Cell = dict[str, Any]
-"""The cases of one signature, version and robot: their `count`, `first`, `last` and `latest` id."""
+"""The cases of one signature and version: `robots`, `count`, `first`, `last` and `latest` id."""
 
 
 def bucket_id(signature: str) -> str:
@@ -20,9 +20,12 @@ def cells_of(rows: Iterable[Mapping[str, Any]]) -> list[Cell]:
     """From cases, oldest first."""
     cells: dict[tuple[str, ...], Cell] = {}
     for row in rows:
-        key = {name: row[name] for name in ("signature", "version", "robot_id")}
-        cell = cells.setdefault(tuple(key.values()), key | {"count": 0, "first": row["wall_time"]})
+        key = {name: row[name] for name in ("signature", "version")}
+        cell = cells.setdefault(
+            tuple(key.values()), key | {"count": 0, "robots": set(), "first": row["wall_time"]}
+        )
         cell |= {"count": cell["count"] + 1, "last": row["wall_time"], "latest": row["case_id"]}
+        cell["robots"].add(row["robot_id"])
     return list(cells.values())
 
 
@@ -93,7 +96,7 @@ def group(
                 "first": min(cell["first"] for cell in own),
                 "last": max(cell["last"] for cell in own),
                 "latest": max(own, key=lambda cell: cell["last"])["latest"],
-                "robots": sorted({cell["robot_id"] for cell in own}),
+                "robots": sorted(set().union(*(cell["robots"] for cell in own))),
                 "versions": [
                     {
                         "version": v,

@@ -44,13 +44,18 @@ def ticks(start: float, end: float, rate: float) -> Values:
     return np.arange(np.ceil(start * rate), np.floor(end * rate) + 1) / rate
 
 
-def table_of(recording: Recording, traces: Sequence[Trace], held_at: Values | None) -> Columns:
+def table_of(
+    recording: Recording,
+    traces: Sequence[Trace],
+    held_at: Values | None,
+    task_id: str | None = None,
+) -> Columns:
     """A row for each instant with a sample; or for the given times, with each value held."""
     clocks = {id(trace.times): trace.times for trace in traces}
     times = np.unique(np.concatenate(list(clocks.values()))) if held_at is None else held_at
     phases = np.full(len(times), None)
     for attempt in attempts_of(recording):
-        if recording.manifest.trigger.task_id in (None, attempt.task_id):
+        if (task_id or recording.manifest.trigger.task_id) in (None, attempt.task_id):
             phases[
                 (times >= attempt.start)
                 & (times < (np.inf if attempt.end is None else attempt.end))
@@ -90,13 +95,20 @@ def write_csv(columns: Columns, file: IO[str]) -> None:
         writer.writerows(zip(*cells, strict=True))
 
 
+def arrow_columns(columns: Columns) -> dict[str, Any]:
+    import pyarrow as pa
+
+    return {
+        name: pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+        for name, values in columns.items()
+    }
+
+
 def write_parquet(columns: Columns, path: Path, metadata: Mapping[str, str]) -> None:
     need_extra("review", "Parquet", "pyarrow")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    arrays = {
-        name: pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
-        for name, values in columns.items()
-    }
-    pq.write_table(pa.table(arrays, metadata=dict(metadata)), path, compression="zstd")
+    pq.write_table(
+        pa.table(arrow_columns(columns), metadata=dict(metadata)), path, compression="zstd"
+    )

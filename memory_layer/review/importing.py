@@ -30,6 +30,14 @@ def check_id(case_id: str) -> str:
     return case_id
 
 
+def check_whole(case: Path) -> None:
+    bag = Bag(case, MsgFolders())
+    for _ in bag.messages(any_order=True):
+        pass
+    if bag.warnings:
+        raise MemoryLayerError(f"{case} is not whole: {'; '.join(bag.warnings)}")
+
+
 def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
     """The copy, and whether it is new. It appears whole; one that was there gets the new labels."""
     manifest, history = read_manifest(source), labels.read_labels(source)["history"]
@@ -39,13 +47,7 @@ def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
             raise MemoryLayerError(f"{source}: another case here has the id {target.name}")
         labels.merge_into(target, history)
         return target, False
-    bag = Bag(source, MsgFolders())
-    for _ in bag.messages(any_order=True):
-        pass
-    if bag.warnings:
-        raise MemoryLayerError(
-            f"{source} is not whole, so copy it again: {'; '.join(bag.warnings)}"
-        )
+    check_whole(source)
     with files.drafting_folder(target) as draft:
         draft.mkdir()
         for entry in os.scandir(source):

@@ -46,6 +46,18 @@ class Recording:
             return event.window_time - trigger.window_time
         return event.wall_time - trigger.wall_time
 
+    def span_of(self, takeover: Mapping[str, Any]) -> tuple[float, float]:
+        """Its start and end, in seconds after the trigger."""
+        trigger, same = self.manifest.trigger, takeover["epoch"] == self.manifest.trigger.epoch
+        start = (
+            takeover["window_time"] - trigger.window_time
+            if same
+            else takeover["wall_time"] - trigger.wall_time
+        )
+        return start, self.seconds(self.tape.end) if takeover[
+            "duration"
+        ] is None else start + takeover["duration"]
+
     def is_within(self, event: Event) -> bool:
         """Whether it is of the window, and not of its task's earlier life."""
         same = event.epoch == self.manifest.trigger.epoch

@@ -86,13 +86,7 @@ def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
         for t in attempts_of(recording)
     ]
     for held in case.takeovers:
-        same = held["epoch"] == case.trigger.epoch
-        start = (
-            held["window_time"] - case.trigger.window_time
-            if same
-            else held["wall_time"] - case.wall_time
-        )
-        stop = end if held["duration"] is None else start + held["duration"]
+        start, stop = recording.span_of(held)
         bands.append(
             {
                 "lane": "operator",

@@ -24,6 +24,14 @@ class NodeAnnex:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
 
+    def running(self) -> dict[str, Any]:
+        setup = self._setup
+        return {
+            "robot_id": setup.robot_id,
+            "tables": setup.effective()["tasks"],
+            "private": setup.config.fleet.has_secrets,
+        }
+
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]:
         return remote.answer(self._setup.data_dir, command)
 

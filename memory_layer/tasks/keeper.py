@@ -36,6 +36,9 @@ class Served:
 class Annex(Protocol):
     """What the keeper serves, and the packages above it own."""
 
+    def running(self) -> dict[str, Any]:
+        """What the log should know of the setup, for programs that come without one."""
+
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]: ...
 
     def about_plans(
@@ -77,13 +80,8 @@ class Keeper:
     def log(self) -> Log:
         if self._opened is None:
             self._opened = Log(self._path, self._senses.version)
-            tables = [
-                table.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-                for table in self._tables.values()
-            ]
             self._opened.remember(
-                "running",
-                {"robot_id": self._robot_id, "version": self._senses.version, "tables": tables},
+                "running", self._annex.running() | {"version": self._senses.version}
             )
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))

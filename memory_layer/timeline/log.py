@@ -186,6 +186,13 @@ class LogReader:
         rows = self._rows(f"{query} ORDER BY last_seq LIMIT ?", (kind, after, limit))
         return [(seq, json.loads(body)) for seq, body in rows]
 
+    def changed(self, kind: str, after: int) -> list[tuple[int, Document]]:
+        """Likewise, those that have changed after an event."""
+        query = (
+            "SELECT last_seq, body FROM documents WHERE kind = ? AND last_seq > ? ORDER BY last_seq"
+        )
+        return [(seq, json.loads(body)) for seq, body in self._rows(query, (kind, after))]
+
     def each_document(self, kind: str) -> Iterator[Document]:
         """Newest first."""
         query = "SELECT first_seq, body FROM documents WHERE kind = ? AND first_seq < ?"

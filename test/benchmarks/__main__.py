@@ -1,4 +1,4 @@
-"""`python -m benchmarks [PART ...]`, in the folder `test`. The soak runs only if named."""
+"""`python -m benchmarks [PART ...]`, in the folder `test`. `fleet` and `soak` run only if named."""
 
 import functools
 import os
@@ -12,7 +12,7 @@ environment = isolated(os.environ)
 os.environ.clear()
 os.environ.update(environment)
 
-from benchmarks import cpu, decoding, events, latency, lessons, review, soak  # noqa: E402
+from benchmarks import cpu, decoding, events, fleet, latency, lessons, review, soak  # noqa: E402
 from memory_layer.cases.provenance import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
@@ -32,6 +32,7 @@ PARTS = {
     "causes": lessons.causes,
     "agent": lessons.agent,
     "recall": lessons.speed,
+    "fleet": fleet.main,
     "soak": soak.main,
 }
 if unknown := set(sys.argv[1:]) - set(PARTS):
@@ -39,5 +40,5 @@ if unknown := set(sys.argv[1:]) - set(PARTS):
 limit = Path("/proc/sys/net/core/rmem_max").read_text().strip()
 print(f"{os.cpu_count()} cores, Python {platform.python_version()}, rmem_max {limit}", end=", ")
 print(survey(ProvenanceSettings(), None)["packages"], flush=True)
-for name in sys.argv[1:] or [name for name in PARTS if name != "soak"]:
+for name in sys.argv[1:] or [name for name in PARTS if name not in ("fleet", "soak")]:
     PARTS[name]()

@@ -222,5 +222,5 @@ def _learning(store, episodes):
         with store.transaction():
             Shelf(store).consolidate(day * DAY)
 
-    print("  distilling, with its task's last 2,000 searched", _ms(distil, episodes))
+    print("  distilling, with its task's last 1,000 searched", _ms(distil, episodes))
     print("  consolidating, as all decay", _ms(consolidate, range(1, 8)))

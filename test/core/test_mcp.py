@@ -1,33 +1,8 @@
 """The MCP server, through the official client."""
 
-import asyncio
-import os
-import sys
-
-import pytest
-
-from support import ROOT
+from support.mcp_client import talk
 from support.messages import FLOAT, number
 from support.scenes import TABLE, Scene
-
-mcp = pytest.importorskip("mcp", reason="the mcp extra is not installed")
-
-
-def talk(data_dir, conversation, *options):
-    async def run():
-        arguments = ["-m", "memory_layer", "mcp", "--data-dir", str(data_dir), *options]
-        server = mcp.StdioServerParameters(
-            command=sys.executable, args=arguments, cwd=ROOT, env=dict(os.environ)
-        )
-        async with mcp.Client(server) as client:
-
-            async def call(name, /, **arguments):
-                result = await client.call_tool(name, arguments)
-                return result.content[0].text if result.is_error else result.structured_content
-
-            await conversation(call, {tool.name for tool in (await client.list_tools()).tools})
-
-    asyncio.run(run())
 
 
 def test_it_answers_about_the_past_and_by_default_changes_nothing(tmp_path):
@@ -67,7 +42,7 @@ def test_it_answers_about_the_past_and_by_default_changes_nothing(tmp_path):
 
 def test_with_leave_it_changes_a_plan_and_records_an_episode(tmp_path):
     async def conversation(call, tools):
-        assert len(tools) == 11
+        assert len(tools) == 12
         steps = [
             {"op": "add", "step": "a", "task": "t"},
             {"op": "add", "step": "b", "task": "t", "after": ["a"]},

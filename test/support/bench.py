@@ -57,7 +57,10 @@ class Truths:
 class Tasks:
     """The log's writer."""
 
-    def __init__(self, path, *tables):
+    config = Config()
+
+    def __init__(self, path, *tables, robot_id="robot"):
+        self.robot_id = robot_id
         self.path, self.now, self.senses = path, START, Truths()
         self._ids = itertools.count()
         self.keeper = None
@@ -72,11 +75,11 @@ class Tasks:
                 for t in tables
             )
             self._tables = {table.task: table for table in parsed}
-        self.keeper = Keeper(self.path, self._tables, "robot", self.senses, self._annex())
+        self.keeper = Keeper(self.path, self._tables, self.robot_id, self.senses, self._annex())
         self.keeper.serve(self.now)
 
     def _annex(self):
-        return NodeAnnex(Setup(Config(), DataDir(self.path.parent), "robot", self._tables))
+        return NodeAnnex(Setup(self.config, DataDir(self.path.parent), self.robot_id, self._tables))
 
     def text(self, op, **arguments):
         return json.dumps({"id": f"c{next(self._ids)}", "op": op, **arguments}).encode()
@@ -98,7 +101,7 @@ class Tasks:
 
     def emit(self, **fields):
         event = stamp(
-            Draft(**{"type": "fail", "source": "skill", **fields}), self.now, "robot", "emit"
+            Draft(**{"type": "fail", "source": "skill", **fields}), self.now, self.robot_id, "emit"
         )
         return self.keeper.serve(self.now, events=[event]).events[0][0]
 
@@ -122,12 +125,12 @@ class Tasks:
 class Bench(Tasks):
     """With a ring that gets 100 numbered messages a second, and a recorder."""
 
-    def __init__(self, folder, config="{}", *tables):
+    def __init__(self, folder, config="{}", *tables, robot_id="robot"):
         self.config = Config.model_validate(yaml.safe_load(config))
         self.data_dir = DataDir(folder / "data")
         self.data_dir.create()
         self.data_dir.link_ring(folder / "shm")
-        super().__init__(self.data_dir.log, *tables)
+        super().__init__(self.data_dir.log, *tables, robot_id=robot_id)
         self.sent = 0
         self.restart_ring()
         self.restart_recorder()

@@ -26,9 +26,9 @@ otherwise: fail
 class Scene(Bench):
     """`in_force` is the provenance, which a test may change."""
 
-    def __init__(self, folder, config="{}", *tables):
+    def __init__(self, folder, config="{}", *tables, robot_id="robot"):
         self.in_force, self.streams, self.before_sample = {}, [], lambda: None
-        super().__init__(folder, config, *tables)
+        super().__init__(folder, config, *tables, robot_id=robot_id)
 
     def restart_ring(self):
         super().restart_ring()
@@ -36,7 +36,7 @@ class Scene(Bench):
 
     def restart_recorder(self):
         config, ring = self.config, Ring(self.data_dir.ring)
-        setup = Setup(config, self.data_dir, "robot", self._tables)
+        setup = Setup(config, self.data_dir, self.robot_id, self._tables)
         self.detectors = setup.watch(ring)
 
         def provenance(_):
@@ -87,7 +87,7 @@ class Scene(Bench):
         self.ring.advance(self.now)
         self.ring.tidy()
         for draft, moment in self.detectors.poll(self.now):
-            self.keeper.serve(self.now, events=[stamp(draft, moment, "robot", "emit")])
+            self.keeper.serve(self.now, events=[stamp(draft, moment, self.robot_id, "emit")])
         self.recorder.poll(self.now)
 
     def last_case(self):

@@ -1,0 +1,1 @@
+"""From one robot to many: case files in an S3 store, and the index in PostgreSQL."""

@@ -1,0 +1,251 @@
+"""The whole fleet, as the verbs that search it see it."""
+
+import dataclasses
+import functools
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases.index import Row
+from memory_layer.cases.labels import UNSET, current, empty, merged, winning
+from memory_layer.fleet import staging
+from memory_layer.fleet.database import Database, Json, label_row
+from memory_layer.fleet.objects import Objects
+from memory_layer.fleet.recall import recall_across
+from memory_layer.lessons.episode import Episode
+from memory_layer.review import buckets
+from memory_layer.review.importing import check_id
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.query import Query
+
+_CASES_CACHED = 100
+_LABELLED = "coalesce(cause, severity, replay, note) IS NOT NULL"
+_CLAUSES = {
+    # The range lets the index on task_id serve an id's start.
+    "task": "(task = %(task)s OR task_id = %(task)s OR (task_id > %(task)s"
+    " AND task_id < %(task)s || chr(1114111) AND NOT starts_with(coalesce(task, ''), %(task)s)))",
+    "robot": "robot_id = %(robot)s",
+    "since": "wall_time >= %(since)s",
+    "until": "wall_time < %(until)s",
+    "bucket": "bucket >= %(bucket)s AND bucket < %(bucket)s || 'g'",
+    "source": "starts_with(source || '/', %(source)s || '/')",
+    "text": "NOT EXISTS (SELECT FROM unnest(%(text)s::text[]) AS word"
+    " WHERE strpos(lower(body::text), word) = 0)",
+    **{
+        key: f"{key} = %({key})s"
+        for key in ("work_order", "phase", "code", "outcome", "version", "type", "task_id")
+    },
+}
+_BY_LABEL = {"any": _LABELLED, "none": f"NOT {_LABELLED}", "pinned": "pinned"}
+
+
+def _where(given: Mapping[str, Any], **instead: str) -> str:
+    clauses = (
+        _CLAUSES
+        | {
+            "label": _BY_LABEL.get(
+                given.get("label") or "", "%(label)s IN (cause, severity, replay)"
+            )
+        }
+        | instead
+    )
+    return " AND ".join(
+        ["true", *(clauses[key] for key, value in given.items() if value is not None)]
+    )
+
+
+def _through(table: str, key: str, given: Mapping[str, Any]) -> dict[str, str]:
+    """A clause for a key that only the task's row in another table has."""
+    return {
+        key: f"(robot_id, task_id) IN (SELECT robot_id, task_id FROM {table}"
+        f" WHERE {_where({key: given[key]})})"
+    }
+
+
+class FleetArchive:
+    """A case's files are fetched when they are needed, into `cache`."""
+
+    def __init__(self, url: str, cache: Path) -> None:
+        self._database = Database(url)
+        self._settings = self._database.settings()
+        self._cache = cache / self._settings["identity"][:8]
+
+    def __str__(self) -> str:
+        return str(self._database)
+
+    def _newest(
+        self,
+        table: str,
+        where: str,
+        given: Mapping[str, Any],
+        limit: int,
+        columns: str = "body, robot_id",
+    ) -> list[Json]:
+        query = (
+            f"SELECT {columns} FROM {table} WHERE {where} ORDER BY wall_time DESC LIMIT %(limit)s"
+        )
+        return self._database.rows(query, {**given, "limit": limit or None})[::-1]
+
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
+        given = dataclasses.asdict(query) | {"bucket": bucket}
+        columns = (
+            f"outcome, {', '.join(UNSET)}, (SELECT body FROM case_details AS d WHERE "
+            f"d.case_id = cases.case_id)"
+        )
+        where = _where(given, **{"bucket": "bucket = %(bucket)s"} if len(bucket or "") == 8 else {})
+        found = self._newest("cases", where, given, limit, columns)
+        return [
+            row["body"] | {"outcome": row["outcome"], "labels": current(row), "path": None}
+            for row in found
+        ]
+
+    def buckets(self, query: Query) -> list[Json]:
+        given = dataclasses.asdict(query)
+        counted = dataclasses.replace(query, robot=None, version=None) == Query()
+        source = "cells"
+        if not counted:
+            sums = "count(*), min(wall_time) AS first, max(wall_time) AS last"
+            source = (
+                f"(SELECT bucket, version, robot_id, {sums} FROM cases WHERE {_where(given)} "
+                f"GROUP BY 1, 2, 3) AS cells"
+            )
+        sums = (
+            "bucket, nullif(version, '') AS version, sum(count)::int8 AS count, min(first) "
+            "AS first, max(last) AS last"
+        )
+        cells = self._database.rows(
+            f"SELECT {sums}, string_agg(robot_id, chr(1)) AS robots FROM {source} WHERE "
+            f"{_where(given) if counted else 'true'} GROUP BY bucket, version",
+            given,
+        )
+        every = (
+            cells
+            if query == Query()
+            else self._database.rows(f"SELECT {sums} FROM cells GROUP BY bucket, version")
+        )
+        lasts = {
+            cell["bucket"]: cell["last"]
+            for cell in sorted(
+                (*every, *cells), key=lambda cell: (cell.get("robots") is not None, cell["last"])
+            )
+        }
+        latest = self._database.rows(
+            "SELECT DISTINCT ON (bucket) bucket, case_id, signature FROM unnest(%s::text[], "
+            "%s::float8[]) AS wanted (bucket, wall_time)"
+            " JOIN cases USING (bucket, wall_time) JOIN case_details USING (case_id)",
+            [list(lasts), list(lasts.values())],
+        )
+        known = {
+            row["bucket"]: {"signature": row["signature"], "latest": row["case_id"]}
+            for row in latest
+        }
+        for cell in every if every is cells else (*every, *cells):
+            cell |= known[cell["bucket"]] | {"robots": cell.get("robots", "").split("\1")}
+        tallies = self._database.rows(
+            "SELECT nullif(version, '') AS version, task, phase, %(robot)s::text AS "
+            "robot_id, min(first) AS first,"
+            f" coalesce(sum(count) FILTER (WHERE {_where({'robot': query.robot})}), 0)::int8 "
+            f"AS count FROM attempts GROUP BY version, task, phase",
+            given,
+        )
+        return buckets.group(query, cells, every, tallies)
+
+    def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
+        given = dataclasses.asdict(query) | more
+        by_task = (
+            _through("episodes", "outcome", given)
+            | _through("episodes", "work_order", given)
+            | _through("cases", "label", given)
+        )
+        found = [
+            Event.model_validate(row["body"])
+            for row in self._newest("events", _where(given, **by_task), given, limit)
+        ]
+        return sorted(found, key=lambda event: (event.wall_time, event.seq))
+
+    def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]:
+        given = dataclasses.asdict(query) | {"text": text.lower().split() or None}
+        tried = {
+            key: f"(body->>'{key}' = %({key})s OR body->'tries' @>"
+            f" jsonb_build_array(jsonb_build_object('{key}', %({key})s::text)))"
+            for key in ("phase", "code")
+        }
+        found = self._newest(
+            "episodes", _where(given, **tried, **_through("cases", "label", given)), given, limit
+        )
+        return [Episode.model_validate(row["body"]) for row in found]
+
+    def episode_events(self, episode: Episode) -> list[Json]:
+        found = self.events(Query(robot=episode.robot_id), 0, task_id=episode.episode_id)
+        return [event.model_dump(mode="json") for event in found]
+
+    def takeovers(self, limit: int) -> list[Json]:
+        return [
+            row["body"] | {"robot_id": row["robot_id"]}
+            for row in self._newest("takeovers", "true", {}, limit)
+        ]
+
+    def recall(self, text: str, **situation: Any) -> list[Json]:
+        return recall_across(self._database, text, **situation)
+
+    def _find(self, given: str) -> Json:
+        for clause in (
+            "case_id >= %(given)s AND case_id < %(given)s || '~'",
+            "strpos(case_id, %(given)s) > 0",
+        ):
+            if found := self._database.rows(
+                f"SELECT case_id, robot_id FROM cases WHERE {clause} LIMIT 3", {"given": given}
+            ):
+                break
+        if len(found) != 1:
+            examples = ", ".join(row["case_id"] for row in found)
+            raise MemoryLayerError(
+                f"{given!r} fits several cases, such as {examples}"
+                if found
+                else f"the fleet has no case {given!r}"
+            )
+        return found[0]
+
+    def labels(self, case: str) -> tuple[str, Json]:
+        case_id = self._find(case)["case_id"]
+        history = [
+            row["body"]
+            for row in self._database.rows("SELECT body FROM labels WHERE case_id = %s", [case_id])
+        ]
+        return case_id, merged(empty(), history)
+
+    def label(self, case: str, entry: Json) -> None:
+        found = self._find(case)
+        if change := winning(self.labels(case)[1], entry):
+            self._database.insert(
+                "labels", [label_row(found["case_id"], found["robot_id"], change)]
+            )
+
+    @functools.cached_property
+    def _objects(self) -> Objects:
+        return Objects(self._settings["store"], self._settings.get("endpoint"))
+
+    def folder(self, case: str) -> Path:
+        case_id, own = self.labels(case)
+        if not (target := self._cache / check_id(case_id)).exists():
+            files.make_folder(self._cache)
+            for old in sorted(self._cache.glob("[!.]*"), key=os.path.getmtime)[: 1 - _CASES_CACHED]:
+                shutil.rmtree(old, ignore_errors=True)
+            (details,) = self._database.rows(
+                "SELECT files FROM case_details WHERE case_id = %s", [case_id]
+            )
+            with files.drafting_folder(target) as draft:
+                draft.mkdir()
+                for name, entry in details["files"].items():
+                    if not re.fullmatch(r"\w[\w.-]*", name):
+                        raise MemoryLayerError(f"{case_id} lists a file called {name!r}")
+                    self._objects.download(entry, draft / name)
+                    if name.endswith(staging.ENCRYPTED):
+                        staging.decrypt(draft / name)
+        files.write_json(target / "labels.json", own, durable=False)
+        return target

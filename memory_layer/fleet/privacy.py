@@ -1,0 +1,137 @@
+"""What must not leave the robot, taken out of any JSON that does."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.text import MASK
+from memory_layer.config.fleet import FleetSettings
+from memory_layer.window.settings import resolve
+from memory_layer.window.signals import Signal, in_order
+
+_PEOPLE = ("operator", "by")
+_FREE_TEXT = ("note", "notes", "reason", "message", "action", "about", "summary", "goal")
+_OF_SIGNALS = ("signals", "values")
+_OF_A_NAME = ("old", "new", "before", "after", "value")
+_ASSIGNMENT = re.compile(r"([\w.-]+) ?= ?(.*?)(?= [\w.-]+ ?= ?|$)", re.DOTALL)
+
+
+def pseudonym_key(settings: FleetSettings, folder: Path) -> bytes:
+    """A file that the fleet shares gives one person one pseudonym on every robot."""
+    path = settings.pseudonym_key or folder / "pseudonym.key"
+    if not settings.pseudonym_key and not path.exists():
+        files.replace(path, secrets.token_hex(32).encode(), durable=True)
+    if len(key := path.read_bytes().strip()) < 16:
+        raise MemoryLayerError(f"{path} is too short for a key: it needs 16 characters or more")
+    return key
+
+
+class Privacy:
+    def __init__(self, settings: FleetSettings, namespace: str, key: bytes | None) -> None:
+        self.settings = settings
+        self._namespace = namespace
+        self._key = key
+        self._hidden: set[str] = set()
+        self._people: set[str] = set()
+        self._mentions: re.Pattern[str] | None = None
+
+    @property
+    def is_on(self) -> bool:
+        settings = self.settings
+        return bool(settings.leave_out or settings.mask_fields or settings.mask_keys or self._key)
+
+    def leaves_out(self, topic: str) -> bool:
+        return any(
+            fnmatchcase(topic, resolve(name, self._namespace)) for name in self.settings.leave_out
+        )
+
+    def masked_fields(self, topic: str) -> list[str]:
+        return [
+            field
+            for name, own in self.settings.mask_fields.items()
+            if fnmatchcase(topic, resolve(name, self._namespace))
+            for field in own
+        ]
+
+    def hide_signals(self, signals: Mapping[str, Signal]) -> None:
+        """Events carry signals' values. Those of a topic with anything hidden are hidden too."""
+        for name in signals:
+            topics = filter(None, (signals[each].topic for each in in_order(signals, [name])))
+            if any(self.leaves_out(topic) or self.masked_fields(topic) for topic in topics):
+                self._hidden.add(name)
+
+    def know_people(self, names: Collection[str | None]) -> None:
+        if self._key and (new := set(filter(None, names)) - self._people):
+            self._people |= new
+            longest_first = "|".join(map(re.escape, sorted(self._people, key=len, reverse=True)))
+            self._mentions = re.compile(
+                f"(?<![A-Za-z0-9])({longest_first})(?![A-Za-z0-9])", re.IGNORECASE
+            )
+
+    def _pseudonym(self, name: str) -> str:
+        """Letters only, since a signature takes out what looks like an id."""
+        digest = hmac.new(
+            self._key or b"", name.casefold().encode(errors="replace"), hashlib.sha256
+        )
+        return "person-" + "".join(chr(ord("g") + byte % 20) for byte in digest.digest()[:8])
+
+    def is_masked(self, name: object) -> bool:
+        parts = [str(name), *re.split("[. ]", str(name))]
+        return any(
+            fnmatchcase(part.lower(), pattern.lower())
+            for pattern in self.settings.mask_keys
+            for part in parts
+        )
+
+    def hides_signal(self, name: str) -> bool:
+        return name in self._hidden
+
+    def _text(self, text: str, key: str) -> str:
+        if self._key and key in _PEOPLE:
+            return self._pseudonym(text)
+        if self._key and key in ("source", "signature"):
+            return re.sub(
+                r"(^|\|)operator/(.+)", lambda m: f"{m[1]}operator/{self._pseudonym(m[2])}", text
+            )
+        if key in _FREE_TEXT and self.settings.mask_keys:
+            text = _ASSIGNMENT.sub(
+                lambda m: f"{m[1]}={MASK}" if self.is_masked(m[1]) else m[0], text
+            )
+        return (
+            self._mentions.sub(lambda m: self._pseudonym(m[0]), text)
+            if self._mentions and key in _FREE_TEXT
+            else text
+        )
+
+    def scrub(self, value: Any, key: str = "", *, own: bool = False) -> Any:
+        """A copy. `mask_keys` applies only in the parts that users fill, where `own` is true."""
+        if not self.is_on:
+            return value
+        if isinstance(value, str):
+            return self._text(value, key)
+        if isinstance(value, list | tuple):
+            return [self.scrub(item, key, own=own) for item in value]
+        if not isinstance(value, dict):
+            return value
+        own = own or key in ("data", "slots", "inputs", "outputs", "parameters", "facts")
+        about_a_secret = own and self.is_masked(value.get("name"))
+        found = {}
+        for name, item in value.items():
+            if key in _OF_SIGNALS and name in self._hidden:
+                continue
+            masked = (own and self.is_masked(name)) or (about_a_secret and name in _OF_A_NAME)
+            found[name] = MASK if masked and item is not None else self.scrub(item, name, own=own)
+        if (
+            "condition" in value
+            and isinstance(tripped := value.get("values"), dict)
+            and not self._hidden.isdisjoint(tripped)
+        ):
+            found["message"] = value["condition"]  # a detector's would quote the values
+        return found

@@ -1,0 +1,177 @@
+"""A case as it will be uploaded: without what is private, and perhaps encrypted."""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memory_layer.base import cdr, files
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.cases.bag_writer import Message, PortableWriter
+from memory_layer.fleet.privacy import Privacy
+from memory_layer.review.recording import Recording
+from memory_layer.scan.bag import Bag
+from memory_layer.scan.msg_folders import MsgFolders
+from memory_layer.window.message_types import parse_types, structure
+from memory_layer.window.topic import Topic
+
+ENCRYPTED = ".age"
+
+
+def _blank(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.zeros_like(value)
+    if isinstance(value, list):
+        return list(map(_blank, value))
+    if hasattr(value, "__msgtype__"):
+        for name in (name for name in vars(value) if name.islower() and not name.startswith("__")):
+            setattr(value, name, _blank(getattr(value, name)))
+        return value
+    return type(value)()
+
+
+def _mask(message: Any, path: Sequence[str]) -> None:
+    for each in message if isinstance(message, list) else [message]:
+        if len(path) == 1:
+            setattr(each, path[0], _blank(getattr(each, path[0])))
+        else:
+            _mask(getattr(each, path[0]), path[1:])
+
+
+def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
+    """A field that can't be found stops the upload, and so does a message that can't be read."""
+    from rosbags.typesys import Stores, get_typestore
+
+    for path in paths:
+        kind: Any = structure(topic.type, topic.definition, topic.definition_encoding)
+        for name in path.split("."):
+            if not isinstance(kind, dict) or name not in kind:
+                raise MemoryLayerError(
+                    f"cannot mask {path} in {topic.name}; "
+                    f"{choices(name, kind if isinstance(kind, dict) else ())}"
+                )
+            kind = kind[name].kind
+    store = get_typestore(Stores.EMPTY)
+    store.register(parse_types(topic.type, topic.definition, topic.definition_encoding))
+
+    def masked(content: bytes) -> bytes:
+        try:
+            message = store.deserialize_cdr(content, topic.type)
+            for path in paths:
+                _mask(message, path.split("."))
+            return bytes(store.serialize_cdr(message, topic.type))
+        except Exception as error:  # damaged bytes make it raise anything
+            raise MemoryLayerError(f"cannot mask a message of {topic.name}: {error!r}") from None
+
+    return masked
+
+
+def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
+    case, bag = recording.manifest, Bag(recording.folder, MsgFolders())
+    privacy.hide_signals(recording.configured)
+    privacy.know_people(
+        [
+            name
+            for held in case.takeovers
+            for name in (held["operator"], *(c["operator"] for c in held["corrections"]))
+        ]
+    )
+    for _ in bag.messages(any_order=True):  # to know its topics
+        pass
+    topics = [
+        topic
+        for topic in bag.topics.values()
+        if topic.name == case.events_topic or not privacy.leaves_out(topic.name)
+    ]
+    places, changes = (
+        {topic.name: number for number, topic in enumerate(topics)},
+        dict[str, Callable[[bytes], bytes]](),
+    )
+    for topic in topics:
+        topic.definition = case.definitions.get(topic.type) or topic.definition
+        if topic.name == case.events_topic:
+            changes[topic.name] = lambda content: cdr.pack_string(
+                json.dumps(privacy.scrub(json.loads(cdr.unpack_string(content))))
+            )
+        elif paths := privacy.masked_fields(topic.name):
+            changes[topic.name] = _masker(topic, paths)
+
+    def messages() -> Iterator[Message]:
+        for topic, time, sent, content in Bag(recording.folder, MsgFolders()).messages():
+            if topic.name in places:
+                yield time, sent, places[topic.name], changes.get(topic.name, bytes)(content)
+
+    PortableWriter().write(folder, topics, messages())
+    manifest = case.model_dump(mode="json")
+    manifest["topics"] = [report for report in manifest["topics"] if report["name"] in places]
+    manifest["warnings"] += [
+        f"{report.name} was left out before upload"
+        for report in case.topics
+        if report.name not in places
+    ]
+    manifest["warnings"] += [
+        f"fields of {name} were zeroed before upload"
+        for name in changes
+        if name != case.events_topic
+    ]
+    files.write_json(folder / "case.json", privacy.scrub(manifest), durable=False)
+    files.write_json(
+        folder / "opening.json",
+        privacy.scrub(recording.opening.model_dump(mode="json")),
+        durable=False,
+    )
+
+
+def stage(case: Path, target: Path, privacy: Privacy) -> None:
+    """Its labels go to the database, since they change."""
+    with files.drafting_folder(target) as draft:
+        if privacy.is_on:
+            _rewrite(Recording(case), draft, privacy)
+        else:
+            draft.mkdir()
+            for name in files.names_in(case):
+                if name in ("case.json", "opening.json", "metadata.yaml") or name.endswith(
+                    (".mcap", ".db3")
+                ):
+                    try:
+                        os.link(case / name, draft / name)
+                    except OSError:
+                        shutil.copyfile(case / name, draft / name)
+        if privacy.settings.encrypt_to:
+            _encrypt(draft, privacy.settings.encrypt_to)
+
+
+def _encrypt(folder: Path, keys: Sequence[str]) -> None:
+    import pyrage
+
+    try:
+        recipients = [pyrage.x25519.Recipient.from_str(key) for key in keys]
+        for path in list(folder.iterdir()):
+            pyrage.encrypt_file(str(path), f"{path}{ENCRYPTED}", recipients)
+            path.unlink()
+    except (pyrage.RecipientError, pyrage.EncryptError) as error:
+        raise MemoryLayerError(f"cannot encrypt to fleet.encrypt_to: {error}") from None
+
+
+def decrypt(path: Path) -> None:
+    """With the age identities in the file that $MEMORY_LAYER_IDENTITY names."""
+    import pyrage
+
+    if not (given := os.environ.get("MEMORY_LAYER_IDENTITY")):
+        raise MemoryLayerError(
+            "this case is encrypted: set MEMORY_LAYER_IDENTITY to your age key file"
+        )
+    identities = []
+    for line in Path(given).expanduser().read_text(errors="replace").split():
+        with contextlib.suppress(pyrage.IdentityError):
+            identities.append(pyrage.x25519.Identity.from_str(line))
+    try:
+        pyrage.decrypt_file(str(path), str(path.with_suffix("")), identities)
+    except pyrage.DecryptError as error:
+        raise MemoryLayerError(f"no key in {given} opens this case: {error}") from None
+    path.unlink()

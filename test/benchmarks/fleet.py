@@ -1,0 +1,64 @@
+"""100 robots and a million cases in a real PostgreSQL."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from memory_layer.timeline.query import Query
+from support import cli
+
+FILL = """
+CREATE TEMP TABLE made AS SELECT n, 'robot-' || n % 100 AS robot_id, 1.79e9 + n * 30.0 AS wall_time,
+    'v' || (n - 1) / 100000 AS version, floor(200 * power(random(), 2))::int AS kind,
+    to_char(to_timestamp(1.79e9 + n * 30.0), 'YYYYMMDD-HH24MISS-') || substr(md5(n::text), 1, 8) AS case_id
+FROM generate_series(1, 1000000) AS n;
+INSERT INTO cases (case_id, robot_id, wall_time, bucket, version, task, task_id, work_order, phase, code, outcome, cause)
+SELECT case_id, robot_id, wall_time, substr(md5(kind::text), 1, 8), version, 'task' || kind % 10,
+    'task' || kind % 10 || '-' || substr(md5(n::text), 9, 8), 'order-' || n / 50, 'phase' || kind % 7,
+    'code' || kind, (ARRAY['succeeded', 'failed', 'aborted'])[1 + n % 3], CASE WHEN n % 5000 = 0 THEN 'actuator' END
+FROM made;
+INSERT INTO case_details SELECT case_id, robot_id, concat_ws('|', task, phase, code, 'skill'),
+    to_jsonb(cases) || '{"duration": 25, "size": 50000000, "complete": true, "rerun_of": null}', '{}' FROM cases;
+INSERT INTO attempts SELECT robot_id, version, task, phase, count(*) * 40, min(wall_time) FROM cases GROUP BY 1, 2, 3, 4;
+"""
+LAST = 1.79e9 + 3e7
+
+
+def _median(action):
+    def timed():
+        began = time.perf_counter()
+        action()
+        return time.perf_counter() - began
+
+    return statistics.median(timed() for _ in range(5))
+
+
+def main():
+    from memory_layer.fleet.archive import FleetArchive
+    from memory_layer.fleet.database import Database
+    from support.servers import Postgres
+
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(folder))
+        try:
+            Database(url := server.url("postgres")).migrate("s3://none", None)
+            server.run(FILL)
+            server.run("VACUUM ANALYZE")
+            archive = FleetArchive(url, Path(folder))
+            filters = {
+                "no filter": {}, "a robot": {"robot": "robot-7"}, "a version": {"version": "v3"},
+                "the last week": {"since": LAST - 7 * 86400}, "a task": {"task": "task3"},
+                "a code and robot": {"code": "code150", "robot": "robot-7"}, "a label": {"label": "actuator"},
+                "an outcome": {"outcome": "failed"}, "a phase that none has": {"phase": "none"},
+            }  # fmt: skip
+            for name, given in filters.items():
+                cases = _median(lambda: archive.cases(Query(**given), 50))  # noqa: B023
+                buckets = _median(lambda: archive.buckets(Query(**given)))  # noqa: B023
+                print(f"{name}: cases {cases:.3f} s, buckets {buckets:.3f} s (target 1)")
+            for verb in (("buckets",), ("cases", "--robot", "robot-7", "--outcome", "failed")):
+                print(
+                    f"the whole command {verb}: {_median(lambda: cli(*verb, '--fleet', url)):.2f} s"
+                )
+        finally:
+            server.kill()

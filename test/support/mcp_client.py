@@ -1,0 +1,28 @@
+"""The official MCP client, talking to `memory-layer mcp`."""
+
+import asyncio
+import os
+import sys
+
+import pytest
+
+from support import ROOT
+
+mcp = pytest.importorskip("mcp", reason="the mcp extra is not installed")
+
+
+def talk(data_dir, conversation, *options):
+    async def run():
+        arguments = ["-m", "memory_layer", "mcp", "--data-dir", str(data_dir), *options]
+        server = mcp.StdioServerParameters(
+            command=sys.executable, args=arguments, cwd=ROOT, env=dict(os.environ)
+        )
+        async with mcp.Client(server) as client:
+
+            async def call(name, /, **arguments):
+                result = await client.call_tool(name, arguments)
+                return result.content[0].text if result.is_error else result.structured_content
+
+            await conversation(call, {tool.name for tool in (await client.list_tools()).tools})
+
+    asyncio.run(run())
