@@ -1,4 +1,4 @@
-# The fleet's two servers. See docs/fleet.md. They listen on this computer alone, unless LISTEN is set.
+# The fleet's two servers: see docs/fleet.md. They listen only on this computer, unless LISTEN is set.
 name: memory-layer-fleet
 
 services:

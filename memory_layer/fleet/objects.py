@@ -24,6 +24,10 @@ PART = 5 * 2**20  # the least that S3 takes
 _MOST_PARTS = 10_000
 
 
+class Refused(MemoryLayerError):
+    """The store is there, and won't do this one thing."""
+
+
 class Throttle:
     def __init__(self, rate: float) -> None:
         self._rate = rate
@@ -89,9 +93,12 @@ class Objects:
         try:
             yield
         except (BotoCoreError, ClientError, ValueError) as error:
-            raise MemoryLayerError(
-                mask_secrets(f"the fleet's store {self._store}: {error}")
-            ) from None
+            kind = (
+                Refused
+                if isinstance(error, ClientError) and _code(error) == "AccessDenied"
+                else MemoryLayerError
+            )
+            raise kind(mask_secrets(f"the fleet's store {self._store}: {error}")) from None
 
     def key(self, robot_id: str, case_id: str, name: str) -> str:
         return f"{self._prefix}{quote(robot_id, safe='').replace('..', '%2E%2E')}/{case_id}/{name}"

@@ -15,7 +15,7 @@ from memory_layer.cases.index import Row
 from memory_layer.config.setup import Setup
 from memory_layer.fleet import staging
 from memory_layer.fleet.database import Database, Json, label_row
-from memory_layer.fleet.objects import Objects, Throttle
+from memory_layer.fleet.objects import Objects, Refused, Throttle
 from memory_layer.fleet.privacy import Privacy, pseudonym_key
 from memory_layer.lessons.experience import eras, up_to_date
 from memory_layer.lessons.lesson import Lesson
@@ -291,6 +291,11 @@ class Sync:
                 continue
             try:
                 entries = self._upload(row, staged)
+            except Refused as error:
+                self._failed.add(row["case_id"])
+                self.problems.append(f"{row['case_id']} was not sent: {error}")
+                shutil.rmtree(staged.parent)
+                continue
             except MemoryLayerError as error:
                 self._store_is_down = True
                 self.problems.append(str(error))

@@ -154,7 +154,7 @@ class Sample:
         column = self._column(when.input)
         failed, inside = self.codes == code, column.where(when)
         counted = (failed | self._succeeded) & column.known
-        sources = [self.rows[row][0] for row in np.flatnonzero(failed & inside)]
+        sources = [self.rows[row][0] for row in np.flatnonzero(failed & inside).tolist()]
         latest = sources[-1] if sources else self.rows[-1][0]
         return Lesson(
             **latest.model_dump(include={"task", "origin", "era", "version"}),

@@ -53,8 +53,8 @@ def main():
                 "an outcome": {"outcome": "failed"}, "a phase that none has": {"phase": "none"},
             }  # fmt: skip
             for name, given in filters.items():
-                cases = _median(lambda: archive.cases(Query(**given), 50))  # noqa: B023
-                buckets = _median(lambda: archive.buckets(Query(**given)))  # noqa: B023
+                cases = _median(lambda: archive.cases(Query(**given), 50))
+                buckets = _median(lambda: archive.buckets(Query(**given)))
                 print(f"{name}: cases {cases:.3f} s, buckets {buckets:.3f} s (target 1)")
             for verb in (("buckets",), ("cases", "--robot", "robot-7", "--outcome", "failed")):
                 print(

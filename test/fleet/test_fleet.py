@@ -140,7 +140,7 @@ def test_many_robots_at_once_and_twice_make_no_duplicates_and_every_verb_answers
         dirs_exist_ok=True,
         ignore=shutil.ignore_patterns("ring", "log.db*"),
     )
-    running = [fleet.spawn(scene) for scene in (*scenes, twin)]
+    running = [*map(fleet.spawn, scenes), fleet.spawn(twin, "--robot-id", "r0")]
     said = [process.communicate()[1] for process in running]
     assert [process.returncode for process in running] == [0] * 4, said
     assert [line.split()[-1] for line in said[1].splitlines()] == [
@@ -187,10 +187,17 @@ def test_filters_mean_the_same_on_the_fleet_as_on_one_robot(fleet, tmp_path):
         manifest(scene.cases()[3])["wall_time"],
     )
     wanted = {
-        "task": ["pick", "pic", task_id, task_id[:-3]], "work_order": ["order-1", "x"], "robot": ["robot", "x"],
-        "phase": ["grasp"], "code": ["dropped", "slip"], "outcome": ["failed", "succeeded"], "version": ["v1", "x"],
-        "label": ["control", "any", "pinned"], "since": [middle], "until": [middle],
-    }  # fmt: skip
+        "task": ["pick", "pic", task_id, task_id[:-3]],
+        "work_order": ["order-1", "x"],
+        "robot": ["robot", "x"],
+        "phase": ["grasp"],
+        "code": ["dropped", "slip"],
+        "outcome": ["failed", "succeeded"],
+        "version": ["v1", "x"],
+        "label": ["control", "any", "pinned"],
+        "since": [middle],
+        "until": [middle],
+    }
     for query in [
         Query(),
         *(Query(**{key: value}) for key, values in wanted.items() for value in values),
@@ -452,8 +459,10 @@ def test_the_least_privileges_are_enough_and_no_more(fleet, big, tmp_path):
         fleet.postgres.url(fleet.name, role) for role in ("bot", "viewer", "judge")
     )
     fleet.act_as("g1-07")
-    assert cli_json(*fleet.command(own, url=bot))["cases"] == 4
-    theirs = other.cases()[0].name
+    theirs = other.cases()[-1].name
+    cli("import", other.cases()[-1], "--data-dir", own.data_dir.path)  # refused, and no hindrance
+    done = cli(*fleet.command(own, "--json", url=bot), check=False)
+    assert (json.loads(done.stdout)["cases"], f"{theirs} was not sent" in done.stderr) == (4, True)
     assert fleet.postgres.run("SELECT DISTINCT robot_id FROM events", fleet.name, "bot") == [
         ("g1-07",)
     ]
