@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import boto3
-from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from memory_layer.base import files
@@ -72,6 +70,9 @@ class Objects:
     """Credentials are boto3's usual ones. AWS_ENDPOINT_URL takes the place of `endpoint`."""
 
     def __init__(self, store: str, endpoint: str | None) -> None:
+        import boto3  # slow to import, and listings don't need it
+        from botocore.config import Config
+
         self._store = store
         self._bucket, self._prefix = parse_store(store)
         config = Config(
