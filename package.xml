@@ -7,7 +7,7 @@
   <maintainer email="maintainers@memory-layer.invalid">The memory_layer maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- pydantic 2, mcap and rosbags come from pip: see docs/install.md. -->
+  <!-- pydantic 2, mcap and rosbags come from pip: see docs/deployment.md. -->
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

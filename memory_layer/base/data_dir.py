@@ -60,9 +60,13 @@ class DataDir:
         return self.spool / "captures"
 
     @property
+    def sync(self) -> Path:
+        return self.path / "sync"
+
+    @property
     def uploaded(self) -> Path:
         """An empty file for each case that the fleet has."""
-        return self.path / "sync" / "uploaded"
+        return self.sync / "uploaded"
 
     @property
     def ring(self) -> Path:

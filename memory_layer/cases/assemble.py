@@ -19,6 +19,7 @@ from memory_layer.cases.manifest import STALL, Gap, Manifest, Stretch
 from memory_layer.cases.spool import Spool
 from memory_layer.cases.story import Story, read_story
 from memory_layer.cases.triggers import code_of, signature
+from memory_layer.window.clock import is_simulated
 from memory_layer.window.ring import Generation, Track
 from memory_layer.window.topic import Qos, Topic
 
@@ -112,7 +113,7 @@ def _events(story: Story, capture: Capture, opening: int) -> list[Record]:
 
 
 def _merge(sources: Sequence[Iterable[Record]], capture: Capture) -> Iterator[Message]:
-    offset, simulated = capture.ros_offset, "/" in capture.epoch
+    offset, simulated = capture.ros_offset, is_simulated(capture.epoch)
 
     def stamped(index: int) -> Iterator[Message]:
         for time, sent, content in sources[index]:
@@ -184,7 +185,7 @@ def _manifest(
         signature=signature(capture.trigger),
         time=moment,
         wall_time=capture.trigger.wall_time,
-        simulated="/" in capture.epoch,
+        simulated=is_simulated(capture.epoch),
         trigger=story.trigger,
         triggers=capture.triggers,
         triggers_unlisted=capture.unlisted,

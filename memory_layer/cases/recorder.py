@@ -16,7 +16,7 @@ from memory_layer.cases.successes import InForce, Successes
 from memory_layer.cases.triggers import TriggerRow, row_for, signature, with_defaults
 from memory_layer.timeline.events import Draft, Event, alarm, stamp, under_way
 from memory_layer.timeline.log import LenientReader
-from memory_layer.window.clock import Moment
+from memory_layer.window.clock import Moment, boot_of, is_simulated
 from memory_layer.window.ring import Generation, Ring
 from memory_layer.window.settings import WindowSettings
 
@@ -245,7 +245,7 @@ class Recorder:
             end=moment,
             latest=moment,
             after=0,
-            ros_offset=0 if "/" in event.epoch else to_ns(event.happened) - moment,
+            ros_offset=0 if is_simulated(event.epoch) else to_ns(event.happened) - moment,
             log_seq=event.seq or self.log.last_seq(),
             joinable=joinable,
             events_topic=self._events_topic,
@@ -284,7 +284,7 @@ class Recorder:
     def _is_over(self, capture: Capture, now: Moment, beat: Moment | None) -> bool:
         if now.epoch != capture.epoch:
             if capture.after or capture.held_by:
-                rebooted = capture.epoch.partition("/")[0] != now.boot
+                rebooted = boot_of(capture.epoch) != now.boot
                 capture.cut_short = "the computer restarted" if rebooted else "the clock was reset"
             return True
         if not capture.held_by:

@@ -82,6 +82,10 @@ def need_fleet() -> None:
     need_extra("fleet", "the fleet", "psycopg", "boto3", "pyrage")
 
 
+def with_options(verb: _Verb, options: Sequence[Callable[[_Verb], _Verb]]) -> _Verb:
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), verb)
+
+
 def place_options(verb: _Verb) -> _Verb:
     @click.option("--data-dir", default="", metavar="DIR", help="Default: $ROS_HOME/memory_layer.")
     @click.option("--namespace", default="", metavar="NS", help="The robot's ROS namespace.")

@@ -11,6 +11,7 @@ import click
 from memory_layer.base.errors import choices
 from memory_layer.base.times import parse_time
 from memory_layer.cases import labels
+from memory_layer.cli import common
 from memory_layer.tasks.state import Status
 from memory_layer.timeline.query import Query
 
@@ -69,4 +70,4 @@ def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("--since must be earlier than --until")
         return verb(*arguments, query=query, **options)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), with_query)
+    return common.with_options(with_query, _OPTIONS)

@@ -37,7 +37,7 @@ def _setup(place: Place, config: str, robot_id: str, rate: str | None) -> Setup:
         config=config, data_dir=place.given, robot_id=robot_id, namespace=place.namespace
     )
     with contextlib.closing(LenientReader(setup.data_dir.require().log)) as log:
-        running = log.recall("running") or {}
+        running = log.running()
     if not config and running.get("private"):
         raise MemoryLayerError(
             "the robot's configuration says what must stay private: give it with --config"
@@ -78,7 +78,7 @@ def sync(
     if not (url := url or setup.config.fleet.url):
         raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
     database = _database(url)
-    from memory_layer.fleet.sync import Sync
+    from memory_layer.fleet.sync import sync_once
 
     os.umask(0o077)
     os.nice(19)
@@ -88,15 +88,14 @@ def sync(
     with setup.data_dir.lock("sync"):
         while follow:
             try:
-                (one := Sync(setup, database, common.tell)).run()
-                problems = one.problems
+                problems = sync_once(setup, database, common.tell).problems
             except (MemoryLayerError, OSError, sqlite3.Error) as error:
                 problems = [str(error)]
             for problem in problems if problems != said else ():
                 common.warn(f"{problem}; it will be tried again")
             said = problems
             time.sleep(setup.config.fleet.every)
-        (one := Sync(setup, database, common.tell)).run()
+        one = sync_once(setup, database, common.tell)
     sent = {
         kind: one.sent[kind]
         for kind in ("cases", "events", "episodes", "takeovers", "labels", "lessons")

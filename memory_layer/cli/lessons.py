@@ -1,4 +1,4 @@
-"""Verbs for episodes and lessons."""
+"""Verbs for lessons."""
 
 import contextlib
 import warnings
@@ -11,13 +11,11 @@ from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table, say
-from memory_layer.cli.filters import query_options
-from memory_layer.lessons.experience import Experience, episode_in_full, eras, up_to_date
+from memory_layer.lessons.experience import Experience, eras, up_to_date
 from memory_layer.lessons.lesson import Kind
 from memory_layer.lessons.meaning import DEFAULT_MODEL
 from memory_layer.lessons.shelf import ACTIVE, Shelf
 from memory_layer.lessons.store import Store
-from memory_layer.timeline.query import Query
 
 warnings.showwarning = lambda message, *_, **__: common.warn(message)
 
@@ -201,74 +199,4 @@ def stats(place: Place, as_json: bool) -> None:
         found = Shelf(store).statistics()
     print_json(found) if as_json else print_table(
         ("", ""), [(k, in_brief(v) if isinstance(v, dict) else v) for k, v in found.items()]
-    )
-
-
-@click.command()
-@click.argument("text", nargs=-1)
-@query_options
-@common.limit_option
-@common.json_option
-@common.archive_options
-def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_json: bool) -> None:
-    """List the newest episodes, or those with some TEXT in them."""
-    found = [each.row() for each in place.archive().episodes(query, limit, " ".join(text))]
-    common.note_limit(len(found), limit)
-    if as_json:
-        print_json(found)
-    else:
-        rows = [
-            (
-                e["episode_id"],
-                local_time(e["wall_time"]),
-                e["verdict"],
-                f"{e['reward']:.2f}",
-                e["summary"],
-            )
-            for e in found
-        ]
-        print_table(
-            ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY"), rows, empty="no episodes"
-        )
-
-
-@click.command()
-@click.argument("episode_id", metavar="EPISODE")
-@click.option("--phase", help="Only this phase's events.")
-@click.option(
-    "--limit",
-    type=click.IntRange(0),
-    default=200,
-    show_default=True,
-    help="With more events than this, ask by phase. 0 for all.",
-)
-@common.json_option
-@common.place_options
-def episode(place: Place, episode_id: str, phase: str | None, limit: int, as_json: bool) -> None:
-    """Show an episode and its events."""
-    with up_to_date(place.existing()) as store:
-        found = episode_in_full(store, episode_id, phase, limit)
-    if as_json:
-        print_json(found)
-        return
-    say(
-        f"{found['episode_id']}: {found['summary']}; {found['verdict']}, reward "
-        f"{found['reward']:.2f}"
-    )
-    seqs = {event["id"]: event["seq"] for event in found["events"]}
-    rows = [
-        (
-            e["seq"],
-            seqs.get(e["parent"]),
-            f"{e['wall_time'] - found['wall_time']:.2f} s",
-            e.get("phase"),
-            joined(e["type"], e.get("code"), by=" "),
-            in_brief({"": e["data"].get("message")})[1:],
-        )
-        for e in found["events"]
-    ]
-    print_table(
-        ("SEQ", "CAUSE", "AT", "PHASE", "EVENT", ""),
-        rows,
-        empty=f"{found['event_count']} events: give --phase, one of {', '.join(found['phases'])}",
     )

@@ -1,7 +1,6 @@
 """The verbs under `plan`."""
 
 import contextlib
-import functools
 import json
 import sys
 from collections.abc import Callable
@@ -75,9 +74,7 @@ def _operation(op: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> 
         }
         _send(place, work_order, as_json, [{"op": op, **given}])
 
-    plan.command(op, help=summary)(
-        functools.reduce(lambda verb, add: add(verb), reversed(parameters), _on_a_plan(send))
-    )
+    plan.command(op, help=summary)(common.with_options(_on_a_plan(send), parameters))
 
 
 _step = click.argument("step")
@@ -137,9 +134,7 @@ def _question(question: str, summary: str, *parameters: Callable[[_Verb], _Verb]
         for line in () if as_json else found["text"].split("\n"):
             say(line)
 
-    plan.command(question, help=summary)(
-        functools.reduce(lambda verb, add: add(verb), reversed(parameters), _on_a_plan(answer))
-    )
+    plan.command(question, help=summary)(common.with_options(_on_a_plan(answer), parameters))
 
 
 _question("ready", "What can start now?")
@@ -213,10 +208,7 @@ def _known_tasks(place: Place, config: Path | None) -> dict[str, list[str]]:
     if config:
         return {name: table.slots for name, table in load_config(config)[1].items()}
     with contextlib.closing(LogReader(place.data_dir.log)) as log:
-        return {
-            table["task"]: table.get("slots", [])
-            for table in (log.recall("running") or {}).get("tables", [])
-        }
+        return {table["task"]: table.get("slots", []) for table in log.running().get("tables", [])}
 
 
 @plan.command()

@@ -248,8 +248,7 @@ def replay(
     tape = recording.tape
     for problem in recording.problems:
         warn(problem)
-    first = min((int(batch.times[0]) for _, batch in tape.tracks.values()), default=tape.start)
-    whole = (recording.seconds(max(first, tape.start)), recording.seconds(tape.end))
+    whole = (recording.seconds(recording.first_time), recording.seconds(tape.end))
     span = (
         whole[0] if start is None else max(start, whole[0]),
         whole[1] if end is None else min(end, whole[1]),

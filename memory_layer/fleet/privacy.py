@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import re
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,8 @@ class Privacy:
             if any(self.leaves_out(topic) or self.masked_fields(topic) for topic in topics):
                 self._hidden.add(name)
 
-    def know_people(self, names: Collection[str | None]) -> None:
+    def know_people(self, takeovers: Iterable[Mapping[str, Any]]) -> None:
+        names = (each["operator"] for held in takeovers for each in (held, *held["corrections"]))
         if self._key and (new := set(filter(None, names)) - self._people):
             self._people |= new
             longest_first = "|".join(map(re.escape, sorted(self._people, key=len, reverse=True)))

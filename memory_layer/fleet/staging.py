@@ -74,13 +74,7 @@ def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
 def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     case, bag = recording.manifest, Bag(recording.folder, MsgFolders())
     privacy.hide_signals(recording.configured)
-    privacy.know_people(
-        [
-            name
-            for held in case.takeovers
-            for name in (held["operator"], *(c["operator"] for c in held["corrections"]))
-        ]
-    )
+    privacy.know_people(case.takeovers)
     for _ in bag.messages(any_order=True):  # to know its topics
         pass
     topics = [

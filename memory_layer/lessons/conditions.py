@@ -185,7 +185,7 @@ class Sample:
 def samples_of(episodes: Sequence[Episode]) -> list[Sample]:
     by_phase: dict[str, list[tuple[Episode, str | None, Mapping[str, Any]]]] = {}
     for episode in episodes:
-        for first in {each.phase: each for each in reversed(episode.tries)}.values():
+        for first in episode.first_tries().values():
             code = None if first.ok else stable(first.code)
             by_phase.setdefault(first.phase, []).append(
                 (episode, code, first.signals | first.inputs)

@@ -6,7 +6,14 @@ from typing import Any
 from pydantic import Field
 
 from memory_layer.base.payload import Payload
-from memory_layer.base.text import shorten
+from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.cases.facts import flatten
+
+
+def scalars(values: Any) -> dict[str, Any]:
+    """The inputs that a condition can be about, by their dotted names."""
+    flat = flatten(mask_secrets(values or {}))
+    return {name: value for name, value in flat if isinstance(value, str | int | float)}
 
 
 class Try(Payload):
@@ -51,6 +58,9 @@ class Episode(Payload):
     reward: float = 0
     judged_by: str = Field("rules", description="rules or caller.")
     summary: str = ""
+
+    def first_tries(self) -> dict[str, Try]:
+        return {each.phase: each for each in reversed(self.tries)}
 
     def as_task(self) -> dict[str, Any]:
         """What a query looks at."""

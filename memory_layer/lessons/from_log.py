@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memory_layer.base.text import in_brief, mask_secrets
-from memory_layer.cases.facts import flatten, snapshot_of
-from memory_layer.lessons.episode import Episode, Help, Try
+from memory_layer.cases.facts import snapshot_of
+from memory_layer.lessons.episode import Episode, Help, Try, scalars
 from memory_layer.tasks.step import digest
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
@@ -26,16 +26,8 @@ def era_of(log: LogReader, seq: int, version: str | None) -> str:
 
 
 def era_now(log: LogReader) -> str | None:
-    running = log.recall("running")
-    return running and era_of(log, log.last_seq(), running["version"])
-
-
-def _scalars(values: Any) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in flatten(mask_secrets(values or {}))
-        if isinstance(value, str | int | float)
-    }
+    running = log.running()
+    return era_of(log, log.last_seq(), running["version"]) if running else None
 
 
 def _recovery(failure: Event, later: Sequence[Event]) -> str | None:
@@ -68,8 +60,8 @@ def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[Try]:
                 phase=event.phase or "",
                 ok=ok,
                 code=None if ok else event.code,
-                inputs=_scalars(inputs),
-                signals=_scalars(snapshot.get("signals")),
+                inputs=scalars(inputs),
+                signals=scalars(snapshot.get("signals")),
                 then=then,
             )
 

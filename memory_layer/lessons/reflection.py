@@ -58,7 +58,7 @@ def collect(store: Store, log: LogReader, go_on: Callable[[], bool] = lambda: Tr
 def _learn_from(episode: Episode, shelf: Shelf, now: float) -> None:
     for lesson, went_well in distil.observations(episode):
         shelf.observe(lesson, went_well, episode.episode_id, episode.wall_time, now)
-    firsts = {each.phase: each for each in reversed(episode.tries)}
+    firsts = episode.first_tries()
     for lesson in shelf.select(
         f"WHERE task = ? AND kind = 'condition' AND {ACTIVE} AND created < ?",
         episode.task,
@@ -154,8 +154,7 @@ def reflect(
             store.drop_old_episodes()
             store.put("reflected", now)
         tables = {
-            table["task"]: Table.model_validate(table)
-            for table in (log.recall("running") or {}).get("tables", [])
+            table["task"]: Table.model_validate(table) for table in log.running().get("tables", [])
         }
         recoveries = shelf.select(
             f"WHERE task IN (SELECT value FROM json_each(?)) AND kind = 'recovery' AND {ACTIVE}",

@@ -9,8 +9,7 @@ from typing import Any
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import MAX_BYTES
 from memory_layer.base.text import mask_secrets
-from memory_layer.cases.facts import flatten
-from memory_layer.lessons.episode import Episode, Try
+from memory_layer.lessons.episode import Episode, Try, scalars
 from memory_layer.lessons.store import Store
 from memory_layer.tasks.step import digest
 from memory_layer.timeline.events import new_id
@@ -62,11 +61,7 @@ def _assemble(
         if tries and not tries[-1].ok and tries[-1].then is None and step["action"] is not None:
             tries[-1].then = str(step["action"])[:200]
         if step["ok"] is not None:
-            inputs = {
-                k: v
-                for k, v in flatten(start["inputs"] | step["inputs"])
-                if isinstance(v, str | int | float)
-            }
+            inputs = scalars(start["inputs"] | step["inputs"])
             failure = None if step["ok"] else step["code"] or "failed"
             tries.append(Try(phase=step["phase"] or "", ok=step["ok"], code=failure, inputs=inputs))
             log(
@@ -77,7 +72,7 @@ def _assemble(
                 code=failure,
             )
     if not tries and outcome in ("succeeded", "failed"):
-        inputs = {k: v for k, v in flatten(start["inputs"]) if isinstance(v, str | int | float)}
+        inputs = scalars(start["inputs"])
         tries = [
             Try(
                 phase="",

@@ -1,5 +1,6 @@
 """What should now happen in a case, and whether it does."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -72,6 +73,11 @@ def _occurrences(
     ]
 
 
+def _runs(condition: Condition, frame: Frame) -> list[tuple[int, int, bool | None]]:
+    turns = itertools.pairwise([*turns_of(condition, frame), (frame.end, None)])
+    return [(start, end, truth) for (start, truth), (end, _) in turns]
+
+
 def observe(
     expectation: Expectation, recording: Recording, events: Sequence[Event], frame: Frame
 ) -> Finding:
@@ -80,13 +86,13 @@ def observe(
         text = f"it happens at {recording.when(found[0]):+.2f} s" if found else "it does not happen"
         return Finding(bool(found) != (expectation.verb == "silent"), text)
     condition = expectation.condition
-    turns = turns_of(condition, frame)
-    for (start, truth), (end, _) in zip(turns, [*turns[1:], (frame.end, None)], strict=True):
+    runs = _runs(condition, frame)
+    for start, end, truth in runs:
         if truth is False and end - start >= to_ns(condition.hold):
             return Finding(
                 False, f"it is broken at {round(recording.seconds(start), 2) + 0:+.2f} s"
             )
-    if not any(truth for _, truth in turns):
+    if not any(truth for _, _, truth in runs):
         return Finding(None, "its signals have no values")
     return Finding(True, "it holds throughout")
 
@@ -179,10 +185,7 @@ def _if_absent(expectation: Expectation, rerun: Rerun) -> Finding | None:
     if not guards:
         return Finding(None, f"the task stops at {stop['time']:+.2f} s: {stop['reason']}")
     for phase, condition in guards:  # the signals go on, and so can be asked
-        turns = turns_of(condition, rerun.frame)
-        for (start, truth), (end, _) in zip(
-            turns, [*turns[1:], (rerun.frame.end, None)], strict=True
-        ):
+        for start, end, truth in _runs(condition, rerun.frame):
             due = start + to_ns(condition.hold)
             if truth and due < end and recording.seconds(end) > stop["time"]:
                 text = (

@@ -46,6 +46,12 @@ class Recording:
             return event.window_time - trigger.window_time
         return event.wall_time - trigger.wall_time
 
+    @property
+    def first_time(self) -> int:
+        """Of its first message, which is later than the window's start if the recording was."""
+        firsts = (int(batch.times[0]) for _, batch in self.tape.tracks.values())
+        return min(self.zero, max(self.tape.start, min(firsts, default=self.tape.start)))
+
     def span_of(self, takeover: Mapping[str, Any]) -> tuple[float, float]:
         """Its start and end, in seconds after the trigger."""
         trigger, same = self.manifest.trigger, takeover["epoch"] == self.manifest.trigger.epoch

@@ -119,11 +119,9 @@ def _telling(recording: Recording) -> list[Event]:
     return [event for event in recording.events if event.id in kept]
 
 
-def time_range(recording: Recording) -> list[float]:
-    tape = recording.tape
-    first = min([recording.zero, *(int(batch.times[0]) for _, batch in tape.tracks.values())])
-    start = recording.seconds(max(first, tape.start) if tape.tracks else tape.start)
-    return [min(start, -0.1), max(recording.seconds(tape.end), 0.1)]
+def _time_range(recording: Recording) -> list[float]:
+    start, end = map(recording.seconds, (recording.first_time, recording.tape.end))
+    return [min(start, -0.1), max(end, 0.1)]
 
 
 def case_page(recording: Recording) -> str:
@@ -141,7 +139,7 @@ def case_page(recording: Recording) -> str:
         :_ATTEMPTS_SHOWN
     ]
     plotted = {
-        "range": time_range(recording),
+        "range": _time_range(recording),
         "strips": [timeline(recording)],
         "panels": panels,
         "cameras": list(cameras(recording)),

@@ -38,7 +38,7 @@ def change_plan(data_dir: DataDir, namespace: str, **arguments: Any) -> dict[str
         contextlib.closing(Log(data_dir.log)) as log,
         log.transaction(),
     ):
-        running = log.recall("running") or {"robot_id": os.uname().nodename, "tables": []}
+        running = log.running() or {"robot_id": os.uname().nodename, "tables": []}
         return book.answer(
             log,
             command,

@@ -46,9 +46,7 @@ class Player:
         self._offset = recording.offset
         self._clock = node.create_publisher(Clock, "/clock", wire.reliable(10))
         self._queue: list[tuple[int, str, bytes]] = []
-        opening = max(
-            start, min((int(b.times[0]) for _, b in recording.tape.tracks.values()), default=start)
-        )
+        opening = max(start, recording.first_time)
         for name in topics:
             topic, batch = recording.tape.tracks[name]
             try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from memory_layer.base.units import NS
 from memory_layer.scan.storage import Recorded
 from memory_layer.window.arrival import RateLimit
-from memory_layer.window.clock import YEAR_2000, Moment
+from memory_layer.window.clock import YEAR_2000, Moment, is_simulated
 from memory_layer.window.latched import MAX_MESSAGES
 from memory_layer.window.ring_writer import RingWriter, TopicWriter
 from memory_layer.window.segment import Batch
@@ -77,7 +77,7 @@ class Playback:
                 self._store(*target, Batch.of(contents, times, sent))
         self._waiting.clear()
         self._steps += 1  # in place of the host's clock, which must show no stall
-        wall = self._modified if "/" in self._epoch else time
+        wall = self._modified if is_simulated(self._epoch) else time
         now = Moment(self._epoch, time, time, wall, self._steps)
         self._ring.advance(now)
         return now

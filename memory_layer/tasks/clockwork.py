@@ -6,7 +6,7 @@ from memory_layer.base.units import NS
 from memory_layer.tasks import phases
 from memory_layer.tasks.state import Task
 from memory_layer.tasks.step import SOURCE, Senses, Step
-from memory_layer.window.clock import Moment
+from memory_layer.window.clock import Moment, boot_of
 
 Move = Callable[[Step, Task], object]
 
@@ -19,7 +19,7 @@ def next_move(task: Task, now: Moment, senses: Senses, lapsed: Collection[str]) 
     if task.status != "running":
         return None
     if task.epoch != now.epoch:
-        return _after_reboot if task.epoch.partition("/")[0] != now.boot else _after_reset
+        return _after_reboot if boot_of(task.epoch) != now.boot else _after_reset
     if task.attempt in lapsed:
         return _after_lapse
     phase = task.table.phase(task.phase)

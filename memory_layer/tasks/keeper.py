@@ -18,7 +18,7 @@ from memory_layer.tasks.step import Senses, Step, digest
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Event, alarm, stamp
 from memory_layer.timeline.log import Log
-from memory_layer.window.clock import Moment
+from memory_layer.window.clock import Moment, boot_of
 
 REPLIES_KEPT = 3600  # seconds
 
@@ -80,9 +80,7 @@ class Keeper:
     def log(self) -> Log:
         if self._opened is None:
             self._opened = Log(self._path, self._senses.version)
-            self._opened.remember(
-                "running", self._annex.running() | {"version": self._senses.version}
-            )
+            self._opened.note_running(self._annex.running() | {"version": self._senses.version})
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))
@@ -265,7 +263,7 @@ class Keeper:
 
 
 def _rebooted(task: Task, now: Moment) -> bool:
-    return task.epoch.partition("/")[0] != now.boot
+    return boot_of(task.epoch) != now.boot
 
 
 def _takeovers_first(requests: Sequence[bytes]) -> list[bytes]:

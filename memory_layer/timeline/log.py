@@ -107,9 +107,10 @@ class LogReader:
         row = self._first("SELECT value FROM meta WHERE key = 'identity'")
         return row[0] if row else None
 
-    def recall(self, key: str) -> Any:
-        row = self._first("SELECT value FROM meta WHERE key = ?", (key,))
-        return row and json.loads(row[0])
+    def running(self) -> dict[str, Any]:
+        """The robot's id, version and tables as the nodes last ran with them. Empty if never."""
+        row = self._first("SELECT value FROM meta WHERE key = 'running'")
+        return json.loads(row[0]) if row else {}
 
     def last_seq(self) -> int:
         row = self._first("SELECT max(seq) FROM events")
@@ -273,9 +274,9 @@ class Log(LogReader):
     def transaction(self) -> AbstractContextManager[None]:
         return database.transaction(self._db)
 
-    def remember(self, key: str, value: Any) -> None:
-        if self.recall(key) != value:
-            self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+    def note_running(self, setup: dict[str, Any]) -> None:
+        if self.running() != setup:
+            self._db.execute("REPLACE INTO meta VALUES ('running', ?)", (json.dumps(setup),))
 
     def append(self, events: list[Event]) -> list[tuple[Event, bool]]:
         """Each event as it is stored, and whether it is new: a repeated id gives the first one."""

@@ -28,6 +28,15 @@ def boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().replace("-", "")[:12]
 
 
+def boot_of(epoch: str) -> str:
+    """An epoch is a boot's id, and after a slash that of a run of simulated time."""
+    return epoch.partition("/")[0]
+
+
+def is_simulated(epoch: str) -> bool:
+    return "/" in epoch
+
+
 @dataclass(frozen=True)
 class Moment:
     """One instant on every clock that matters, in nanoseconds."""
@@ -45,11 +54,11 @@ class Moment:
 
     @property
     def boot(self) -> str:
-        return self.epoch.partition("/")[0]
+        return boot_of(self.epoch)
 
     @property
     def simulated(self) -> bool:
-        return "/" in self.epoch
+        return is_simulated(self.epoch)
 
     def at(self, window_time: int) -> "Moment":
         """A nearby instant of the same epoch."""

@@ -1,3 +1,5 @@
+-- A migration that has been released never changes: add the next number instead.
+
 CREATE TABLE meta (key text PRIMARY KEY, value text NOT NULL);
 
 -- Narrow, so that a filter with no index still reads a million rows quickly.

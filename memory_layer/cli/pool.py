@@ -1,0 +1,125 @@
+"""Verbs for the regression pool."""
+
+import contextlib
+import dataclasses
+import time
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases import labels
+from memory_layer.cli import common
+from memory_layer.cli.common import Place, print_json, print_table, say
+from memory_layer.cli.trial import Run, trial_options
+from memory_layer.replay import pool as pools
+from memory_layer.replay.expectations import judge, parse_expectation
+from memory_layer.replay.rerun import Rerun
+from memory_layer.replay.trial import Output, Trial
+from memory_layer.review.recording import Recording
+
+_pool_option = click.option(
+    "--pool",
+    "folder",
+    type=click.Path(path_type=Path, file_okay=False),
+    default="pool",
+    show_default=True,
+    metavar="DIR",
+)
+
+
+@click.group()
+def pool() -> None:
+    """Keep cases as regression tests, in a plain folder."""
+
+
+@pool.command()
+@click.argument("case")
+@click.option(
+    "--expect",
+    multiple=True,
+    required=True,
+    help="`fires NAME`, `silent NAME`, `reaches PHASE` or `always CONDITION`; repeatable.",
+)
+@click.option(
+    "--known-failure", is_flag=True, help="It isn't fixed yet, so failing is no regression."
+)
+@_pool_option
+@common.archive_options
+def add(
+    place: Place, case: str, expect: tuple[str, ...], known_failure: bool, folder: Path
+) -> None:
+    """Pin a case and copy it into the pool, with what should now happen."""
+    try:
+        expectations = list(map(parse_expectation, expect))
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--expect") from None
+    source = place.archive(must_exist=False).folder(case)
+    own = Rerun(Recording(source), Trial(), Output())
+    for expectation in expectations:
+        try:
+            judge(expectation, own)
+        except MemoryLayerError as error:
+            common.warn(f"in the case's own configuration, {error}")
+    say(pools.add(source, folder, expectations, known_failure=known_failure))
+    with contextlib.suppress(OSError):  # the pool has its own copy
+        labels.set_labels(source, labels.change({"pinned": True}, None, time.time()))
+
+
+@pool.command("list")
+@_pool_option
+@common.json_option
+@common.place_options
+def list_(_: Place, folder: Path, as_json: bool) -> None:
+    """List the pool's cases and their expectations."""
+    entries = {case: pools.read_entry(case) for case in pools.members(folder)}
+    if as_json:
+        print_json(
+            [
+                {
+                    "case_id": c.name,
+                    "path": str(c),
+                    "expect": list(map(str, e.expect)),
+                    "known_failure": e.known_failure,
+                }
+                for c, e in entries.items()
+            ]
+        )
+    else:
+        print_table(
+            ("CASE", "EXPECT"),
+            [(case.name, each) for case, entry in entries.items() for each in entry.expect],
+        )
+
+
+@click.command()
+@_pool_option
+@trial_options
+@click.option("--junit", metavar="FILE", help="Also write the results as JUnit XML.")
+@click.option("--strict", is_flag=True, help="Fail on an inconclusive expectation too.")
+@common.json_option
+@common.place_options
+def regress(
+    _: Place, folder: Path, run: Run, junit: str | None, strict: bool, as_json: bool
+) -> None:
+    """Rerun the pool. Fails if an expectation is not met."""
+    results = [result for case in pools.members(folder) for result in pools.check(case, run)]
+    results = [
+        dataclasses.replace(r, regression=r.regression or (strict and r.state == "inconclusive"))
+        for r in results
+    ]
+    if junit:
+        files.replace(common.output_path(junit, "regress.xml"), pools.junit(results), durable=False)
+    if as_json:
+        print_json(list(map(dataclasses.asdict, results)))
+    else:
+        print_table(
+            ("CASE", "EXPECT", "RESULT", "DETAIL"),
+            [(r.case, r.expect, r.state, r.detail) for r in results],
+        )
+        counts = Counter(result.state for result in results)
+        say(", ".join(f"{counts[state]} {state}" for state in pools.STATES))
+    if failed := sum(result.regression for result in results):
+        raise MemoryLayerError(f"{failed} of {len(results)} expectations are not met")

@@ -1,0 +1,103 @@
+"""The options that say what a case is run again with."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memory_layer.base.units import NS
+from memory_layer.cli import common
+from memory_layer.cli.common import Number
+from memory_layer.replay.rerun import Rerun
+from memory_layer.replay.trial import Kind, Output, Trial
+from memory_layer.review.recording import Recording
+
+Run = Callable[[Recording], Rerun]
+_FILE = click.Path(path_type=Path, dir_okay=False, resolve_path=True)
+_OPTIONS = (
+    click.option("--config", type=_FILE, help="Default: the case's own."),
+    click.option(
+        "--table",
+        "tables",
+        type=_FILE,
+        multiple=True,
+        help="Replaces the table of its name; repeatable.",
+    ),
+    click.option(
+        "--with", "nodes", metavar="COMMAND", help="Your nodes, to be fed the recorded inputs."
+    ),
+    click.option(
+        "--simulate",
+        metavar="COMMAND",
+        help="Your simulation, to be given the start and the commands.",
+    ),
+    click.option(
+        "--publishes",
+        "outputs",
+        multiple=True,
+        metavar="TOPIC",
+        help="The program's outputs. Default: all that it publishes.",
+    ),
+    click.option("--version", help="What to call the version under test."),
+    click.option(
+        "--domain",
+        type=click.IntRange(0, 232),
+        metavar="N",
+        help="The program's ROS domain. Default: 0, in the sandbox.",
+    ),
+    click.option(
+        "--speed",
+        type=Number(0.01, 100),
+        default=1.0,
+        help="For a program that follows the case's clock.",
+    ),
+    click.option(
+        "--no-sandbox", is_flag=True, help="Run the program on this computer's own network."
+    ),
+)
+
+
+def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
+    """The verb gets one function, `run`."""
+
+    @functools.wraps(verb)
+    def with_run(
+        *arguments: Any, nodes: str | None, simulate: str | None, no_sandbox: bool, **options: Any
+    ) -> Any:
+        if nodes and simulate:
+            raise click.UsageError("give --with or --simulate, not both")
+        if any(command is not None and not command.strip() for command in (nodes, simulate)):
+            raise click.UsageError("the command to run is empty")
+        if not (nodes or simulate) and (
+            no_sandbox or options["outputs"] or options["domain"] is not None
+        ):
+            raise click.UsageError(
+                "--publishes, --domain and --no-sandbox need --with or --simulate"
+            )
+        common.stop_cleanly()
+        kind: Kind = "nodes" if nodes else "simulation" if simulate else "configuration"
+        trial = Trial(
+            *(options.pop(key) for key in ("config", "tables", "version")), kind, nodes or simulate
+        )  # type: ignore[call-arg]
+        live = {key: options.pop(key) for key in ("outputs", "domain", "speed")}
+        live["outputs"] = [f"/{name.lstrip('/')}" for name in live["outputs"]]
+
+        def run(recording: Recording) -> Rerun:
+            if not trial.command:
+                return Rerun(recording, trial, Output())
+            from memory_layer.ros.sandbox import run_program
+
+            trial.setup(recording.manifest)  # a mistake in a file should not wait for the program
+            with common.progress(
+                recording.manifest.case_id, (recording.tape.end - recording.tape.start) / NS
+            ) as advance:
+                output = run_program(
+                    recording, trial, **live, sandbox=not no_sandbox, advance=advance
+                )
+            return Rerun(recording, trial, output)
+
+        return verb(*arguments, run=run, **options)
+
+    return common.with_options(with_run, _OPTIONS)

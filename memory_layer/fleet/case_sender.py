@@ -1,0 +1,188 @@
+"""Sending cases: the severe ones first, and each listed only once its files are whole."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases import labels
+from memory_layer.cases.index import Row
+from memory_layer.fleet import staging
+from memory_layer.fleet.database import Json, label_row
+from memory_layer.fleet.objects import Objects, Refused
+from memory_layer.fleet.uplink import Uplink
+from memory_layer.review.archive import Archive
+from memory_layer.review.buckets import bucket_id
+from memory_layer.review.importing import check_id, check_whole
+from memory_layer.tasks.step import digest
+from memory_layer.timeline.query import Query
+
+_LOOK_AGAIN = 30  # seconds of uploading, after which a new severe case may go first
+_CASE = (
+    "case_id",
+    "robot_id",
+    "wall_time",
+    "task",
+    "task_id",
+    "work_order",
+    "phase",
+    "code",
+    "outcome",
+)
+
+
+def urgency(row: Row) -> int:
+    """0 is the most severe. What a person has labelled overrules the trigger."""
+    by_trigger = {"stop": 0, "degraded": 1}.get(
+        row["scope"], 2 if row["type"] in ("fail", "abort") else 3
+    )
+    return {"safety_degraded": 0, "task_failed": 2, "cycle_time": 3}.get(
+        (row["labels"] or {}).get("severity") or "", by_trigger
+    )
+
+
+class CaseSender:
+    def __init__(self, link: Uplink, tell: Callable[[str], object]) -> None:
+        self._link, self._tell, self._staged = link, tell, link.data_dir.sync / "staged"
+        self._objects: Objects | None = None
+        self._failed: set[str] = set()
+        self._store_is_down = False
+
+    def _waiting(self) -> list[Row]:
+        """The cases that the fleet lacks, most severe first. Sends new labels of the others."""
+        rows = {
+            row["case_id"]: row
+            for row in Archive(self._link.data_dir, self._tell).cases(Query(), 0)
+            if not row["rerun_of"]
+        }
+        query = (
+            "SELECT case_id, (SELECT array_agg(digest) FROM labels WHERE labels.case_id = "
+            "cases.case_id) AS labels FROM cases WHERE case_id = ANY(%s)"
+        )
+        listed = {
+            row["case_id"]: row["labels"] or []
+            for row in self._link.database.rows(query, [list(rows)])
+        }
+        for name in set(files.names_in(self._link.data_dir.uploaded)) - listed.keys():
+            (self._link.data_dir.uploaded / name).unlink(missing_ok=True)
+        for name in files.names_in(self._staged):
+            if name not in rows or name in listed:
+                shutil.rmtree(self._staged / name, ignore_errors=True)
+        for case_id, known in listed.items():
+            new = [label for label in self._labels(rows[case_id]) if label["digest"] not in known]
+            self._link.insert("labels", new)
+            self._link.sent["labels"] += len(new)
+            (self._link.data_dir.uploaded / check_id(case_id)).touch()
+        waiting = (
+            row
+            for case_id, row in rows.items()
+            if case_id not in listed and case_id not in self._failed
+        )
+        return sorted(waiting, key=lambda row: (urgency(row), -row["wall_time"]))
+
+    def _labels(self, row: Row) -> list[Json]:
+        history = []
+        with contextlib.suppress(MemoryLayerError, OSError):
+            history = labels.read_labels(Path(row["path"]))["history"]
+        # The digest is of the entry as it is here, so new privacy settings don't send it again.
+        return [
+            label_row(row["case_id"], row["robot_id"], entry)
+            | {"body": self._link.privacy.scrub(entry)}
+            for entry in history
+        ]
+
+    def _in_turn(self, least_urgent: int) -> Iterator[Row]:
+        while waiting := [row for row in self._waiting() if urgency(row) <= least_urgent]:
+            looked = time.monotonic()
+            for row in waiting:
+                if self._store_is_down:
+                    return
+                yield row
+                if time.monotonic() - looked > _LOOK_AGAIN:
+                    break
+            else:
+                return
+
+    def send(self, least_urgent: int) -> None:
+        for row in self._in_turn(least_urgent):
+            try:
+                staged = self._stage(row)
+            except (MemoryLayerError, OSError) as error:
+                self._failed.add(row["case_id"])
+                self._link.problems += [f"{row['case_id']} was not sent: {error}"] * Path(
+                    row["path"]
+                ).exists()
+                continue
+            try:
+                entries = self._upload(row, staged)
+            except Refused as error:
+                self._failed.add(row["case_id"])
+                self._link.problems.append(f"{row['case_id']} was not sent: {error}")
+                shutil.rmtree(staged.parent)
+                continue
+            except MemoryLayerError as error:
+                self._store_is_down = True
+                self._link.problems.append(str(error))
+                return
+            self._list(row, entries)
+            shutil.rmtree(staged.parent)
+
+    def _stage(self, row: Row) -> Path:
+        """It stays until it is listed, since encrypting it again would give other bytes."""
+        private = self._link.privacy.settings.model_dump(exclude={"url", "rate", "every"})
+        staged = self._staged / check_id(row["case_id"]) / digest(private)
+        if not staged.exists():
+            shutil.rmtree(staged.parent, ignore_errors=True)
+            check_whole(Path(row["path"]))
+            files.make_folder(staged.parent)
+            staging.stage(Path(row["path"]), staged, self._link.privacy)
+        return staged
+
+    def _upload(self, row: Row, staged: Path) -> dict[str, Json]:
+        objects = self._objects = self._objects or Objects(
+            self._link.fleet["store"], self._link.fleet.get("endpoint")
+        )
+        return {
+            name: objects.upload(
+                staged / name,
+                objects.key(row["robot_id"], row["case_id"], name),
+                staged.parent / f"{name}.upload",
+                self._link.throttle,
+            )
+            for name in files.names_in(staged)
+        }
+
+    def _list(self, row: Row, entries: dict[str, Json]) -> None:
+        body = self._link.privacy.scrub(
+            {key: value for key, value in row.items() if key not in ("path", "labels")}
+        )
+        body["size"] = sum(entry["size"] for entry in entries.values())
+        own, version = (
+            {key: body[key] for key in ("case_id", "robot_id")},
+            {"version": body["version"] or ""},
+        )
+        with self._link.database.transaction():
+            self._link.insert(
+                "cases",
+                [
+                    {key: body[key] for key in _CASE}
+                    | version
+                    | {"bucket": bucket_id(body["signature"])}
+                ],
+            )
+            self._link.insert(
+                "case_details",
+                [own | {"signature": body["signature"], "body": body, "files": entries}],
+            )
+            self._link.insert("labels", self._labels(row))
+            if body["attempts"]:
+                tally = {key: body[key] for key in ("robot_id", "version", "task", "phase")}
+                self._link.count_attempts(
+                    [tally | {"count": body["attempts"], "first": body["wall_time"]}]
+                )
+        (self._link.data_dir.uploaded / row["case_id"]).touch()
+        self._link.sent["cases"] += 1
+        self._tell(f"sent {row['case_id']} ({row['code']})")
