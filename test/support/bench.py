@@ -57,11 +57,11 @@ class Truths:
 class Tasks:
     """The log's writer."""
 
-    config = Config()
+    config, now = Config(), START
 
     def __init__(self, path, *tables, robot_id="robot"):
         self.robot_id = robot_id
-        self.path, self.now, self.senses = path, START, Truths()
+        self.path, self.senses = path, Truths()
         self._ids = itertools.count()
         self.keeper = None
         self.restart(*tables)
@@ -129,7 +129,7 @@ class Bench(Tasks):
         self.config = Config.model_validate(yaml.safe_load(config))
         self.data_dir = DataDir(folder / "data")
         self.data_dir.create()
-        self.data_dir.link_ring(folder / "shm")
+        self.data_dir.link_ring(folder.resolve() / "shm")
         super().__init__(self.data_dir.log, *tables, robot_id=robot_id)
         self.sent = 0
         self.restart_ring()

@@ -1,0 +1,60 @@
+"""What each release stored still opens, and gives the answers that it gave then."""
+
+import json
+import shutil
+
+import pytest
+
+from memory_layer import Experience, __version__
+from support import cli, cli_json, contents, manifest
+from support.golden import CONFIG, GOLDEN, ask
+from support.scenes import TABLE, Scene
+
+
+@pytest.fixture(params=sorted(path.name for path in GOLDEN.iterdir()))
+def release(request, tmp_path):
+    return shutil.copytree(GOLDEN / request.param, tmp_path / "release")
+
+
+def cut_to(old, new):
+    """A later release may add fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: cut_to(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(cut_to, old, new))
+    return pytest.approx(new, rel=1e-12, abs=1e-6) if isinstance(new, float) else new
+
+
+def test_this_release_has_golden_files():
+    assert (GOLDEN / __version__ / "answers.json").exists()
+
+
+def test_the_verbs_give_the_answers_that_they_gave(release):
+    then = json.loads((release / "answers.json").read_text())
+    for question, answer in then["answers"].items():
+        assert answer, question
+        assert cut_to(answer, ask(release, question, then["case"])) == answer, question
+
+
+def test_a_case_is_whole_by_itself(release, tmp_path):
+    (case,) = (release / "pool").iterdir()
+    cli("export", case, "--signal", "load", "-o", tmp_path / "load.csv")
+    loads = [row.split(",")[-1] for row in (tmp_path / "load.csv").read_text().split()[1:]]
+    assert (len(loads), set(map(float, loads))) == (len(contents(case, "/load")), {1, 9})
+    cli("import", case, "--data-dir", tmp_path / "laptop")
+    assert len(cli_json("cases", "--label", "external", "--data-dir", tmp_path / "laptop")) == 1
+
+
+def test_the_nodes_go_on_from_where_that_release_stopped(release):
+    scene = Scene(release, CONFIG, TABLE)
+    assert (scene.task.task_id, scene.task.status) == ("open", "interrupted")
+    scene.wait(1)
+    (case,) = (case for case in scene.cases() if manifest(case)["code"] == "unfinished")
+    assert manifest(case)["cut_short"]
+    assert len(contents(case, "/load")) >= 40
+    assert scene.refused("resume", id="c0") == "id_reused"
+    scene.do("abort", id="new")
+    with Experience(release / "data") as memory:
+        memory.reflect()
+        assert "pull" in memory.recall("the door is stuck")[0]["text"]
+    assert len(cli_json("episodes", "--data-dir", release / "data")) == 4
