@@ -35,7 +35,7 @@ def scan(folder, bag, config=CONFIG, msgs=()):
     (folder / "memory.yaml").write_text(config)
     setup = load_setup(config=str(folder / "memory.yaml"), data_dir=str(folder / "data"))
     with scanning(setup.data_dir) as scratch:
-        return Scanner(setup, Bag(bag, MsgFolders(msgs), scratch)).run(lambda: None)
+        return Scanner(setup, Bag(bag, MsgFolders(msgs), scratch)).run(lambda _: None)
 
 
 def test_every_sample_bag_reads_with_its_declared_count():

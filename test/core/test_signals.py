@@ -1,5 +1,6 @@
 """Signals and detectors over a real ring, with time moved by hand."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -206,6 +207,7 @@ def test_any_process_reads_signals_as_arrays(tmp_path):
     np.testing.assert_allclose(window.read("turning", last="500ms").values, [0.1] * 50)
     felt = window.read("felt", last=0.01)
     assert (felt.names, felt.values.tolist()) == (("x", "y", "z"), [[0, 0, 9.8]])
+    robot.ring.advance(replace(robot.now, steady=time.monotonic_ns() - 60 * NS))
     assert not window.live
     with pytest.raises(MemoryLayerError, match="did you mean tilt"):
         window.read("tlt")

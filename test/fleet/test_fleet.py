@@ -17,6 +17,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from memory_layer import Experience, MemoryLayerError
+from memory_layer.base.data_dir import DataDir
 from memory_layer.cases.retention import Retention, RetentionSettings
 from memory_layer.fleet import database
 from memory_layer.fleet.archive import FleetArchive
@@ -24,6 +25,7 @@ from memory_layer.fleet.objects import PART
 from memory_layer.review.archive import Archive
 from memory_layer.timeline.query import Query
 from support import cli, cli_json, contents, manifest, read_mcap, until
+from support.manual import Shell, lines
 from support.messages import FLOAT, blank, number, pack
 from support.scenes import TABLE, Scene
 from support.servers import S3, Postgres
@@ -525,3 +527,18 @@ def test_the_schema_migrates_whole_or_not_at_all_and_a_newer_one_is_refused(
     assert (
         "fleet init" in cli("cases", "--fleet", fleet.postgres.url("postgres"), check=False).stderr
     )
+
+
+def test_the_manual_sets_up_a_fleet(fleet, tmp_path, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "owner-secret")
+    monkeypatch.setenv("FLEET", f"postgresql://owner@127.0.0.1:{fleet.postgres.port}/manual")
+    for statement in ("CREATE DATABASE manual", "CREATE ROLE g1_07 LOGIN", "CREATE ROLE ana LOGIN"):
+        fleet.postgres.run(statement)
+    shutil.copytree(work(robot(tmp_path)).data_dir.path, DataDir.find().path)
+    shell = Shell(tmp_path)
+    printed = [
+        shell.type(line.replace("http://localhost:8333", fleet.s3.endpoint))
+        for line in lines("fleet", "console")
+        if not line.startswith("export")
+    ]
+    assert "dropped" in "".join(printed)
