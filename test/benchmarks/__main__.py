@@ -32,7 +32,7 @@ PARTS = {
     "causes": lessons.causes,
     "agent": lessons.agent,
     "recall": lessons.speed,
-    "fleet": fleet.main,
+    "fleet": lambda: (fleet.queries(), fleet.cap()),
     "soak": soak.main,
 }
 if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -1,12 +1,19 @@
-"""100 robots and a million cases in a real PostgreSQL."""
+"""100 robots and a million cases in a real PostgreSQL, and the cap on an upload's rate."""
 
+import contextlib
+import os
+import random
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from memory_layer.timeline.query import Query
 from support import cli
+from support.messages import blank, pack
+from support.scenes import Scene
 
 FILL = """
 CREATE TEMP TABLE made AS SELECT n, 'robot-' || n % 100 AS robot_id, 1.79e9 + n * 30.0 AS wall_time,
@@ -34,7 +41,7 @@ def _median(action):
     return statistics.median(timed() for _ in range(5))
 
 
-def main():
+def queries():
     from memory_layer.fleet.archive import FleetArchive
     from memory_layer.fleet.database import Database
     from support.servers import Postgres
@@ -62,3 +69,32 @@ def main():
                 )
         finally:
             server.kill()
+
+
+def cap():
+    from memory_layer.fleet.database import Database
+    from support.servers import S3, Postgres
+
+    os.environ.update(AWS_ACCESS_KEY_ID="admin", AWS_SECRET_ACCESS_KEY="admin-secret")
+    kind, rng = "std_msgs/msg/UInt8MultiArray", random.Random(0)
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        for name in ("pg", "s3"):
+            Path(folder, name).mkdir()
+        stack.callback((postgres := Postgres(Path(folder, "pg"))).kill)
+        stack.callback((s3 := S3(Path(folder, "s3"))).kill)
+        Database(url := postgres.url("postgres")).migrate("s3://fleet", s3.endpoint)
+        scene = Scene(Path(folder), "window: {before: 4s, after: 0s}")
+        scene.stream(
+            "/cloud",
+            kind,
+            lambda _: pack(blank(kind, data=np.frombuffer(rng.randbytes(10**6), np.uint8))),
+            rate=10,
+        )
+        scene.wait(5)
+        scene.emit()
+        size = next(scene.last_case().glob("*.mcap")).stat().st_size / 1e6
+        began = time.perf_counter()
+        cli("sync", "--fleet", url, "--data-dir", scene.data_dir.path, "--rate", "2MB")
+        print(
+            f"{size:.0f} MB at a cap of 2: {size / (time.perf_counter() - began):.2f} MB a second"
+        )
