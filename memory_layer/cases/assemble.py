@@ -171,7 +171,8 @@ def _manifest(
 ) -> Manifest:
     reports = [excerpt.report for excerpt in excerpts]
     window = Stretch(start=capture.ros_seconds(capture.start), end=capture.ros_seconds(capture.end))
-    moment, cut_short = capture.ros_seconds(capture.moment), capture.cut_short
+    moment = capture.ros_seconds(capture.moment)
+    cut_short = capture.cut_short
     stops = [gap for gap in gaps if gap.reason == _NOT_RUNNING and gap.end > moment + 1e-3]
     if not cut_short and stops and (capture.restarted or stops[-1].end == window.end):
         cut_short = "the recording stopped before the window ended"

@@ -69,7 +69,8 @@ class Detectors:
         found = []
         for name, edge, frame in self.watch.advance(beat):
             if edge.kind == "began":
-                condition, moment = self.watch.watchers[name].condition, beat.at(edge.time)
+                condition = self.watch.watchers[name].condition
+                moment = beat.at(edge.time)
                 values = values_at(frame, condition.signals, edge.time)
                 data = {
                     "message": f"{condition}: {_in_words(values)}",

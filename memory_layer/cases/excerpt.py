@@ -84,7 +84,8 @@ class Excerpt:
                     continue
             times = np.maximum.accumulate(np.maximum(batch.times, last or opening_time))
             if last is None:
-                report.first, last = self._capture.ros_seconds(int(times[0])), int(times[0])
+                report.first = self._capture.ros_seconds(int(times[0]))
+                last = int(times[0])
             silence = int(np.diff(times, prepend=last).max()) / NS
             report.longest_silence = max(report.longest_silence, silence)
             report.messages += len(batch)

@@ -50,7 +50,7 @@ def facts_of(provenance: Mapping[str, Any], snapshot: Mapping[str, Any] | None =
         facts["package"] = dict(provenance.get("packages", {}))
         facts["commit"] = {
             entry["path"]: entry.get("commit", "unknown")[:12]
-            + "-dirty" * entry.get("dirty", False)
+            + ("-dirty" if entry.get("dirty", False) else "")
             for entry in provenance["git"]
         }
         facts["file"] = {e["path"]: e.get("sha256", "unknown")[:16] for e in provenance["files"]}

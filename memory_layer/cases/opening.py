@@ -84,7 +84,8 @@ def find_opening(
         ("detectors", name): Watcher(d.condition, d.rearm) for name, d in live.detectors.items()
     }
     watchers |= {("conditions", str(condition)): Watcher(condition) for condition in conditions}
-    watch, checkpoint = Watch(ring, signals, watchers, also=signals), live.checkpoint_before(start)
+    watch = Watch(ring, signals, watchers, also=signals)
+    checkpoint = live.checkpoint_before(start)
     watch.rewind(start.epoch, (checkpoint.time if checkpoint else start.time) - watch.warm_up - NS)
     if checkpoint:
         list(watch.advance(start.at(checkpoint.time)))

@@ -154,7 +154,8 @@ def _recheck_repository(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _recheck_file(entry: dict[str, Any]) -> dict[str, Any]:
-    path, shown = Path(entry["path"]), {k: v for k, v in entry.items() if k != "fingerprint"}
+    path = Path(entry["path"])
+    shown = {k: v for k, v in entry.items() if k != "fingerprint"}
     now = None
     try:
         size, fingerprint = _fingerprint(path)

@@ -261,7 +261,8 @@ class Recorder:
         capture.add(event, lineage)
         capture.start = min(capture.start, moment - before)
         capture.end = max(capture.end, moment + after)
-        capture.latest, capture.after = max(capture.latest, moment), max(capture.after, after)
+        capture.latest = max(capture.latest, moment)
+        capture.after = max(capture.after, after)
         if event.type == "takeover" and event.origin != "emit":
             capture.held_by.append(event.id)
         self._unsaved.add(capture.case_id)

@@ -63,7 +63,8 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
     if as_json:
         print_json(rows)
         return
-    print_cases(rows, f"no {'such ' * (query != Query() or bool(bucket))}cases in {archive}")
+    such = "such " if query != Query() or bucket else ""
+    print_cases(rows, f"no {such}cases in {archive}")
     if not place.fleet and (capturing := files.names_in(place.data_dir.captures)):
         running = place.data_dir.holder("failure_trigger") is not None
         state = "still being captured" if running else "to be finished at the next start"
@@ -73,7 +74,7 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
 def _trend(bucket: dict[str, Any]) -> str:
     parts = [
         joined(each["version"], each["count"], by=": " if each["count"] else "")
-        + ": 0" * (not each["count"])
+        + (": 0" if not each["count"] else "")
         + (f" in {each['attempts']} ({each['rate']:.1%})" if each["attempts"] else "")
         for each in bucket["versions"][-4:]
     ]
@@ -140,7 +141,8 @@ def label(
 
     Empty text, as in --cause '', clears a label.
     """
-    archive, entry = place.archive(must_exist=False), labels.change(given, by, time.time())
+    archive = place.archive(must_exist=False)
+    entry = labels.change(given, by, time.time())
     (case_id, own), suggested = archive.labels(case), {}
     if accept or entry.keys().isdisjoint(labels.UNSET):
         try:
@@ -163,9 +165,9 @@ def label(
             }
         )
         return
-    say(case_id + ", pinned" * found["pinned"])
+    say(case_id + (", pinned" if found["pinned"] else ""))
     rows = [(key, found[key] or "-", suggested.get(key)) for key in labels.VALUES]
-    print_table(("LABEL", "SET", "SUGGESTED" * bool(suggested)), rows)
+    print_table(("LABEL", "SET", "SUGGESTED" if suggested else ""), rows)
     if found["note"]:
         say(f"note: {found['note']}")
 
@@ -242,8 +244,9 @@ def import_(place: Place, folders: tuple[Path, ...], as_json: bool) -> None:
     with suppress(sqlite3.Error):  # listing works without it
         index.update(data_dir)
     new = sum(bool(result["new"]) for result in results)
-    print_json(results) if as_json else say(
-        f"added {new} cases to {data_dir.cases}; {len(results) - new} were already there"
-    )
+    if as_json:
+        print_json(results)
+    else:
+        say(f"added {new} cases to {data_dir.cases}; {len(results) - new} were already there")
     if errors:
         raise MemoryLayerError("\n".join(errors))

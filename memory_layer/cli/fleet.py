@@ -100,9 +100,10 @@ def sync(
         kind: one.sent[kind]
         for kind in ("cases", "events", "episodes", "takeovers", "labels", "lessons")
     }
-    common.print_json(sent) if as_json else say(
-        "sent " + ", ".join(f"{count} {kind}" for kind, count in sent.items())
-    )
+    if as_json:
+        common.print_json(sent)
+    else:
+        say("sent " + ", ".join(f"{count} {kind}" for kind, count in sent.items()))
     if one.problems:
         raise MemoryLayerError("\n".join(one.problems))
 
@@ -129,7 +130,10 @@ def init(_: Place, url: str, store: str | None, endpoint: str | None) -> None:
             "it should be like https://host:port, with no credentials", param_hint="--endpoint"
         )
     before, after = database.migrate(store, endpoint)
-    say(f"{database} has schema version {after}" + f", up from {before}" * (0 < before < after))
+    say(
+        f"{database} has schema version {after}"
+        + (f", up from {before}" if 0 < before < after else "")
+    )
 
 
 @fleet.command()

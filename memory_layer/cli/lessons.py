@@ -102,7 +102,10 @@ def recall(
     if not text and not any(situation[key] for key in ("task", "phase", "code")):
         raise click.UsageError("give some TEXT, or --task, --phase or --code")
     found = place.archive().recall(" ".join(text), limit=limit or 1000, **situation)
-    print_json(found) if as_json else _print_lessons(found, "no lesson bears on that")
+    if as_json:
+        print_json(found)
+    else:
+        _print_lessons(found, "no lesson bears on that")
 
 
 class _ListsByDefault(click.Group):
@@ -129,17 +132,18 @@ def list_(
     """List lessons, the surest first."""
     with contextlib.closing(Store.reading(place.existing().lessons)) as store:
         clause = (
-            f"WHERE (?1 IS NULL OR task = ?1) AND (?2 IS NULL OR kind = ?2) AND (?3 OR "
-            f"{ACTIVE}) ORDER BY confidence DESC LIMIT ?4"
+            "WHERE (?1 IS NULL OR task = ?1) AND (?2 IS NULL OR kind = ?2)"
+            f" AND (?3 OR {ACTIVE}) ORDER BY confidence DESC LIMIT ?4"
         )
         now = eras(store, place.data_dir)
         found = [
             lesson.view(now)
             for lesson in Shelf(store).select(clause, task, kind, everything, limit or -1)
         ]
-    print_json(found) if as_json else _print_lessons(
-        found, "no lessons: `memory-layer reflect` makes them"
-    )
+    if as_json:
+        print_json(found)
+    else:
+        _print_lessons(found, "no lessons: `memory-layer reflect` makes them")
 
 
 @lessons.command()
@@ -197,6 +201,9 @@ def stats(place: Place, as_json: bool) -> None:
     """Count episodes and lessons."""
     with up_to_date(place.existing()) as store:
         found = Shelf(store).statistics()
-    print_json(found) if as_json else print_table(
-        ("", ""), [(k, in_brief(v) if isinstance(v, dict) else v) for k, v in found.items()]
-    )
+    if as_json:
+        print_json(found)
+    else:
+        print_table(
+            ("", ""), [(k, in_brief(v) if isinstance(v, dict) else v) for k, v in found.items()]
+        )

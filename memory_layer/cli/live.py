@@ -57,7 +57,10 @@ def dump(place: Place, wait: bool, timeout: float, as_json: bool) -> None:
                 f"{case_id} is being captured, but not into {data_dir.path}: give --data-dir"
             )
         found = row_of(data_dir.cases / case_id)
-    print_json(found) if as_json else say(found.get("path", case_id))
+    if as_json:
+        print_json(found)
+    else:
+        say(found.get("path", case_id))
 
 
 def _json_object(text: str, what: str) -> dict[str, Any]:
@@ -102,4 +105,7 @@ def emit(
     with connect(place, timeout) as client:
         event_id = client.emit(**fields)
         client.flush()
-    print_json({"id": event_id}) if as_json else say(event_id)
+    if as_json:
+        print_json({"id": event_id})
+    else:
+        say(event_id)

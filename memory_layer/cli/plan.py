@@ -164,7 +164,10 @@ def show(
         if digest
         else "\n".join(views.tree(progress))
     )
-    print_json(progress.view() | {"text": text}) if as_json else print(text)
+    if as_json:
+        print_json(progress.view() | {"text": text})
+    else:
+        print(text)
 
 
 @plan.command()
@@ -176,7 +179,7 @@ def history(place: Place, work_order: str | None, as_json: bool) -> None:
         print_json([change.model_dump(exclude={"before"}) for change in changes])
         return
     rows = [
-        (n, local_time(c.wall_time), c.by, "undone" * c.undone, in_brief(each))
+        (n, local_time(c.wall_time), c.by, "undone" if c.undone else "", in_brief(each))
         for n, c in enumerate(changes, 1)
         for each in c.operations
     ]

@@ -134,10 +134,8 @@ def _to_nodes(
     options: dict[str, Any],
 ) -> dict[str, Any]:
     need_ros()
-    roles, include = (
-        {name: topic.role for name, (topic, _) in recording.tape.tracks.items()},
-        options["include"],
-    )
+    roles = {name: topic.role for name, (topic, _) in recording.tape.tracks.items()}
+    include = options["include"]
     for name in set(include) - {*roles, *_ROLES}:
         raise MemoryLayerError(
             f"the case has no topic {name!r}; {choices(name, [*roles, *_ROLES])}"

@@ -29,19 +29,18 @@ def report(place: Place, case: str | None, output: str | None, query: Query, as_
         raise click.UsageError("filters are for the index: leave them out, or the CASE")
     if case:
         recording = Recording(archive.folder(case))
-        path, page = (
-            common.output_path(output, f"{recording.folder.name}.html"),
-            case_page(recording),
-        )
+        path = common.output_path(output, f"{recording.folder.name}.html")
+        page = case_page(recording)
         for problem in recording.problems:
             common.warn(problem)
     else:
-        path, page = (
-            common.output_path(output, "buckets.html"),
-            index_page(archive.buckets(query), str(archive)),
-        )
+        path = common.output_path(output, "buckets.html")
+        page = index_page(archive.buckets(query), str(archive))
     files.replace(path, page.encode(), durable=False)
-    common.print_json({"path": str(path)}) if as_json else common.say(path)
+    if as_json:
+        common.print_json({"path": str(path)})
+    else:
+        common.say(path)
 
 
 def _export_training(
@@ -118,7 +117,8 @@ def export(
         "parquet" if Path(output or "").suffix.lower() in (".parquet", ".pq") else "csv"
     )
     traces = tables.chosen_traces(recording, signals)
-    start, end = min(t.times[0] for t in traces), max(t.times[-1] for t in traces)
+    start = min(t.times[0] for t in traces)
+    end = max(t.times[-1] for t in traces)
     columns = tables.table_of(recording, traces, tables.ticks(start, end, rate) if rate else None)
     for problem in recording.problems:
         common.warn(problem)
@@ -137,4 +137,7 @@ def export(
             with draft.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
                 tables.write_csv(columns, file)
     written = {"path": str(path), "rows": len(columns["time"]), "columns": list(columns)}
-    common.print_json(written) if as_json else common.say(path)
+    if as_json:
+        common.print_json(written)
+    else:
+        common.say(path)

@@ -18,7 +18,7 @@ _SHOWN = 12
 
 
 def _some(lines: list[str]) -> list[str]:
-    return lines[:_SHOWN] + [f"and {len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN)
+    return lines[:_SHOWN] + ([f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else [])
 
 
 def _print_comparison(found: dict[str, Any]) -> None:

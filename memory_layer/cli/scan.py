@@ -115,15 +115,14 @@ def init(
 
     The robot should be standing while it is looked at.
     """
-    namespace, target = check_namespace(place.namespace), Path(output).expanduser()
+    namespace = check_namespace(place.namespace)
+    target = Path(output).expanduser()
     if output != "-" and target.exists() and not force:
         raise MemoryLayerError(f"{output} exists: give another --output, or --force")
     if bag:
         recording = Bag(bag.expanduser(), MsgFolders(msgs))
-        samples, origin = (
-            sample_bag(recording, seconds),
-            f"the bag {recording.path.absolute().name}",
-        )
+        samples = sample_bag(recording, seconds)
+        origin = f"the bag {recording.path.absolute().name}"
         for warning in recording.warnings:
             warn(f"{bag}: {warning}")
     else:

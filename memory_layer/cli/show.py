@@ -116,12 +116,14 @@ def _judgement(verdict: Verdict) -> Iterator[tuple[str, object]]:
     yield from common.listed("changed first", changes or [verdict.if_no_change])
     yield "likely module", verdict.sentence
     for clue in verdict.evidence:
-        yield "", f"- {f'for {clue.module}: ' * (clue.module != verdict.module)}{clue.text}"
+        other = f"for {clue.module}: " if clue.module != verdict.module else ""
+        yield "", f"- {other}{clue.text}"
     yield from common.listed("bear in mind", summary["caveats"])
     if (differences := verdict.differences) is not None:
         lines = list(map(in_words, differences[:20])) or ["nothing that was recorded differs"]
         yield from common.listed(
-            "since success", lines + [f"and {len(differences) - 20} more"] * (len(differences) > 20)
+            "since success",
+            lines + ([f"and {len(differences) - 20} more"] if len(differences) > 20 else []),
         )
 
 
@@ -186,7 +188,8 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
         return
     folder = place.archive(must_exist=False).folder(case or "")
     verdict = Verdict(Recording(folder))
-    manifest, own = verdict.recording.manifest, index.with_labels({"path": str(folder)})
+    manifest = verdict.recording.manifest
+    own = index.with_labels({"path": str(folder)})
     if as_json:
         common.print_json({**manifest.model_dump(mode="json"), **own, "verdict": verdict.summary()})
         return

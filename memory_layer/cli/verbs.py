@@ -84,7 +84,8 @@ class _Verbs(click.Group):
         if cmd_name not in _MODULES:
             ctx.fail(f"unknown verb {cmd_name!r}; {choices(cmd_name, _MODULES)}")
         module = importlib.import_module(f"memory_layer.cli.{_MODULES[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
+        name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = getattr(module, name)
         return command
 
 

@@ -104,7 +104,8 @@ class Body:
 
     def reach(self, seconds: float, forward: float, height: float) -> None:
         """Bring the level right hand to a point ahead of the robot, and above the floor."""
-        waist, shoulder = self._data.body("torso").xpos, self._data.body("right_upper_arm").xpos
+        waist = self._data.body("torso").xpos
+        shoulder = self._data.body("right_upper_arm").xpos
         ahead, down = forward - _HAND - waist[0], shoulder[2] - height
         bend = 2 * math.acos(min(1, math.hypot(ahead, down) / (2 * _ARM)))
         pitch = bend / 2 - math.atan2(ahead, down)

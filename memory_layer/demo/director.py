@@ -61,7 +61,9 @@ def _humanoid() -> Iterator[Any]:
     from memory_layer.demo.robot import Robot
 
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    robot, executor, stop = Robot(), SingleThreadedExecutor(), threading.Event()
+    robot = Robot()
+    executor = SingleThreadedExecutor()
+    stop = threading.Event()
     executor.add_node(robot)
 
     def spin() -> None:

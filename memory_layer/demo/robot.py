@@ -67,16 +67,15 @@ class Robot(Node):
 
     def sense(self, *, with_target: bool) -> dict[str, Any]:
         body, stamp = self.body, self.get_clock().now().to_msg()
-        local, world = Header(stamp=stamp, frame_id="pelvis"), Header(stamp=stamp, frame_id="world")
+        local = Header(stamp=stamp, frame_id="pelvis")
+        world = Header(stamp=stamp, frame_id="world")
         position, velocity, effort = (values.tolist() for values in body.joint_state())
         place, turn = body.pose("pelvis")
         spin, acceleration = body.inertial()
         orientation = _filled(Quaternion, turn, "wxyz")
         odometry = Odometry(header=world, child_frame_id="pelvis")
-        odometry.pose.pose.position, odometry.pose.pose.orientation = (
-            _filled(Point, place),
-            orientation,
-        )
+        odometry.pose.pose.position = _filled(Point, place)
+        odometry.pose.pose.orientation = orientation
         messages = {
             "joint_states": JointState(
                 header=local, name=body.joints, position=position, velocity=velocity, effort=effort

@@ -94,8 +94,8 @@ class FleetArchive:
     def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
         given = dataclasses.asdict(query) | {"bucket": bucket}
         columns = (
-            f"outcome, {', '.join(UNSET)}, (SELECT body FROM case_details AS d WHERE "
-            f"d.case_id = cases.case_id)"
+            f"outcome, {', '.join(UNSET)},"
+            " (SELECT body FROM case_details AS d WHERE d.case_id = cases.case_id)"
         )
         where = _where(given, **{"bucket": "bucket = %(bucket)s"} if len(bucket or "") == 8 else {})
         found = self._newest("cases", where, given, limit, columns)
@@ -111,16 +111,16 @@ class FleetArchive:
         if not counted:
             sums = "count(*), min(wall_time) AS first, max(wall_time) AS last"
             source = (
-                f"(SELECT bucket, version, robot_id, {sums} FROM cases WHERE {_where(given)} "
-                f"GROUP BY 1, 2, 3) AS cells"
+                f"(SELECT bucket, version, robot_id, {sums} FROM cases"
+                f" WHERE {_where(given)} GROUP BY 1, 2, 3) AS cells"
             )
         sums = (
-            "bucket, nullif(version, '') AS version, sum(count)::int8 AS count, min(first) "
-            "AS first, max(last) AS last"
+            "bucket, nullif(version, '') AS version,"
+            " sum(count)::int8 AS count, min(first) AS first, max(last) AS last"
         )
         cells = self._database.rows(
-            f"SELECT {sums}, string_agg(robot_id, chr(1)) AS robots FROM {source} WHERE "
-            f"{_where(given) if counted else 'true'} GROUP BY bucket, version",
+            f"SELECT {sums}, string_agg(robot_id, chr(1)) AS robots FROM {source}"
+            f" WHERE {_where(given) if counted else 'true'} GROUP BY bucket, version",
             given,
         )
         every = (
@@ -135,8 +135,8 @@ class FleetArchive:
             )
         }
         latest = self._database.rows(
-            "SELECT DISTINCT ON (bucket) bucket, case_id, signature FROM unnest(%s::text[], "
-            "%s::float8[]) AS wanted (bucket, wall_time)"
+            "SELECT DISTINCT ON (bucket) bucket, case_id, signature"
+            " FROM unnest(%s::text[], %s::float8[]) AS wanted (bucket, wall_time)"
             " JOIN cases USING (bucket, wall_time) JOIN case_details USING (case_id)",
             [list(lasts), list(lasts.values())],
         )
@@ -147,10 +147,10 @@ class FleetArchive:
         for cell in every if every is cells else (*every, *cells):
             cell |= known[cell["bucket"]] | {"robots": cell.get("robots", "").split("\1")}
         tallies = self._database.rows(
-            "SELECT nullif(version, '') AS version, task, phase, %(robot)s::text AS "
-            "robot_id, min(first) AS first,"
-            f" coalesce(sum(count) FILTER (WHERE {_where({'robot': query.robot})}), 0)::int8 "
-            f"AS count FROM attempts GROUP BY version, task, phase",
+            "SELECT nullif(version, '') AS version, task, phase,"
+            " %(robot)s::text AS robot_id, min(first) AS first,"
+            f" coalesce(sum(count) FILTER (WHERE {_where({'robot': query.robot})}), 0)::int8"
+            " AS count FROM attempts GROUP BY version, task, phase",
             given,
         )
         return buckets.group(query, cells, every, tallies)

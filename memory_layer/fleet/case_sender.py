@@ -59,8 +59,8 @@ class CaseSender:
             if not row["rerun_of"]
         }
         query = (
-            "SELECT case_id, (SELECT array_agg(digest) FROM labels WHERE labels.case_id = "
-            "cases.case_id) AS labels FROM cases WHERE case_id = ANY(%s)"
+            "SELECT case_id, (SELECT array_agg(digest) FROM labels"
+            " WHERE labels.case_id = cases.case_id) AS labels FROM cases WHERE case_id = ANY(%s)"
         )
         listed = {
             row["case_id"]: row["labels"] or []
@@ -112,9 +112,8 @@ class CaseSender:
                 staged = self._stage(row)
             except (MemoryLayerError, OSError) as error:
                 self._failed.add(row["case_id"])
-                self._link.problems += [f"{row['case_id']} was not sent: {error}"] * Path(
-                    row["path"]
-                ).exists()
+                if Path(row["path"]).exists():  # or else retention has just deleted it
+                    self._link.problems.append(f"{row['case_id']} was not sent: {error}")
                 continue
             try:
                 entries = self._upload(row, staged)
@@ -160,10 +159,8 @@ class CaseSender:
             {key: value for key, value in row.items() if key not in ("path", "labels")}
         )
         body["size"] = sum(entry["size"] for entry in entries.values())
-        own, version = (
-            {key: body[key] for key in ("case_id", "robot_id")},
-            {"version": body["version"] or ""},
-        )
+        own = {key: body[key] for key in ("case_id", "robot_id")}
+        version = {"version": body["version"] or ""}
         with self._link.database.transaction():
             self._link.insert(
                 "cases",

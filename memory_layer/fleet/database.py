@@ -106,11 +106,13 @@ class Database:
         """Gives the size of what was sent."""
         if not rows:
             return 0
-        columns, text = ", ".join(rows[0]), json.dumps(_storable(rows), ensure_ascii=False)
+        columns = ", ".join(rows[0])
+        text = json.dumps(_storable(rows), ensure_ascii=False)
         with self.transaction() as connection:
             connection.execute(
-                f"INSERT INTO {table} ({columns}) SELECT {columns} FROM "
-                f"jsonb_populate_recordset(NULL::{table}, %s::jsonb) ON CONFLICT {on_conflict}",
+                f"INSERT INTO {table} ({columns}) SELECT {columns}"
+                f" FROM jsonb_populate_recordset(NULL::{table}, %s::jsonb)"
+                f" ON CONFLICT {on_conflict}",
                 [text],
             )
         return len(text.encode())
@@ -186,7 +188,7 @@ class Database:
         statements += [f"GRANT SELECT ON {'meta' if robot_id else 'meta, cells'} TO {{role}}"]
         for table in (*_ADDED, *_UPDATED):
             writes = (
-                ", INSERT" + ", UPDATE" * (table in _UPDATED)
+                ", INSERT" + (", UPDATE" if table in _UPDATED else "")
                 if robot_id or (labels and table == "labels")
                 else ""
             )

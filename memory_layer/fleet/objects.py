@@ -59,7 +59,7 @@ def sha256(path: Path) -> str:
 def parse_store(url: str) -> tuple[str, str]:
     if not (found := re.fullmatch(r"s3://([\w.-]+)/?(.*?)/*", url)):
         raise MemoryLayerError("the store should be like s3://bucket/prefix")
-    return found[1], f"{found[2]}/" * bool(found[2])
+    return found[1], (f"{found[2]}/" if found[2] else "")
 
 
 def _code(error: ClientError) -> str:
@@ -147,12 +147,14 @@ class Objects:
     def _in_parts(
         self, path: Path, target: dict[str, str], checksum: str, journal: Path, body: Any
     ) -> None:
-        state, wanted = files.read_json(journal), {"format": 1, **target, "sha256": checksum}
+        state = files.read_json(journal)
+        wanted = {"format": 1, **target, "sha256": checksum}
         if not state or not wanted.items() <= state.items():
             upload = self._client.create_multipart_upload(**target, Metadata={"sha256": checksum})
             state = wanted | {"upload": upload["UploadId"], "parts": []}
             files.write_json(journal, state, durable=True)
-        size, parts = max(PART, path.stat().st_size // _MOST_PARTS + 1), state["parts"]
+        size = max(PART, path.stat().st_size // _MOST_PARTS + 1)
+        parts = state["parts"]
         with path.open("rb") as file:
             file.seek(len(parts) * size)
             while content := file.read(size):

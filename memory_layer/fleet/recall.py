@@ -37,10 +37,8 @@ _NOW = "now"
 def _merged(rows: Sequence[Json]) -> Lesson:
     """A condition keeps the counts of the robot with most evidence, as thresholds differ."""
     own = [Lesson.model_validate(row["body"]) for row in rows]
-    lesson, total = (
-        max(own, key=lambda each: each.count).model_copy(),
-        sum(each.count for each in own),
-    )
+    lesson = max(own, key=lambda each: each.count).model_copy()
+    total = sum(each.count for each in own)
     lesson.confidence = sum(each.confidence * each.count for each in own) / max(1, total)
     if not lesson.when:
         lesson.hits, lesson.count = sum(each.hits for each in own), total

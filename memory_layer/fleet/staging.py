@@ -82,10 +82,8 @@ def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
         for topic in bag.topics.values()
         if topic.name == case.events_topic or not privacy.leaves_out(topic.name)
     ]
-    places, changes = (
-        {topic.name: number for number, topic in enumerate(topics)},
-        dict[str, Callable[[bytes], bytes]](),
-    )
+    places = {topic.name: number for number, topic in enumerate(topics)}
+    changes = dict[str, Callable[[bytes], bytes]]()
     for topic in topics:
         topic.definition = case.definitions.get(topic.type) or topic.definition
         if topic.name == case.events_topic:

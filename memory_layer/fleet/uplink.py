@@ -10,8 +10,8 @@ from memory_layer.fleet.objects import Throttle
 from memory_layer.fleet.privacy import Privacy, pseudonym_key
 
 _LARGER = (
-    "(robot_id, version, task, phase) DO UPDATE SET count = greatest(attempts.count, "
-    "excluded.count)"
+    "(robot_id, version, task, phase)"
+    " DO UPDATE SET count = greatest(attempts.count, excluded.count)"
 )
 
 

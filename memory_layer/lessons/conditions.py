@@ -44,12 +44,10 @@ def _between(low: float, high: float) -> float:
 
 def _surprise(inside: Mask, failed: Mask) -> NDArray[np.float64]:
     """The likelihood ratio of each row of `inside`; 0 where failures are no commoner inside."""
-    count, hits, total, all_hits = (
-        inside.sum(axis=1),
-        (inside & failed).sum(axis=1),
-        len(failed),
-        failed.sum(),
-    )
+    count = inside.sum(axis=1)
+    hits = (inside & failed).sum(axis=1)
+    total = len(failed)
+    all_hits = failed.sum()
     cells = np.array([hits, count - hits, all_hits - hits, total - count - all_hits + hits])
     expected = (
         np.array(

@@ -16,7 +16,8 @@ def _adjustment(before: Try, after: Try) -> str:
     for name in sorted(before.inputs.keys() & after.inputs.keys()):
         old, new = before.inputs[name], after.inputs[name]
         if isinstance(old, str | bool) or isinstance(new, str | bool):
-            changes += [f"{name} = {stable(str(new))}"] * (stable(str(old)) != stable(str(new)))
+            if stable(str(old)) != stable(str(new)):
+                changes.append(f"{name} = {stable(str(new))}")
         elif abs(new - old) > 0.2 * max(abs(old), abs(new)):
             changes.append(f"{'higher' if new > old else 'lower'} {name}")
     return f" with {' and '.join(changes)}" if 0 < len(changes) <= 2 else ""
@@ -43,7 +44,7 @@ def observations(episode: Episode) -> Iterator[tuple[Lesson, bool]]:
                     again.ok if again else succeeded,
                 )
     for held in episode.takeovers:
-        done = [*held.notes, *[f"resumed at {held.resumed_phase}"] * bool(held.resumed_phase)]
+        done = [*held.notes, *([f"resumed at {held.resumed_phase}"] if held.resumed_phase else [])]
         if done or held.reason:
             where = {
                 "phase": held.phase or "",

@@ -102,10 +102,8 @@ def judge(
             / (1 + len(episode.takeovers))
         )
         episode.verdict = "failure"
-    episode.reward, episode.verdict = (
-        round(own, 3) if reward is None else reward,
-        verdict or episode.verdict,
-    )
+    episode.reward = round(own, 3) if reward is None else reward
+    episode.verdict = verdict or episode.verdict
     episode.judged_by = "rules" if reward is None and verdict is None else "caller"
     episode.summary = _summary(episode, failures)
 
@@ -118,7 +116,7 @@ def _summary(episode: Episode, failures: Sequence[Try]) -> str:
         f"{shorten(episode.goal, 100)} "
         f"{episode.outcome}{f' ({episode.code})' if episode.code else ''} after "
         f"{episode.duration:.1f} s",
-        *[f"failures: {', '.join(setbacks)}"] * bool(failures),
-        *[f"takeovers: {len(episode.takeovers)}"] * bool(episode.takeovers),
+        *([f"failures: {', '.join(setbacks)}"] if failures else []),
+        *([f"takeovers: {len(episode.takeovers)}"] if episode.takeovers else []),
     ]
     return shorten(" ".join("; ".join(parts).split()), 300)

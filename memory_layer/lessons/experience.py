@@ -70,11 +70,9 @@ class Experience:
     def _store(self, *, write: bool) -> Store:
         if write and not self._writable:
             files.make_folder(self._data_dir.path)
-            self._opened, self._writable, self._meaning = (
-                Store.writing(self._data_dir.lessons),
-                True,
-                None,
-            )
+            self._opened = Store.writing(self._data_dir.lessons)
+            self._writable = True
+            self._meaning = None
         elif self._opened is None or not self._opened.is_stored:
             if self._opened:
                 self._opened.close()

@@ -86,10 +86,8 @@ class Lesson(Payload):
         )
 
     def sentence(self) -> str:
-        where, score = (
-            "/".join(filter(None, (self.task, self.phase))),
-            f"{self.hits} of {self.count}",
-        )
+        where = "/".join(filter(None, (self.task, self.phase)))
+        score = f"{self.hits} of {self.count}"
         action, about = shorten(self.action, 200), shorten(self.about, 120)
         if self.kind == "condition":
             return (
@@ -115,7 +113,8 @@ class Lesson(Payload):
         outdated = eras.get(self.origin) not in (None, self.era)
         return {
             "lesson_id": self.id,
-            "text": self.sentence() + " (From before a software or model change.)" * outdated,
+            "text": self.sentence()
+            + (" (From before a software or model change.)" if outdated else ""),
             "trigger": {
                 "task": self.task,
                 "phase": self.phase or None,

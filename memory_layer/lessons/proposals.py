@@ -17,7 +17,8 @@ def _allows(rows: Sequence[Row], lesson: Lesson) -> Any:
 
 def _edit(lesson: Lesson, table: Table) -> tuple[str, dict[str, Any]] | None:
     row: dict[str, Any] = {"phase": lesson.phase, "code": lesson.code}
-    retry, rollback = _allows(table.retry, lesson), _allows(table.rollback, lesson)
+    retry = _allows(table.retry, lesson)
+    rollback = _allows(table.rollback, lesson)
     if lesson.count >= _FEWEST_TO_DROP and lesson.hits <= 0.1 * lesson.count:
         if retry and lesson.action == "retry":
             return "retry", row | {"limit": 0}

@@ -53,8 +53,8 @@ def _by_keys(store: Store, situation: Situation) -> list[int]:
     return [
         number
         for (number,) in store.db.execute(
-            f"SELECT number FROM lessons WHERE {clause} AND {ACTIVE} {order} LIMIT "
-            f"{2 * _CANDIDATES}",
+            f"SELECT number FROM lessons WHERE {clause} AND {ACTIVE} {order}"
+            f" LIMIT {2 * _CANDIDATES}",
             given,
         )
     ]
@@ -62,9 +62,12 @@ def _by_keys(store: Store, situation: Situation) -> list[int]:
 
 def _by_words(store: Store, situation: Situation) -> list[int]:
     """Ranked by the share of the question that each matches, a rare word weighing more."""
-    execute, terms = store.db.execute, terms_of(situation.text)[:_MOST_TERMS]
+    execute = store.db.execute
+    terms = terms_of(situation.text)[:_MOST_TERMS]
     total = execute("SELECT max(number) FROM lessons").fetchone()[0] or 1
-    quoted = {term: f'"{term}"' + "*" * (len(term) == 1 and is_cjk(term)) for term in terms}
+    prefixes = {term for term in terms if len(term) == 1 and is_cjk(term)}
+    quoted = {term: f'"{term}"*' if term in prefixes else f'"{term}"' for term in terms}
+    spaced = {term: f" {term}" if term in prefixes else f" {term} " for term in terms}
     counting = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {_COMMON * 2})"
     spread = {term: execute(counting, (quoted[term],)).fetchone()[0] for term in terms}
     weights = {
@@ -78,20 +81,18 @@ def _by_words(store: Store, situation: Situation) -> list[int]:
         for place, term in enumerate(known)
         if not place or sum(spread[t] for t in known[: place + 1]) <= _COMMON
     ]
+    whole = sum(weights.values())
     scores: dict[int, tuple[float, bool, float]] = {}
     for match in dict.fromkeys(
         (" AND ".join(map(quoted.__getitem__, known)), " OR ".join(map(quoted.__getitem__, rare)))
     ):
         for number, own, tier, confidence in execute(
-            "SELECT number, lessons.terms, tier, confidence FROM words CROSS JOIN lessons ON "
-            "number = words.rowid"
-            f" WHERE words MATCH ?1 AND {ACTIVE} AND (?2 IS NULL OR task = ?2) {_BEST_FIRST} "
-            f"LIMIT {_COMMON}",
+            "SELECT number, lessons.terms, tier, confidence FROM words"
+            f" CROSS JOIN lessons ON number = words.rowid WHERE words MATCH ?1 AND {ACTIVE}"
+            f" AND (?2 IS NULL OR task = ?2) {_BEST_FIRST} LIMIT {_COMMON}",
             (match, situation.task),
         ):
-            share = sum(
-                weights[t] for t in known if f" {t}{' ' * (quoted[t][-1] != '*')}" in f" {own} "
-            ) / sum(weights.values())
+            share = sum(weights[t] for t in known if spaced[t] in f" {own} ") / whole
             if share >= _LEAST_SHARE:
                 scores[number] = (round(share, 2), tier == "long_term", confidence)
         if len(scores) >= 5:

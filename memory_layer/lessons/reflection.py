@@ -15,10 +15,8 @@ from memory_layer.lessons.store import Store
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.log import LogReader
 
-_AT_ONCE, _REMEMBERED = (
-    50,
-    1000,
-)  # episodes: in one transaction; and of a task, to find conditions in
+_AT_ONCE = 50  # episodes in one transaction
+_REMEMBERED = 1000  # episodes of a task, to find conditions in
 _NO_LONGER_TELLING = 1e-3
 
 

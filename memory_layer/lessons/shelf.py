@@ -65,17 +65,15 @@ class Shelf:
         }
         changes = ", ".join(f"{key} = :{key}" for key in (*_COLUMNS, "body"))
         self._db.execute(
-            f"INSERT INTO lessons ({', '.join(row)}) VALUES (:{', :'.join(row)}) ON CONFLICT "
-            f"(id) DO UPDATE SET {changes}",
+            f"INSERT INTO lessons ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+            f" ON CONFLICT (id) DO UPDATE SET {changes}",
             row,
         )
 
     def use(self, lesson: Lesson, outcome: float, now: float) -> None:
-        lesson.confidence, lesson.uses, lesson.touched = (
-            0.9 * lesson.confidence + 0.1 * outcome,
-            lesson.uses + 1,
-            now,
-        )
+        lesson.confidence = 0.9 * lesson.confidence + 0.1 * outcome
+        lesson.uses = lesson.uses + 1
+        lesson.touched = now
         if lesson.tier != "forgotten":
             lasts = lesson.confidence > (DEMOTED if lesson.tier == "long_term" else LONG_TERM)
             lesson.tier = "long_term" if lasts else "short_term"
@@ -103,7 +101,8 @@ class Shelf:
                 0.7 if lesson.when else min(0.75, (agreeing + 1) / (lesson.count + 3))
             )
         if lesson.tier == "archived" or (afresh and lesson.tier == "long_term"):
-            lesson.tier, lesson.confidence = "short_term", max(lesson.confidence, DEMOTED)
+            lesson.tier = "short_term"
+            lesson.confidence = max(lesson.confidence, DEMOTED)
         lesson.touched = now
         self.save(lesson)
 
@@ -113,27 +112,28 @@ class Shelf:
             self._renew(found.model_copy(update={"created": now}), now, afresh=True)
             return
         lesson = found.model_copy(update=known.model_dump(include={"uses", *_COLUMNS}))
-        self._renew(lesson, now, afresh=False) if found.episodes != known.episodes else self.save(
-            lesson
-        )
+        if found.episodes != known.episodes:
+            self._renew(lesson, now, afresh=False)
+        else:
+            self.save(lesson)
 
     def consolidate(self, now: float) -> int:
         """Decay, and archive. Gives how many were archived. Long-term lessons are never touched."""
         execute, days = self._db.execute, f"CAST((?1 - touched) / {DAY} AS INTEGER)"
         self._db.create_function("decayed", 1, lambda count: DECAY**count)
         execute(
-            f"UPDATE lessons SET confidence = confidence * decayed({days}), touched = touched "
-            f"+ {days} * {DAY}"
+            f"UPDATE lessons SET confidence = confidence * decayed({days}),"
+            f" touched = touched + {days} * {DAY}"
             f" WHERE tier = 'short_term' AND {days} > 0",
             (now,),
         )
         weakest = (
-            "SELECT number FROM lessons WHERE tier = ? ORDER BY confidence DESC, touched "
-            "DESC LIMIT -1 OFFSET ?"
+            "SELECT number FROM lessons WHERE tier = ?"
+            " ORDER BY confidence DESC, touched DESC LIMIT -1 OFFSET ?"
         )
         archived = execute(
-            f"UPDATE lessons SET tier = 'archived' WHERE tier = 'short_term' AND ((confidence "
-            f"< ? AND created < ?) OR number IN ({weakest}))",
+            "UPDATE lessons SET tier = 'archived' WHERE tier = 'short_term'"
+            f" AND ((confidence < ? AND created < ?) OR number IN ({weakest}))",
             (ARCHIVED, now - GRACE_DAYS * DAY, "short_term", MAX_SHORT_TERM),
         ).rowcount
         execute(f"DELETE FROM lessons WHERE number IN ({weakest})", ("archived", MAX_ARCHIVED))

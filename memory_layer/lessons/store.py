@@ -113,8 +113,8 @@ class Store:
     ) -> bool:
         """Judge it and keep it, inside a transaction. False if it is there already."""
         query = (
-            "SELECT usual FROM episodes WHERE task = ? AND usual IS NOT NULL ORDER BY number "
-            "DESC LIMIT 25"
+            "SELECT usual FROM episodes WHERE task = ? AND usual IS NOT NULL"
+            " ORDER BY number DESC LIMIT 25"
         )
         usual = [duration for (duration,) in self.db.execute(query, (episode.task,))]
         judge(episode, statistics.median(usual) if len(usual) >= 3 else None, reward, verdict)
@@ -190,8 +190,8 @@ class Store:
 
     def drop_old_episodes(self) -> None:
         old = (
-            "SELECT id FROM episodes WHERE distilled AND number <= (SELECT max(number) FROM "
-            "episodes) - ?"
+            "SELECT id FROM episodes WHERE distilled AND number <="
+            " (SELECT max(number) FROM episodes) - ?"
         )
         self.db.execute(f"DELETE FROM episode_events WHERE episode IN ({old})", (MAX_EPISODES,))
         self.db.execute(f"DELETE FROM episodes WHERE id IN ({old})", (MAX_EPISODES,))

@@ -245,7 +245,8 @@ def build(
     server = MCPServer(
         "memory_layer", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    tools, one_at_a_time = Tools(archive, data_dir, namespace), threading.Lock()
+    tools = Tools(archive, data_dir, namespace)
+    one_at_a_time = threading.Lock()
 
     def offer(tool: Callable[..., Json], *, reads_only: bool) -> None:
         @functools.wraps(tool)

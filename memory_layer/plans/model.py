@@ -191,7 +191,9 @@ class Progress:
 
     def describe(self, name: str) -> str:
         """Its status in words. What was done is always said to have been done."""
-        step, status, run = self.plan.steps[name], self.status[name], self.last_run(name)
+        step = self.plan.steps[name]
+        status = self.status[name]
+        run = self.last_run(name)
         words = {
             "replaced": f"replaced by {step.successor}",
             "merged": f"merged into {step.successor}",

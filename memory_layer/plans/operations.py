@@ -128,7 +128,8 @@ def _redirect(plan: Plan, old: Sequence[str], new: str) -> None:
 
 
 def _replace(plan: Plan, operation: Replace) -> None:
-    old, inner = _current(plan, operation.step, "rolled_back"), plan.subtree(operation.step)
+    old = _current(plan, operation.step, "rolled_back")
+    inner = plan.subtree(operation.step)
     if old.parent is None:
         raise _refuse("the plan itself can't be replaced")
     own = {
@@ -144,10 +145,12 @@ def _replace(plan: Plan, operation: Replace) -> None:
 
 
 def _merge(plan: Plan, operation: Merge) -> None:
-    gone, kept = _current(plan, operation.step), _current(plan, operation.into)
+    gone = _current(plan, operation.step)
+    kept = _current(plan, operation.into)
     if operation.step in plan.lineage(operation.into) or gone.task != kept.task:
         raise _refuse("only two steps of the same task, or two separate groups, can be merged")
-    ours, theirs = plan.slots_of(operation.step), plan.slots_of(operation.into)
+    ours = plan.slots_of(operation.step)
+    theirs = plan.slots_of(operation.into)
     if clash := [key for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]]:
         raise _refuse(f"they differ in the slot {min(clash)}: set it first")
     inherited = [
@@ -178,7 +181,8 @@ def _carry_out(plan: Plan, operation: Operation) -> None:
                 raise _refuse(f"{operation.step} does not wait for {operation.on}")
             step.after.remove(operation.on)
         case Depend():
-            step, _ = _current(plan, operation.step), _current(plan, operation.on, "rolled_back")
+            step = _current(plan, operation.step)
+            _ = _current(plan, operation.on, "rolled_back")
             step.after = list(dict.fromkeys([*step.after, operation.on]))
         case Merge():
             _merge(plan, operation)

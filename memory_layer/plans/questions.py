@@ -64,7 +64,9 @@ def _replaced(progress: Progress, name: str) -> dict[str, Any]:
     ]
     text = f"{name} has not been replaced: it is {progress.describe(name)}"
     return _answer(
-        text + f", and it replaced {', '.join(older)}" * bool(older), premise=False, replaced_by=[]
+        text + (f", and it replaced {', '.join(older)}" if older else ""),
+        premise=False,
+        replaced_by=[],
     )
 
 
@@ -94,7 +96,7 @@ def _before(progress: Progress, name: str, slot: str) -> dict[str, Any]:
         )
     if len(history) == 1:
         return _answer(f"{slot} has never changed: it is {shown[0]}", premise=False, values=history)
-    earlier = f" (earlier: {', '.join(shown[:-2])})" * (len(shown) > 2)
+    earlier = f" (earlier: {', '.join(shown[:-2])})" if len(shown) > 2 else ""
     return _answer(f"{slot} was {shown[-2]}, and is now {shown[-1]}{earlier}", values=history)
 
 

@@ -15,7 +15,7 @@ def _line(progress: Progress, name: str) -> str:
     what = " ".join(
         filter(None, (step.task, in_brief(step.slots), step.title and f'"{step.title}"'))
     )
-    after = f" after {', '.join(step.after)}" * bool(step.after and not progress.blockers[name])
+    after = f" after {', '.join(step.after)}" if step.after and not progress.blockers[name] else ""
     return printable(f"{name}{f': {what}' if what else ''}{after} [{progress.describe(name)}]")
 
 
@@ -67,11 +67,10 @@ def digest(progress: Progress, tokens: int) -> str:
     room = tokens - count_tokens(left_out.format(len(steps))) - 1
     for name in sorted(steps, key=urgency):
         parent = steps[name].parent
-        line = f"{parent}/" * (parent not in (None, progress.plan.work_order)) + _line(
-            progress, name
-        )
+        group = "" if parent in (None, progress.plan.work_order) else f"{parent}/"
+        line = group + _line(progress, name)
         if (room := room - count_tokens(line) - 1) < 0:
             break
         lines[name] = line
-    more = [left_out.format(len(steps) - len(lines))] * (0 < len(lines) < len(steps))
+    more = [left_out.format(len(steps) - len(lines))] if 0 < len(lines) < len(steps) else []
     return "\n".join([*(lines[name] for name in steps if name in lines), *more])

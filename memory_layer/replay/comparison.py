@@ -59,7 +59,8 @@ def _beyond(one: Trace, times: Values, other: Trace, shift: float) -> Values:
     """How far each sample lies outside what the other trace did at about that time."""
     near = np.array([other.held_at(times + shift + lag) for lag in (-_SLACK, 0, _SLACK)])
     starts, ends = other.times.searchsorted([times + shift - _SLACK, times + shift + _SLACK])
-    padded, edges = np.append(other.values, np.nan), np.column_stack((starts, ends)).ravel()
+    padded = np.append(other.values, np.nan)
+    edges = np.column_stack((starts, ends)).ravel()
     low, high = (
         pick(pick.reduce(near), np.where(ends > starts, pick.reduceat(padded, edges)[::2], np.nan))
         for pick in (np.fmin, np.fmax)
@@ -164,7 +165,8 @@ class Comparison:
                 if len(inside):
                     times += [inside + shift]
                     errors += [_beyond(one, inside, other, shift if one is b else -self.shift)]
-            when, error = np.concatenate([[], *times]), np.concatenate([[], *errors])
+            when = np.concatenate([[], *times])
+            error = np.concatenate([[], *errors])
             if (error > tolerance).any():
                 worst = float(error[np.isfinite(error)].max(initial=0))
                 how = (

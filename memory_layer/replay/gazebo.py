@@ -75,10 +75,8 @@ class Stage:
                 *(names[name] for name in trajectory.angles),
             ]
             self._worker = stack.enter_context(self._process(command))
-            self._angles, self._view = (
-                np.column_stack(list(trajectory.angles.values())),
-                world.viewpoint(trajectory),
-            )
+            self._angles = np.column_stack(list(trajectory.angles.values()))
+            self._view = world.viewpoint(trajectory)
             answers = [self._step(0)]
             early = self._start_camera(stack) if self._films else 0
             window = self._open_window(stack) if self._show.window else None
@@ -231,7 +229,7 @@ class Stage:
                 f"{self._folder}/frame_%05d.png",
             ]
             with self._process(
-                [*command, *["-pix_fmt", "yuv420p"] * (made.suffix != ".gif"), str(made)]
+                [*command, *(["-pix_fmt", "yuv420p"] if made.suffix != ".gif" else []), str(made)]
             ) as encoder:
                 if encoder.wait():
                     raise self._failure(f"ffmpeg could not write {show.video.name}")

@@ -79,8 +79,11 @@ def _reports(rerun: Rerun) -> list[TopicReport]:
 
 
 def _manifest(rerun: Rerun) -> Manifest:
-    case, trigger, trial = rerun.recording.manifest, _trigger(rerun), rerun.trial
-    shift, task = rerun.recording.when(trigger), rerun.run.tasks.get(trigger.task_id or "")
+    case = rerun.recording.manifest
+    trigger = _trigger(rerun)
+    trial = rerun.trial
+    shift = rerun.recording.when(trigger)
+    task = rerun.run.tasks.get(trigger.task_id or "")
     own = {
         "version": rerun.version,
         "code": code_of(trigger),
@@ -121,7 +124,9 @@ def _messages(number: int, batch: Batch, offset: int) -> Iterator[Message]:
 
 def save(rerun: Rerun, parent: Path) -> Path:
     """Its id comes from its content, so the same rerun twice is one case."""
-    recording, tape, manifest = rerun.recording, rerun.tape, _manifest(rerun)
+    recording = rerun.recording
+    tape = rerun.tape
+    manifest = _manifest(rerun)
     if (target := parent / manifest.case_id).exists():
         return target
     first = min([recording.zero, *(int(batch.times[0]) for _, batch in tape.tracks.values())])

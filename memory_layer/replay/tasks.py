@@ -150,7 +150,8 @@ class TaskRun:
                 self._stop(task, reason)
 
     def _unrecorded(self, task: Task, attempt: str) -> str | None:
-        then, now = self._recorded.get(attempt), self._recording.seconds(self._now.time)
+        then = self._recorded.get(attempt)
+        now = self._recording.seconds(self._now.time)
         if then is None:
             at_the_edge = self._now.time > self._recording.tape.end - self._patience
             began_before = (task.began or 0) < self._recording.tape.start

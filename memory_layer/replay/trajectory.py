@@ -105,10 +105,8 @@ class Trajectory:
         points = []
         for link in model.links:
             if link.shapes:
-                world, corners = (
-                    base @ placed[link.name],
-                    np.vstack([shape.corners() for shape in link.shapes]),
-                )
+                world = base @ placed[link.name]
+                corners = np.vstack([shape.corners() for shape in link.shapes])
                 points.append(corners @ world[:, :3, :3].transpose(0, 2, 1) + world[:, None, :3, 3])
         outline = np.concatenate(points, axis=1) if points else base[:, None, :3, 3].copy()
         floor = outline[:, :, 2].min(axis=1)

@@ -78,7 +78,8 @@ def recorded_setup(case: Manifest) -> Setup:
             f"cannot use the configuration in {case.case_id}: {describe(error)}"
         ) from None
     data_dir = DataDir(Path(recorded.get("data_dir", "")))
-    namespace, simulated = recorded.get("namespace", "/"), recorded.get("use_sim_time", False)
+    namespace = recorded.get("namespace", "/")
+    simulated = recorded.get("use_sim_time", False)
     return Setup(config, data_dir, case.robot_id, tables, namespace, simulated)
 
 

@@ -139,12 +139,10 @@ class Model:
                     f"the joint {joint.get('name')!r} names a link that it doesn't have"
                 )
             link, axis = links[child], _numbers(joint.find("axis"), "xyz", 1, 0, 0)
-            link.parent, link.joint, link.kind, link.origin = (
-                parent,
-                joint.get("name", ""),
-                joint.get("type", ""),
-                _origin(joint),
-            )
+            link.parent = parent
+            link.joint = joint.get("name", "")
+            link.kind = joint.get("type", "")
+            link.origin = _origin(joint)
             link.axis = axis / np.linalg.norm(axis) if axis.any() else link.axis
             if (mimic := joint.find("mimic")) is not None:
                 link.mimic = (

@@ -51,10 +51,8 @@ def _visual(link: Element, shape: Shape, within: Values) -> None:
 
 def _robot(world: Element, model: Model) -> dict[str, str]:
     """Links on fixed joints are drawn as part of their parent. Gives each joint's new name."""
-    robot, at_zero = (
-        _add(world, "model", name=ROBOT),
-        {name: poses[0] for name, poses in model.place({}).items()},
-    )
+    robot = _add(world, "model", name=ROBOT)
+    at_zero = {name: poses[0] for name, poses in model.place({}).items()}
     bodies: dict[str, tuple[Element, str]] = {}
     joints = {}
     for number, link in enumerate(model.links):

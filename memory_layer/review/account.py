@@ -43,7 +43,8 @@ def attempts_of(recording: Recording) -> list[Try]:
         current: Try | None = None
         for event in events:
             if event.type == "start" and event.attempt:
-                number, snapshot = event.data.get("number", 1), snapshot_of(event.attempt, events)
+                number = event.data.get("number", 1)
+                snapshot = snapshot_of(event.attempt, events)
                 current = Try(
                     event.attempt,
                     task_id,
@@ -54,7 +55,9 @@ def attempts_of(recording: Recording) -> list[Try]:
                 )
                 found.append(current)
             elif current and (event.type in _ENDINGS or event.code in ("taken_over", "left")):
-                current.end, current.result, current = recording.when(event), event, None
+                current.end = recording.when(event)
+                current.result = event
+                current = None
     return sorted(found, key=lambda attempt: attempt.start)
 
 

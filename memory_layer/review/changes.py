@@ -82,10 +82,8 @@ def tracking_error(trace: Trace, command: Trace) -> Values:
 def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Change | None]:
     """How deviant a trace is, and its change if that says anything about the cause."""
     channel, times, values, kind = trace.channel, trace.times, trace.values, trace.group
-    what, telling = (
-        "left its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}",
-        channel.quantity not in ("pose", "orientation"),
-    )
+    what = "left its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}"
+    telling = channel.quantity not in ("pose", "orientation")
     floor = FLOORS.get(channel.quantity) or max(
         _ANY_FLOOR, 0.1 * float(np.ptp(trace.between(-np.inf, np.inf)))
     )
@@ -93,11 +91,9 @@ def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Chan
         kind, what, floor = "jump", "jumped by {peak:.3g} in one step", _JUMP_FLOOR
         times, values = times[1:], np.diff(values)
     elif channel.quantity == "position" and trace.command:
-        kind, what, floor = (
-            "tracking",
-            "strayed from its command, by up to {peak:.3g}",
-            _TRACKING_FLOOR,
-        )
+        kind = "tracking"
+        what = "strayed from its command, by up to {peak:.3g}"
+        floor = _TRACKING_FLOOR
         values = tracking_error(trace, trace.command)
     elif channel.is_command or (
         channel.quantity in ("velocity", "effort") and trace.joint in commanded

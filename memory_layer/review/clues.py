@@ -52,10 +52,8 @@ def _resists(change: Change, traces: Sequence[Trace], split: float) -> bool | No
     for trace in traces:
         measured = trace.channel.quantity == "effort" and not trace.channel.is_command
         if measured and change.trace and trace.joint == change.trace.joint:
-            usual, then = (
-                trace.between(-np.inf, split),
-                trace.between(change.time, change.time + 0.5),
-            )
+            usual = trace.between(-np.inf, split)
+            then = trace.between(change.time, change.time + 0.5)
             if len(usual) and len(then):
                 return bool(np.median(np.abs(then)) > np.median(np.abs(usual)) + 0.1)
     return None
@@ -111,7 +109,8 @@ def from_events(recording: Recording) -> Iterator[Clue]:
     chain = {event.id for event in recording.chain}
     said = set()
     for event in recording.events:
-        module, when = _BY_SOURCE.get(event.source.partition("/")[0]), recording.when(event)
+        module = _BY_SOURCE.get(event.source.partition("/")[0])
+        when = recording.when(event)
         if module and event.type in ("fail", "alarm") and module not in said and when <= 0:
             text = f"at {when:+.2f} s, {event.headline()}"
             if event.id in chain and when > -60:

@@ -40,7 +40,8 @@ def check_whole(case: Path) -> None:
 
 def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
     """The copy, and whether it is new. It appears whole; one that was there gets the new labels."""
-    manifest, history = read_manifest(source), labels.read_labels(source)["history"]
+    manifest = read_manifest(source)
+    history = labels.read_labels(source)["history"]
     target = parent / check_id(manifest.case_id)
     if target.exists():
         if read_manifest(target).trigger.id != manifest.trigger.id:

@@ -80,7 +80,7 @@ def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
             "lane": "phase",
             "start": t.start,
             "end": end if t.end is None else t.end,
-            "text": t.phase + f" #{t.number}" * (t.number > 1),
+            "text": t.phase + (f" #{t.number}" if t.number > 1 else ""),
             "kind": t.outcome,
         }
         for t in attempts_of(recording)

@@ -57,10 +57,8 @@ def fingerprint(recording: Recording) -> Fingerprint:
         columns = dict(zip(samples.labels, values.T, strict=True))
         if channel.quantity == "age":
             ticks = np.linspace(recording.tape.start, recording.tape.end, 1000).astype(np.int64)
-            times, columns = (
-                recording.seconds(ticks),
-                {"": recording.frame.at(name, ticks)[:, 0].round(1)},
-            )
+            times = recording.seconds(ticks)
+            columns = {"": recording.frame.at(name, ticks)[:, 0].round(1)}
         elif samples.labels == ("x", "y", "z"):
             columns["norm"] = np.linalg.norm(values, axis=1)
         near = (times >= _AROUND[0]) & (times <= _AROUND[1])

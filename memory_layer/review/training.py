@@ -73,10 +73,10 @@ class _Parts:
         pq.write_table(pa.table(fixed | own), self._paths[-1])
 
     def join(self, path: Path) -> int:
-        schema, count = (
-            pa.unify_schemas([_ABOUT, *map(pq.read_schema, self._paths)]).with_metadata(METADATA),
-            0,
+        schema = pa.unify_schemas([_ABOUT, *map(pq.read_schema, self._paths)]).with_metadata(
+            METADATA
         )
+        count = 0
         with (
             files.drafting(path) as draft,
             pq.ParquetWriter(draft, schema, compression="zstd") as writer,
@@ -135,14 +135,10 @@ class TrainingSet:
     def _columns(
         self, recording: Recording, key: str, start: float, end: float, task_id: str | None
     ) -> export.Columns | None:
-        traces, own = (
-            export.chosen_traces(recording, self._signals),
-            (recording.manifest.robot_id, key),
-        )
-        first, last = (
-            max(start, min(t.times[0] for t in traces)),
-            min(end, max(t.times[-1] for t in traces)),
-        )
+        traces = export.chosen_traces(recording, self._signals)
+        own = (recording.manifest.robot_id, key)
+        first = max(start, min(t.times[0] for t in traces))
+        last = min(end, max(t.times[-1] for t in traces))
         since = export.ticks(first - start, last - start, self._rate)
         since = since[np.round(since * self._rate) > self._covered.get(own, -1)]
         if not len(since):

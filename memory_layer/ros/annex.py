@@ -48,10 +48,8 @@ class NodeAnnex:
 
     def advise(self, log: Log, task: Task, *, failed: bool) -> list[dict[str, Any]]:
         """It reads without waiting, and trouble with the lessons costs only the advice."""
-        path, last = (
-            self._setup.data_dir.lessons,
-            task.history[-1] if failed and task.history else None,
-        )
+        path = self._setup.data_dir.lessons
+        last = task.history[-1] if failed and task.history else None
         if not self._setup.config.lessons.enabled or not path.exists():
             return []
         situation = Situation(task=task.task, inputs={"scene_id": task.scene_id, **task.slots})

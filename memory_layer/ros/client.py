@@ -211,10 +211,8 @@ class Client:
 
     def flush(self) -> None:
         """Wait until every emitted event is in the log. Raises if one is not, or was dropped."""
-        dropped, self._flushed_drops = (
-            self._link.dropped_events - self._flushed_drops,
-            self._link.dropped_events,
-        )
+        dropped = self._link.dropped_events - self._flushed_drops
+        self._flushed_drops = self._link.dropped_events
         if dropped:
             raise MemoryLayerError(
                 f"{dropped} events were dropped: too many were waiting, or the client had stopped"

@@ -178,17 +178,16 @@ class FailureTrigger:
                 name="disk", message=f"{format_size(free)} free", values={"free_bytes": free}
             )
             if self._setup.config.retention.shortfall(data_dir.path):
-                disk.level, disk.message = (
-                    "warning",
-                    f"only {disk.message}: below retention.keep_free",
-                )
+                disk.level = "warning"
+                disk.message = f"only {disk.message}: below retention.keep_free"
         unread, recorder.log.problem = recorder.log.problem, None
         log = [Check(name="log", level="error", message=unread)] if unread else []
         return [own, disk, *log, *self.detecting.checks()]
 
     def close(self) -> None:
         """Finish every capture, with the last that the other nodes have written."""
-        data_dir, deadline = self._setup.data_dir, time.monotonic() + _OTHERS_STOP
+        data_dir = self._setup.data_dir
+        deadline = time.monotonic() + _OTHERS_STOP
         others = [name for name in PROCESSES if name != "failure_trigger"]
         while time.monotonic() < deadline and any(data_dir.holder(n) is not None for n in others):
             self.turn()

@@ -34,7 +34,8 @@ class LogUpkeep:
 
     def _limits(self, now: Moment) -> Limits:
         config, data_dir = self._setup.config, self._setup.data_dir
-        limits, keep = config.retention.log, ring_seconds(config.window, config.triggers)
+        limits = config.retention.log
+        keep = ring_seconds(config.window, config.triggers)
         size = limits.size // (10 if config.retention.shortfall(data_dir.path) else 1)
         needed = still_needed(data_dir, self._keeper.log.identity(), now.wall / NS, keep)
         return Limits(size, limits.age, *needed)

@@ -61,7 +61,8 @@ def run_program(
     advance: Callable[[float], object],
 ) -> Output:
     need_ros()
-    prefix, environment = _confinement() if sandbox else [], isolated(os.environ)
+    prefix = _confinement() if sandbox else []
+    environment = isolated(os.environ)
     if domain is not None or sandbox:
         environment["ROS_DOMAIN_ID"] = str(domain or 0)
     with tempfile.TemporaryDirectory(prefix="memory_layer-") as folder:

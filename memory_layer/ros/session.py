@@ -74,10 +74,8 @@ class Session:
         program: subprocess.Popen[bytes],
     ) -> None:
         self._node, self._recording, self._plan, self._program = node, recording, plan, program
-        tape, latched = (
-            recording.tape,
-            {report.name for report in recording.manifest.topics if report.latched},
-        )
+        tape = recording.tape
+        latched = {report.name for report in recording.manifest.topics if report.latched}
         fed = [
             name
             for name, (topic, _) in tape.tracks.items()
@@ -159,10 +157,8 @@ class Session:
         known: object = None
         while True:
             self._turn()
-            now, is_up = (
-                time.monotonic(),
-                self._player.is_heard or (self._plan["kind"] == "simulation" and self._heard),
-            )
+            now = time.monotonic()
+            is_up = self._player.is_heard or (self._plan["kind"] == "simulation" and self._heard)
             if (graph := (bool(is_up), len(self._heard))) != known:
                 known, changed = graph, now
             if is_up and now - changed > _SETTLED:
@@ -187,7 +183,9 @@ class Session:
 
     def _follow(self) -> None:
         """The simulation's clock, from wherever it stands, becomes the case's."""
-        tape, ticks, moved = self._recording.tape, self._heard["/clock"], time.monotonic()
+        tape = self._recording.tape
+        ticks = self._heard["/clock"]
+        moved = time.monotonic()
         zero = None
         ticks.clear()
         self._player.send_firsts()
@@ -209,7 +207,10 @@ class Session:
 
     def run(self, folder: Path) -> dict[str, Any]:
         self._await_the_program()
-        self._follow() if "/clock" in self._drains else self._lead()
+        if "/clock" in self._drains:
+            self._follow()
+        else:
+            self._lead()
         self._turn()
         self._drains.pop("/clock", None)
         if missing := set(self._plan["outputs"]) - set(self._drains):

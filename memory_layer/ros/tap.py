@@ -18,7 +18,8 @@ from memory_layer.window.segment import NEVER, Batch
 from memory_layer.window.selection import Choice
 from memory_layer.window.topic import Qos, Topic
 
-_SENT, _RECEIVED = itemgetter("source_timestamp"), itemgetter("received_timestamp")
+_SENT = itemgetter("source_timestamp")
+_RECEIVED = itemgetter("received_timestamp")
 _BACKLOG = 2 * NS  # what a new latched subscription hears this early was published before it
 _STREAMING_RATE, _STREAMING_SECONDS = 20, 3
 _WARN_FOR = 10 * NS

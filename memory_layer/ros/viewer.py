@@ -124,7 +124,8 @@ class Viewer(Client):
         while self._wanted > 0 and self._oldest > 1:
             after = max(0, self._oldest - 1 - MOST_LISTED)
             self._take(self._fetch(after_seq=after, limit=self._oldest - 1 - after))
-            self._oldest, self._wanted = min(self._oldest, after + 1), self._wanted - MOST_LISTED
+            self._oldest = min(self._oldest, after + 1)
+            self._wanted = self._wanted - MOST_LISTED
         if time.monotonic() >= self._cases_due:
             self._cases_due = time.monotonic() + _CASES_EVERY
             self._tell("cases", self.command("cases", limit=200)["cases"])

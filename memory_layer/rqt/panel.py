@@ -26,13 +26,12 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.setWindowTitle("Memory")
         self.source = Source()
         self.form: Form | None = None
-        self.timeline, self.tasks, self.cases, self.health = (
-            Timeline(),
-            TaskList(),
-            CaseList(),
-            HealthList(),
-        )
-        self.namespace, self.operator = QtWidgets.QLineEdit(), QtWidgets.QLineEdit()
+        self.timeline = Timeline()
+        self.tasks = TaskList()
+        self.cases = CaseList()
+        self.health = HealthList()
+        self.namespace = QtWidgets.QLineEdit()
+        self.operator = QtWidgets.QLineEdit()
         for field, hint in ((self.namespace, "namespace"), (self.operator, "your name")):
             field.setPlaceholderText(hint)
             field.setMaximumWidth(140)
@@ -103,7 +102,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.tasks.show_overview({"tasks": [], "takeover": None})
         self.cases.show_cases([])
         self.health.forget()
-        self._say(self.link, source.title + ": connecting" * source.is_live)
+        self._say(self.link, source.title + (": connecting" if source.is_live else ""))
         self._say(self.status, "")
         for button in (
             *map(self.buttons.__getitem__, ("Dump", "Take over", "Release")),

@@ -19,7 +19,9 @@ from memory_layer.scan.storage import Recorded, full_type, parse_qos
 from memory_layer.window.topic import Topic
 
 MAGIC = b"\x89MCAP0\r\n"
-_RECORD, _CHUNK, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<QQQII"), struct.Struct("<HIQQ")
+_RECORD = struct.Struct("<BQ")
+_CHUNK = struct.Struct("<QQQII")
+_MESSAGE = struct.Struct("<HIQQ")
 _LARGEST_RECORD = 2**30
 
 
@@ -98,10 +100,8 @@ def _unpacked(chunk: bytes) -> IO[bytes]:
         unpacker = zstandard.ZstdDecompressor().decompressobj()
     elif compression == b"lz4":
         unpacker = lz4.frame.LZ4FrameDecompressor()
-    records, (_, _, size, crc, _) = (
-        unpacker.decompress(packed) if unpacker else packed,
-        _CHUNK.unpack_from(chunk),
-    )
+    records = unpacker.decompress(packed) if unpacker else packed
+    (_, _, size, crc, _) = _CHUNK.unpack_from(chunk)
     if len(records) == size and crc not in (0, zlib.crc32(records)):
         raise ValueError("a chunk fails its checksum")
     return io.BytesIO(records)

@@ -150,11 +150,15 @@ class _Suggestion:
                 self.detectors.append("imu_frozen: {when: imu_unchanged > 2, scope: degraded}")
 
     def tilt(self, sample: Sample) -> None:
-        turn, flag = sample.read("orientation"), sample.read("orientation_covariance[0]")
+        turn = sample.read("orientation")
+        flag = sample.read("orientation_covariance[0]")
         if not sample.times or (
             len(turn) and np.abs(turn.values).sum() > 0 and not (flag.values == -1).all()
         ):
-            rest, hold, note, up = "field: orientation, as: tilt", "50ms", "", np.array([0, 0, 1])
+            rest = "field: orientation, as: tilt"
+            hold = "50ms"
+            note = ""
+            up = np.array([0, 0, 1])
             if len(turn):
                 x, y, z, w = turn.values.T
                 axes = (2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z)

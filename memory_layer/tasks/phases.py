@@ -17,13 +17,11 @@ _R = TypeVar("_R", bound=Row)
 
 def enter(step: Step, task: Task, phase: str) -> None:
     """Begin a phase afresh, with all its retries."""
-    task.status, task.code, task.phase, task.number, task.retries_used = (
-        "running",
-        None,
-        phase,
-        0,
-        {},
-    )
+    task.status = "running"
+    task.code = None
+    task.phase = phase
+    task.number = 0
+    task.retries_used = {}
     order = list(task.table.phases)
     if task.mode == "lead" and phase in order:
         task.completed = [

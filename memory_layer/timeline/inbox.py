@@ -41,7 +41,8 @@ class Inbox:
     def put(self, texts: Sequence[bytes], now: Moment, tasks: Tasks) -> None:
         with self._lock:
             earned = MAX_RATE * max(0, now.steady - self._filled) / NS
-            self._filled, self._allowance = now.steady, min(self._allowance + earned, 2 * MAX_RATE)
+            self._filled = now.steady
+            self._allowance = min(self._allowance + earned, 2 * MAX_RATE)
             for text in texts:
                 # Trouble may overdraw each limit by a tenth, so that chatter can't hide it.
                 full = max(
@@ -82,7 +83,8 @@ class Inbox:
             return []
         self._second, self._alarms = now.steady // NS, 0
         with self._lock:
-            (dropped, refused), self._unsaid = self._unsaid.values(), dict.fromkeys(self._unsaid, 0)
+            (dropped, refused) = self._unsaid.values()
+            self._unsaid = dict.fromkeys(self._unsaid, 0)
         limit = f"the limit is {MAX_RATE} a second, with {MAX_WAITING} or 32 MB waiting"
         summaries = (
             ("events_dropped", dropped, f"events were dropped unacknowledged: {limit}"),

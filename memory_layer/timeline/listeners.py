@@ -88,7 +88,8 @@ class Listeners:
         """An action's goals by id. `old` is a list from before anyone was listening."""
         known, self._goals[action] = self._goals.get(action, {}), dict(statuses)
         for goal, status in statuses:
-            source, data = f"skill/{action.lstrip('/')}", {"action": action, "goal_id": goal}
+            source = f"skill/{action.lstrip('/')}"
+            data = {"action": action, "goal_id": goal}
             if old and status in _GOAL_ENDS:
                 continue
             if goal not in known:

@@ -78,7 +78,8 @@ def compile_bounds(node: ast.expr, constants: Mapping[str, float]) -> Decide:
             pass
     if key not in _RULES:
         return lambda _: None
-    rule, parts = _RULES[key], [compile_bounds(operand, constants) for operand in operands]
+    rule = _RULES[key]
+    parts = [compile_bounds(operand, constants) for operand in operands]
 
     def decide(bounds_of: Callable[[str], Bounds | None]) -> Bounds | None:
         found = [part(bounds_of) for part in parts]

@@ -146,7 +146,8 @@ class SimulatedClock:
         xs, ys = np.array(self._arrivals), np.array(self._values)
         if len(xs) > 1:
             # Assume one more tick like the last, so that a slow /clock bunches no messages.
-            xs, ys = np.append(xs, 2 * xs[-1] - xs[-2]), np.append(ys, 2 * ys[-1] - ys[-2])
+            xs = np.append(xs, 2 * xs[-1] - xs[-2])
+            ys = np.append(ys, 2 * ys[-1] - ys[-2])
         since_first = np.interp(arrivals - xs[0], xs - xs[0], ys - ys[0])
         times: Times = since_first.astype(np.int64) + ys[0]
         return times

@@ -103,7 +103,8 @@ class Decoder:
         ]
         columns = {label: column for column, label in enumerate(labels)}
         spare = len(labels)  # takes the labels past the limit
-        values, named = np.full((count, spare + 1), np.nan), np.ones((count, spare + 1), bool)
+        values = np.full((count, spare + 1), np.nan)
+        named = np.ones((count, spare + 1), bool)
         for rows, table, layout in parts:
             if layout:
                 placement = layout.placements[index]

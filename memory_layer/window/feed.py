@@ -78,7 +78,8 @@ class Frame:
         samples, signal = self.samples[name], self.signals[name]
         rows = samples.times.searchsorted(instants, "right") - 1
         if not len(samples):
-            heard, values = np.full(len(instants), NEVER), np.full((len(instants), 1), np.nan)
+            heard = np.full(len(instants), NEVER)
+            values = np.full((len(instants), 1), np.nan)
         else:
             heard, values = samples.times[rows], samples.values[rows]
             if len(rows) and rows[0] < 0:
@@ -231,7 +232,8 @@ class Feed:
                 times = self._own_instants(name, batch.times)
                 for key, samples in source.feed(topic, batch, times, self._derivers).items():
                     new[key] = new[key].then(samples)
-        start, end = self.time, max(self.time, until.time, *self._floors.values())
+        start = self.time
+        end = max(self.time, until.time, *self._floors.values())
         known: dict[str, Samples] = {}
         frame = Frame(
             until.epoch,

@@ -174,7 +174,8 @@ class Layout:
         patterns = []
         for span in self._spans:
             copies = _COMPARED_AT_ONCE // max(span.stop - span.start, 64) + 1
-            example, mask = np.tile(self._example[span], copies), np.tile(self._mask[span], copies)
+            example = np.tile(self._example[span], copies)
+            mask = np.tile(self._mask[span], copies)
             kind = np.dtype((np.void, span.stop - span.start))
             patterns.append((kind, span.start, example.tobytes(), mask, (example & mask).tobytes()))
         return patterns

@@ -109,7 +109,8 @@ class Window:
             raise MemoryLayerError(f"unknown signal {signal!r}; {choices(signal, self._signals)}")
         length = to_ns(min(parse_duration(last), 3600))
         with self._lock:
-            beat, now = self._ring.heartbeat(), self._ring.now(simulated=self._simulated)
+            beat = self._ring.heartbeat()
+            now = self._ring.now(simulated=self._simulated)
             if beat is None or beat.epoch != now.epoch:
                 return Series(np.empty(0), np.empty(0), ())
             feed = self._feed(signal)

@@ -83,7 +83,8 @@ class Generation:
         self.name = folder.name
         self._tracks: dict[str, Track] = {}
         self._listing = _Listing(folder)
-        self._clock, self._described = str(folder / "clock"), str(folder / "generation.json")
+        self._clock = str(folder / "clock")
+        self._described = str(folder / "generation.json")
         self._description_at: tuple[object, dict[str, Any]] = ((), {})
 
     def tracks(self) -> list[Track]:

@@ -89,7 +89,8 @@ class TopicWriter:
             if self._open and (stored := self._open.append(batch)):
                 self.count += stored
                 held = self._held[-1]
-                held.last, held.touched = int(batch.times[stored - 1]), self._ring.steady
+                held.last = int(batch.times[stored - 1])
+                held.touched = self._ring.steady
                 self._last = (epoch, held.last)
                 batch = batch[stored:]
                 continue

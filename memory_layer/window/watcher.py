@@ -77,7 +77,8 @@ class Watcher:
                 truth = np.full(len(instants), np.nan)
             codes = np.fmin(truth, 2)  # unknown becomes 2
             for index in (0, *(np.flatnonzero(codes[1:] != codes[:-1]) + 1).tolist()):
-                now, time = {0: False, 1: True}.get(int(codes[index])), int(instants[index])
+                now = {0: False, 1: True}.get(int(codes[index]))
+                time = int(instants[index])
                 if now != self.truth or self._since is None:
                     self._stand_until(time - 1, edges)
                     self.truth, self._since = now, time

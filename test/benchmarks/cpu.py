@@ -110,8 +110,10 @@ def overload():
             ended = load.ask("pause")
             time.sleep(2.5)
             topics = memory.topics().values()
-        sent, kept = sum(ended["sent"]), sum(topic["messages"] for topic in topics)
-        counted, rate = sum(topic["lost"] or 0 for topic in topics), sent / (ended["time"] - began)
+        sent = sum(ended["sent"])
+        kept = sum(topic["messages"] for topic in topics)
+        counted = sum(topic["lost"] or 0 for topic in topics)
+        rate = sent / (ended["time"] - began)
         costs[times] = 1e4 * used["state_window"] / rate
         figure = f"{rate:.0f} a second, {costs[times]:.1f} us each, "
         figure += f"{sent - kept} lost, {counted} counted"
@@ -129,11 +131,10 @@ def ring_on_disk():
     with Load() as load, Memory(config=rig.CONFIG + "ring: {path: on_disk}") as memory:
         until(lambda: load.ask()["matched"])
         time.sleep(SETTLE)
-        pid, before = memory.pids["state_window"], written(memory.pids["state_window"])
+        pid = memory.pids["state_window"]
+        before = written(memory.pids["state_window"])
         used = cpu_percent({"": pid}, 15)[""]
-        rate, lost = (
-            (written(pid) - before) / 15,
-            sum(t["lost"] or 0 for t in memory.topics().values()),
-        )
+        rate = (written(pid) - before) / 15
+        lost = sum(t["lost"] or 0 for t in memory.topics().values())
     figure = f"{rate / 1e6:.1f} MB a second, {rate * 86400 / 1e9:.0f} GB a day"
     report("a ring on disk", f"{figure}; state_window {used:.1f}% of a core, {lost} lost")

@@ -15,7 +15,8 @@ from memory_layer.window.segment import Batch
 
 
 def compare(name, message, paths):
-    content, fields = serialize_message(message), structure(name, definition(name))
+    content = serialize_message(message)
+    fields = structure(name, definition(name))
     decoder = Decoder(fields, [FieldPath.of(fields, path) for path in paths])
     for count in (70, 2000):  # one drain at 1 kHz, and a read of two seconds
         batch, ours, theirs = Batch.of([content] * count, range(count)), [], []

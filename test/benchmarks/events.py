@@ -31,7 +31,9 @@ def storing():
     with Memory(config="") as memory, Client() as client:
         client.command("takeover")
         until(peer.emitter.get_subscription_count)
-        log, replies, stop = LogReader(memory.data_dir.log), [], threading.Event()
+        log = LogReader(memory.data_dir.log)
+        replies = []
+        stop = threading.Event()
 
         def operate():
             while not stop.wait(0.05):
@@ -64,7 +66,8 @@ def querying():
         bench = Bench(Path(folder), "window: {after: 0s}")
         bench.emit()
         bench.wait(0.1)
-        text, log = (bench.cases()[0] / "case.json").read_text(), bench.keeper.log
+        text = (bench.cases()[0] / "case.json").read_text()
+        log = bench.keeper.log
         for number in range(9999):
             (case := bench.data_dir.cases / f"case-{number}").mkdir()
             (case / "case.json").write_text(text)

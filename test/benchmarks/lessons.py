@@ -49,10 +49,8 @@ def causes():
     for seed in range(1000, 1150):
         own, episodes = shifts.shift(seed, 1 + seed % 3)
         lessons, _ = _reflect_on(episodes, 100)
-        planted, found = (
-            planted + len(own),
-            found + sum(shifts.is_found(cause, lessons) for cause in own),
-        )
+        planted = planted + len(own)
+        found = found + sum(shifts.is_found(cause, lessons) for cause in own)
     false = sum(_reflect_on(shifts.shift(seed, 0)[1], 10)[1] for seed in range(2000, 2200))
     print(f"causes: {found} of {planted} found, {found / planted:.1%} (target 90%)")
     print(f"with none planted, {false} of 200 shifts ever reported one (target at most 5%)")
@@ -60,7 +58,9 @@ def causes():
 
 def _work(memory, world, seed, *, advised):
     """Attempts for 150 grasps. Each code has one remedy that works 85% of the time, against 20%."""
-    (own_causes, cures), rng, attempts = world, np.random.default_rng(seed), 0
+    (own_causes, cures) = world
+    rng = np.random.default_rng(seed)
+    attempts = 0
     for _ in range(150):
         inputs = shifts.draw_inputs(rng)
         with memory.start("pick", inputs=inputs) as episode:
@@ -196,10 +196,8 @@ def speed(counts=(10_000, 100_000)):
     print("judging", _ms(lambda episode: judge(episode, 5), episodes))
     for count in counts:
         with _store(None) as (store, data_dir):
-            shelf, lessons = (
-                Shelf(store),
-                list(map(_lesson, rng.choice(400_000, count, replace=False))),
-            )
+            shelf = Shelf(store)
+            lessons = list(map(_lesson, rng.choice(400_000, count, replace=False)))
             with store.transaction():
                 for lesson in lessons:
                     shelf.save(lesson)

@@ -36,7 +36,8 @@ TABLE = "{task: hold, phases: {stand: {guards: {when: tilt > 0.7, fail: leaning}
 
 def humanoid_case(folder):
     """The load's four topics with noise, and commands at 100 Hz."""
-    rng, names = np.random.default_rng(0), [f"humanoid_joint_{n}" for n in range(29)]
+    rng = np.random.default_rng(0)
+    names = [f"humanoid_joint_{n}" for n in range(29)]
 
     def joints(_):
         fields = {key: rng.normal(size=29) for key in ("position", "velocity", "effort")}

@@ -45,7 +45,8 @@ def cpu_seconds(pid):
 
 
 def cpu_percent(pids, seconds):
-    before, began = {name: cpu_seconds(pid) for name, pid in pids.items()}, time.monotonic()
+    before = {name: cpu_seconds(pid) for name, pid in pids.items()}
+    began = time.monotonic()
     time.sleep(seconds)
     return {
         n: 100 * (cpu_seconds(pid) - before[n]) / (time.monotonic() - began)
@@ -95,7 +96,9 @@ class Memory:
     """All four nodes under `run`, with the shipped detectors."""
 
     def __init__(self, *options, config=CONFIG):
-        self._stack, self._options, self._config = contextlib.ExitStack(), options, config
+        self._stack = contextlib.ExitStack()
+        self._options = options
+        self._config = config
 
     def __enter__(self):
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))

@@ -111,9 +111,7 @@ SAMPLES = st.lists(st.sampled_from([-np.inf, -2, 0, 0.5, 1, np.inf]), min_size=4
 @given(TERMS.filter(lambda text: "(a" in text or "b)" in text), SAMPLES, SAMPLES)
 def test_a_verdict_from_bounds_alone_is_that_of_every_sample(text, a, b):
     with contextlib.suppress(ValueError):  # it names no signal
-        condition, values = (
-            parse_condition(text),
-            {"a": np.reshape(a, (2, 2)), "b": np.reshape(b, (2, 2))},
-        )
+        condition = parse_condition(text)
+        values = {"a": np.reshape(a, (2, 2)), "b": np.reshape(b, (2, 2))}
         verdict = condition.throughout(lambda name: (values[name].min(), values[name].max()))
         assert verdict is None or (condition.evaluate(values) == verdict).all()

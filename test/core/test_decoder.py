@@ -110,7 +110,9 @@ def agree(fields, contents, deserialize, rng):
 @settings(max_examples=60)
 @given(st.integers(0, 2**32), st.booleans())
 def test_it_agrees_with_rosbags_on_invented_types(seed, little_endian):
-    rng, store, kinds = random.Random(seed), get_typestore(Stores.EMPTY), list(PRIMITIVES)
+    rng = random.Random(seed)
+    store = get_typestore(Stores.EMPTY)
+    kinds = list(PRIMITIVES)
     for name in ("Inner", "Middle", "Outer"):
         shapes = ("", "", "[]", "[2]", "[<=3]")
         text = "".join(
@@ -135,7 +137,9 @@ def test_it_agrees_with_rclpy_on_what_rclpy_serializes(name):
 
     from memory_layer.ros.definitions import definition, message_class
 
-    rng, store, kind = random.Random(name), get_typestore(Stores.EMPTY), message_class(name)
+    rng = random.Random(name)
+    store = get_typestore(Stores.EMPTY)
+    kind = message_class(name)
     store.register(get_types_from_msg(definition(name), name))
     made = (bytes(store.serialize_cdr(invent(store, name, rng), name)) for _ in range(20))
     contents = [serialize_message(deserialize_message(content, kind)) for content in made]
@@ -189,6 +193,7 @@ def test_damaged_messages_read_as_missing_and_spare_their_neighbours(data):
         st.lists(st.tuples(st.integers(0, 60), st.integers(0, 255)), max_size=4)
     ):
         bad[place : place + 1] = [value]
-    table, alone = decode(kind, path, [good, bytes(bad), good]), decode(kind, path, [good])
+    table = decode(kind, path, [good, bytes(bad), good])
+    alone = decode(kind, path, [good])
     columns = [table.labels.index(label) for label in alone.labels]
     assert table.values[::2, columns].tolist() == alone.values.tolist() * 2

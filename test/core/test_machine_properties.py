@@ -57,7 +57,9 @@ class Machine(RuleBasedStateMachine):
     @initialize(table=tables())
     def begin(self, table):
         self.folder = Path(tempfile.mkdtemp(dir="/dev/shm"))
-        self.table, self.tasks, self.attempts = table, Tasks(self.folder / "log.db", table), []
+        self.table = table
+        self.tasks = Tasks(self.folder / "log.db", table)
+        self.attempts = []
         self.start()
 
     def send(self, op, which, **arguments):
@@ -151,10 +153,8 @@ class Machine(RuleBasedStateMachine):
         for event in self.tasks.events():
             retries, rollbacks = used.setdefault(event.task_id, (Counter(), Counter()))
             if event.type in ("retry", "rollback"):
-                table, counts = (
-                    getattr(self.table, event.type),
-                    retries if event.type == "retry" else rollbacks,
-                )
+                table = getattr(self.table, event.type)
+                counts = retries if event.type == "retry" else rollbacks
                 index = next(
                     i for i, row in enumerate(table) if row.matches(event.phase, event.code)
                 )

@@ -58,7 +58,10 @@ def test_whatever_is_torn_salvage_gives_only_true_messages_and_admits_the_rest(
     segments = sorted(bench.data_dir.ring.rglob("*.seg"))
     for which, place, junk, cut in damage:
         with segments[which % len(segments)].open("r+b") as file:
-            file.truncate(place) if cut else (file.seek(place), file.write(junk))
+            if cut:
+                file.truncate(place)
+            else:
+                (file.seek(place), file.write(junk))
     bench.recorder.salvage(Ring(bench.data_dir.ring).generations()[0], "robot")
     bench.recorder.poll(bench.now)
 

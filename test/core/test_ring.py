@@ -24,7 +24,8 @@ def held(root, index=0):
 
 def test_a_chatty_topic_cannot_push_out_another_or_exceed_the_budget(tmp_path):
     ring = RingWriter(tmp_path, 2_000_000, 30 * NS)
-    quiet, chatty = ring.add(COUNTER), ring.add(COUNTER.model_copy(update={"name": "/chatty"}))
+    quiet = ring.add(COUNTER)
+    chatty = ring.add(COUNTER.model_copy(update={"name": "/chatty"}))
     for number in range(1000):
         now = later(START, number / 100)
         quiet.append(now.epoch, Batch.of([counted(number)], [now.time]))

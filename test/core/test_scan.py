@@ -47,7 +47,9 @@ def test_every_sample_bag_reads_with_its_declared_count():
 
 
 def test_a_real_shift_gives_each_of_its_failures_once_inside_a_case(tmp_path):
-    shift, config, data = shared("ur3/shift"), tmp_path / "memory.yaml", ["--data-dir", tmp_path]
+    shift = shared("ur3/shift")
+    config = tmp_path / "memory.yaml"
+    data = ["--data-dir", tmp_path]
     cli("init", shift, "-o", config)
     (first,) = cli_json("scan", shift, "--config", config, *data)
     cases = cli_json("cases", "--limit", 0, *data)

@@ -152,7 +152,8 @@ def test_imported_cases_bring_their_labels_and_their_attempts(shift, tmp_path):
 
 
 def test_labels_set_on_two_copies_are_merged(copy, tmp_path):
-    place, case_id = ("--data-dir", tmp_path / "laptop"), manifest(copy)["case_id"]
+    place = ("--data-dir", tmp_path / "laptop")
+    case_id = manifest(copy)["case_id"]
     cli("import", copy, *place)
     cli("label", case_id, "--severity", "cycle time", "--note", "old", *place)
     cli("label", copy, "--note", "螺丝松了", "--pin", "--cause", "")

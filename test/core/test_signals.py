@@ -54,7 +54,8 @@ class Robot:
         """Each stream is a topic, a type, and a function from seconds since the start to bytes."""
         end, period = later(self.now, seconds), NS // rate
         while self.now.time < end.time:
-            before, self.now = self.now, later(self.now, min(step, (end.time - self.now.time) / NS))
+            before = self.now
+            self.now = later(self.now, min(step, (end.time - self.now.time) / NS))
             times = range((before.time // period + 1) * period, self.now.time + 1, period)
             for name, kind, make in streams:
                 made = [
@@ -255,10 +256,8 @@ def test_the_g1_profile_reads_low_state(tmp_path):
         message.imu_state.quaternion[:] = [0.7, 0, 0.7, 0] if t >= 3 else [1, 0, 0, 0]
         message.imu_state.accelerometer[:] = [0, 0, 9 + t / 10]
         message.motor_state[3].q, message.motor_state[3].tau_est = 0.5, -138 if 1 <= t < 2 else 100
-        message.motor_state[30].temperature[:], message.motor_state[9].temperature[:] = (
-            127,
-            110 * (t >= 4),
-        )
+        message.motor_state[30].temperature[:] = 127
+        message.motor_state[9].temperature[:] = 110 * (t >= 4)
         return pack(message)
 
     robot = simulated(tmp_path, "profile: unitree_g1").run(6, [("/lowstate", LOW_STATE, state)])

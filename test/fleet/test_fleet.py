@@ -183,11 +183,10 @@ def test_filters_mean_the_same_on_the_fleet_as_on_one_robot(fleet, tmp_path):
     scene = work(work(robot(tmp_path)))
     cli("label", scene.cases()[1], "--cause", "control")
     cli(*fleet.command(scene))
-    here, there = Archive(scene.data_dir, pytest.fail), FleetArchive(fleet.url, tmp_path)
-    task_id, middle = (
-        manifest(scene.cases()[0])["trigger"]["task_id"],
-        manifest(scene.cases()[3])["wall_time"],
-    )
+    here = Archive(scene.data_dir, pytest.fail)
+    there = FleetArchive(fleet.url, tmp_path)
+    task_id = manifest(scene.cases()[0])["trigger"]["task_id"]
+    middle = manifest(scene.cases()[3])["wall_time"]
     wanted = {
         "task": ["pick", "pic", task_id, task_id[:-3]],
         "work_order": ["order-1", "x"],

@@ -28,10 +28,8 @@ from memory_layer import Client, MemoryLayerError
 from memory_layer.base.data_dir import PROCESSES, DataDir
 from memory_layer.window import health
 
-KILLS, SEED = (
-    int(os.environ.get("MEMORY_LAYER_KILLS", 15)),
-    int(os.environ.get("MEMORY_LAYER_SEED", 1)),
-)
+KILLS = int(os.environ.get("MEMORY_LAYER_KILLS", 15))
+SEED = int(os.environ.get("MEMORY_LAYER_SEED", 1))
 CONFIG = "window: {before: 1s, after: 0.5s}\ntasks: [job.yaml]"
 TABLE = "task: job\nphases: [a, b, c]\nretry: [{limit: 1000}]"
 
@@ -45,7 +43,8 @@ def kill_at_random(data_dir, supervisor):
             [*([name] for name in PROCESSES), *([name] for name in PROCESSES), PROCESSES]
         )
         until(lambda names=names: all(map(data_dir.holder, names)), "a restart")
-        victims, with_writer = [data_dir.holder(name) for name in names], rng.random() < 0.5
+        victims = [data_dir.holder(name) for name in names]
+        with_writer = rng.random() < 0.5
         assert set(victims) <= set(children(supervisor))
         for victim in [
             *victims,

@@ -40,9 +40,11 @@ def test_a_scan_of_a_live_runs_recording_gives_the_same_detections(nodes, peer, 
     wanted = {"signals": {"x": 3}, "detectors": {"spike": False, "plateau": True}}
     until(lambda: summaries and wanted.items() <= summaries[-1].items())
 
-    recording, scanned = nodes.case(peer.dump()), ("--data-dir", tmp_path / "scanned")
+    recording = nodes.case(peer.dump())
+    scanned = ("--data-dir", tmp_path / "scanned")
     cli("scan", recording, "--config", tmp_path / "memory.yaml", *scanned)
-    live, again = detections(peer.events), detections(cli_json("events", *scanned))
+    live = detections(peer.events)
+    again = detections(cli_json("events", *scanned))
     assert [(e["code"], e["data"]["values"]["x"]) for e in live] == [
         ("spike", 9),
         ("spike", 8),
@@ -66,7 +68,8 @@ def test_a_scan_of_a_live_runs_recording_gives_the_same_detections(nodes, peer, 
 def test_windows_and_holds_follow_a_simulation_that_starts_late_runs_slowly_and_resets(nodes, peer):
     nodes.start(CONFIG.replace("60s", "1s"), use_sim_time=True)
     peer.emit("notice")
-    clock, signal = peer.publisher(Clock, "/clock"), peer.publisher(Float64, "/x")
+    clock = peer.publisher(Clock, "/clock")
+    signal = peer.publisher(Float64, "/x")
 
     def simulate(start, end, value):
         for millisecond in range(start, end, 5):
@@ -94,7 +97,8 @@ def test_init_writes_a_working_configuration_from_a_live_graph(nodes, peer, tmp_
     message, pitch = Imu(), [0.5]  # mounted at a slant
 
     def imu():
-        message.orientation.w, message.orientation.y = np.cos(pitch[0] / 2), np.sin(pitch[0] / 2)
+        message.orientation.w = np.cos(pitch[0] / 2)
+        message.orientation.y = np.sin(pitch[0] / 2)
         return message
 
     peer.stream(Imu, "/body/imu", imu)

@@ -15,7 +15,10 @@ from test_msgs.action import Fibonacci
 
 def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer):
     def execute(goal):
-        goal.succeed() if goal.request.order else goal.abort()
+        if goal.request.order:
+            goal.succeed()
+        else:
+            goal.abort()
         return Fibonacci.Result()
 
     server = ActionServer(peer.node, Fibonacci, "/arm/move", execute)

@@ -59,7 +59,8 @@ def hear(peer, kind, topic, qos=1000):
 
 def test_a_replay_gives_the_same_bytes_and_the_clock_and_leaves_out_commands(case, peer):
     x, commands, stick = (hear(peer, Float64, name) for name in ("/x", "/cmd", "/stick"))
-    ticks, model = hear(peer, Clock, "/clock"), hear(peer, String, "/model", LATCHED)
+    ticks = hear(peer, Clock, "/clock")
+    model = hear(peer, String, "/model", LATCHED)
     options = ("--domain", os.environ["ROS_DOMAIN_ID"], "--wait")
     assert cli_json("replay", case, *options)["left_out"] == ["/cmd", "/stick"]
     until(lambda: x and x[-1] == number(2))

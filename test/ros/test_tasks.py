@@ -181,12 +181,16 @@ def test_a_takeovers_reason_corrections_and_resume_phase_are_in_the_log_and_its_
 def test_the_recorders_own_death_fires_no_guard(nodes, peer, how):
     begin(nodes, RawSkill(peer), "approach")
     attempt = peer.task(phase="pre_grasp")["attempt"]
-    nodes.kill("state_window") if how == "killed" else nodes.signal(signal.SIGSTOP, "state_window")
+    if how == "killed":
+        nodes.kill("state_window")
+    else:
+        nodes.signal(signal.SIGSTOP, "state_window")
     until(lambda: "signal_unknown" in [event["code"] for event in peer.events])
     count = nodes.recorded("/target") or 0 if how == "frozen" else 0
-    nodes.restart("state_window") if how == "killed" else nodes.signal(
-        signal.SIGCONT, "state_window"
-    )
+    if how == "killed":
+        nodes.restart("state_window")
+    else:
+        nodes.signal(signal.SIGCONT, "state_window")
     until(lambda: (nodes.recorded("/target") or 0) > count + 250)
     assert peer.do("task")["attempt"] == attempt
 

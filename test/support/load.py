@@ -42,14 +42,16 @@ def _variants():
     from rclpy.serialization import serialize_message
     from sensor_msgs.msg import Imu, JointState
 
-    rng, names = random.Random(0), [f"humanoid_joint_{n}" for n in range(29)]
+    rng = random.Random(0)
+    names = [f"humanoid_joint_{n}" for n in range(29)]
     found = []
     for _ in range(2003):
         state = JointState(name=names)
         for field in ("position", "velocity", "effort"):
             setattr(state, field, [rng.random() for _ in names])
         imu, wrench = Imu(), WrenchStamped()
-        imu.linear_acceleration.z, wrench.wrench.force.z = rng.gauss(9.8, 0.1), rng.gauss(200, 5)
+        imu.linear_acceleration.z = rng.gauss(9.8, 0.1)
+        wrench.wrench.force.z = rng.gauss(200, 5)
         found.append([serialize_message(message) for message in (state, imu, wrench, wrench)])
     return (JointState, Imu, WrenchStamped, WrenchStamped), found
 
@@ -97,7 +99,8 @@ def main():
         if paused:
             due = time.monotonic()
             continue
-        due, tick = max(due + 0.001 / options.times, time.monotonic() - 0.05), tick + 1
+        due = max(due + 0.001 / options.times, time.monotonic() - 0.05)
+        tick = tick + 1
         stamp = struct.pack("<iI", *divmod(tick * 10**6, 10**9))
         contents = list(variants[tick % len(variants)])
         if options.probe_every and tick % options.probe_every == 0:

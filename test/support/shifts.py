@@ -18,7 +18,8 @@ def draw_inputs(rng):
 
 def plant(rng, code):
     """It holds in 10 to 25% of grasps, and makes 60 to 95% of those fail."""
-    name, strength = str(rng.choice([*NUMBERS, "surface"])), rng.uniform(0.6, 0.95)
+    name = str(rng.choice([*NUMBERS, "surface"]))
+    strength = rng.uniform(0.6, 0.95)
     if name == "surface":
         return code, name, "=", "wet", strength
     edge = rng.uniform(1, 2.5)
@@ -43,7 +44,8 @@ def outcome(rng, inputs, causes):
 def shift(seed, cause_count, length=300):
     """The planted causes, and the episodes."""
     rng = np.random.default_rng(seed)
-    causes, episodes = [plant(rng, code) for code in CODES[:cause_count]], []
+    causes = [plant(rng, code) for code in CODES[:cause_count]]
+    episodes = []
     for number in range(length):
         code = outcome(rng, inputs := draw_inputs(rng), causes)
         tries = [Try(phase="grasp", ok=not code, code=code, inputs=inputs)]
