@@ -7,7 +7,7 @@ demo: $(VENV)/ready
 	@$(BIN)/memory-layer demo
 
 test: lint
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 test-gazebo: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_GAZEBO),,.gazebo/ready)
 	$(BIN)/python -m pytest test/gazebo $(ARGS)

@@ -71,7 +71,13 @@ setup(
         "test": [
             *REPORT,
             *FLEET,
-            *("pytest>=6.2,<9", "hypothesis>=6.36", "selenium>=4", "pyarrow>=12"),
+            *(
+                "pytest>=6.2,<9",
+                "pytest-xdist>=2.5",
+                "hypothesis>=6.36",
+                "selenium>=4",
+                "pyarrow>=12",
+            ),
             *("mcp>=2", "networkx", "pandas", "duckdb"),
             "PySide6-Essentials",
             "PyQt5!=5.15.12; platform_machine == 'x86_64'",  # that wheel crashes at its start

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -25,6 +26,14 @@ def _isolation(monkeypatch, tmp_path):
     for key, value in wanted.items():
         if os.environ.get(key) != value:
             monkeypatch.setenv(key, value)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two ROS tests at once might pick the same free domain, so only the core runs beside them."""
+    for item in items:
+        if Path(str(item.fspath)).parent.name == "ros":
+            item.add_marker(pytest.mark.xdist_group("ros"))
 
 
 def _forbid_skip(report):

@@ -131,7 +131,9 @@ def user() -> str | None:
 def typed(text: str) -> Any:
     """JSON if it is that, and otherwise the text."""
     with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(text, parse_constant=str)
+        value = json.loads(text, parse_constant=str)
+        json.dumps(value, allow_nan=False)  # 1e999 is no number that JSON can store
+        return value
     return text
 
 
@@ -191,7 +193,7 @@ def joined(*parts: object, by: str = "/") -> str:
 
 def listed(heading: str, lines: Iterable[str]) -> list[tuple[str, object]]:
     """Rows for a table, with the heading beside the first."""
-    return [(heading * (not number), line) for number, line in enumerate(lines)]
+    return [("" if number else heading, line) for number, line in enumerate(lines)]
 
 
 def print_table(

@@ -74,7 +74,10 @@ def _operation(op: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> 
         }
         _send(place, work_order, as_json, [{"op": op, **given}])
 
-    plan.command(op, help=summary)(common.with_options(_on_a_plan(send), parameters))
+    settings = {"ignore_unknown_options": op == "set"}  # its value may be negative
+    plan.command(op, help=summary, context_settings=settings)(
+        common.with_options(_on_a_plan(send), parameters)
+    )
 
 
 _step = click.argument("step")
@@ -131,8 +134,9 @@ def _question(question: str, summary: str, *parameters: Callable[[_Verb], _Verb]
         found = ask(Progress(_read(place, work_order)), question, step, slot)
         if as_json:
             print_json(found)
-        for line in () if as_json else found["text"].split("\n"):
-            say(line)
+        else:
+            for line in found["text"].split("\n"):
+                say(line)
 
     plan.command(question, help=summary)(common.with_options(_on_a_plan(answer), parameters))
 
@@ -157,13 +161,12 @@ def show(
 ) -> None:
     """Show the plan as a tree."""
     progress = Progress(_read(place, work_order))
-    text = (
-        views.mermaid(progress)
-        if mermaid
-        else views.digest(progress, digest)
-        if digest
-        else "\n".join(views.tree(progress))
-    )
+    if mermaid:
+        text = views.mermaid(progress)
+    elif digest:
+        text = views.digest(progress, digest)
+    else:
+        text = "\n".join(views.tree(progress))
     if as_json:
         print_json(progress.view() | {"text": text})
     else:

@@ -2,6 +2,10 @@
 
 Only an episode's first try at a phase counts, since retries repeat its inputs. Each candidate gets
 Fisher's exact test, and must beat ALPHA divided by the number of all candidates, of every task.
+
+An attempt ends with one code, so a real cause of one failure takes away attempts that would have
+succeeded, or that would have had another. Either way it would seem to bear on that other failure
+too. So a candidate must pass twice: among all attempts, and against the successes alone.
 """
 
 import math
@@ -34,6 +38,10 @@ def chance(hits: int, count: int, all_hits: int, total: int) -> float:
         math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - ways(total, count))
         for k in tail
     )
+
+
+def _chance_of(inside: Mask, failed: Mask) -> float:
+    return chance(int((inside & failed).sum()), int(inside.sum()), int(failed.sum()), len(failed))
 
 
 def _between(low: float, high: float) -> float:
@@ -130,12 +138,10 @@ class Sample:
             whens, inside = each.candidates(own, _CUTS)
             if whens and failed[own].any():
                 chosen = inside[_surprise(inside, failed[own]).argmax()]
-                found = chance(
-                    int((chosen & failed[own]).sum()),
-                    int(chosen.sum()),
-                    int(failed[own].sum()),
-                    int(own.sum()),
-                )
+                found = _chance_of(chosen, failed[own])
+                if found < best[0]:
+                    plain = (failed | self._succeeded)[own]
+                    found = max(found, _chance_of(chosen[plain], failed[own][plain]))
                 best = (found, each) if found < best[0] else best
         return best
 
@@ -148,10 +154,10 @@ class Sample:
         return When(input=each.name, op=op, value=value)
 
     def tally(self, code: str, when: When) -> Lesson:
-        """A condition's evidence: this failure, against successes."""
+        """A condition's evidence: how often this failure came, where it held and where not."""
         column = self._column(when.input)
         failed, inside = self.codes == code, column.where(when)
-        counted = (failed | self._succeeded) & column.known
+        counted = column.known
         sources = [self.rows[row][0] for row in np.flatnonzero(failed & inside).tolist()]
         latest = sources[-1] if sources else self.rows[-1][0]
         return Lesson(
@@ -170,7 +176,7 @@ class Sample:
         """After each cause, only the rest is searched, so that its proxies drop out."""
         for code in self.failures:
             failed = self.codes == code
-            rows = failed | self._succeeded
+            rows = np.ones_like(failed)
             for _ in range(_MOST_CAUSES):
                 found, each = self._best(rows, failed)
                 if each is None or found * all_tests > ALPHA:

@@ -147,6 +147,8 @@ class Experience:
         tokens: int = 500,
     ) -> list[dict[str, Any]]:
         """The best lessons for a question, a situation or both. It may be none."""
+        if not isinstance(text, str):
+            raise MemoryLayerError(f"the question must be text, not {text!r}")
         with self._lock:
             store = self._store(write=False)
             meaning = self._find_meaning(store) if text.strip() else None

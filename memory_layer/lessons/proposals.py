@@ -39,9 +39,20 @@ def _edit(lesson: Lesson, table: Table) -> tuple[str, dict[str, Any]] | None:
     return None
 
 
+def _summed(lessons: Sequence[Lesson]) -> Iterator[Lesson]:
+    """A table decides to retry, say, and not with which inputs. So those variants count as one."""
+    variants: dict[tuple[str, ...], list[Lesson]] = {}
+    for lesson in lessons:
+        action = lesson.action.partition(" with ")[0]
+        variants.setdefault((lesson.task, lesson.phase, lesson.code, action), []).append(lesson)
+    for (*_, action), own in variants.items():
+        counts = {key: sum(getattr(each, key) for each in own) for key in ("hits", "count")}
+        yield own[0].model_copy(update={"action": action, **counts})
+
+
 def propose(lessons: Sequence[Lesson], tables: Mapping[str, Table]) -> Iterator[dict[str, Any]]:
     """Each row belongs at the top of its table."""
-    for lesson in lessons:
+    for lesson in _summed(lessons):
         table = tables.get(lesson.task)
         if (
             table
@@ -55,5 +66,4 @@ def propose(lessons: Sequence[Lesson], tables: Mapping[str, Table]) -> Iterator[
                 "table": edit[0],
                 "row": edit[1],
                 "evidence": lesson.sentence(),
-                "lesson_id": lesson.id,
             }

@@ -26,6 +26,27 @@ def check_reward(reward: float | None) -> None:
         raise MemoryLayerError(f"an episode's reward is from 0 to 1, not {reward!r}")
 
 
+def _checked_ok(ok: Any) -> bool:
+    if ok not in (True, False):
+        raise MemoryLayerError(f"`ok` is True or False, not {ok!r}")
+    return bool(ok)
+
+
+def as_text(fields: dict[str, Any]) -> str:
+    """A step as it is stored, or else the reason why it can't be."""
+    if not isinstance(fields["inputs"], dict):
+        raise MemoryLayerError("`inputs` must be a dict, of names and values")
+    plain = json.loads(json.dumps(fields, default=_plain), parse_constant=lambda _: None)
+    if not isinstance(plain.get("reward"), int | float | None):
+        raise MemoryLayerError(f"a step's reward is a number, not {plain['reward']!r}")
+    text = json.dumps(mask_secrets(plain), ensure_ascii=False).encode(errors="replace").decode()
+    if len(text) > MAX_BYTES:
+        raise MemoryLayerError(
+            f"a step is limited to {MAX_BYTES} characters, and this has {len(text)}"
+        )
+    return text
+
+
 def _assemble(
     episode_id: str,
     drafts: list[tuple[float, dict[str, Any]]],
@@ -145,20 +166,7 @@ class Trace:
     def _write(self, fields: dict[str, Any]) -> None:
         if self._ended:
             raise MemoryLayerError(f"the episode {self.id} has ended")
-        if not isinstance(fields["inputs"], dict):
-            raise MemoryLayerError("`inputs` must be a dict, of names and values")
-        plain = json.loads(json.dumps(fields, default=_plain), parse_constant=lambda _: None)
-        if (
-            len(
-                text := json.dumps(mask_secrets(plain), ensure_ascii=False)
-                .encode(errors="replace")
-                .decode()
-            )
-            > MAX_BYTES
-        ):
-            raise MemoryLayerError(
-                f"a step is limited to {MAX_BYTES} characters, and this has {len(text)}"
-            )
+        text = as_text(fields)
         with self._lock:
             self._store.db.execute(
                 "INSERT INTO drafts VALUES (?, ?, ?)", (self.id, time.time(), text)
@@ -183,7 +191,10 @@ class Trace:
             "action": action,
             "reward": reward,
         }
-        ok = False if ok is None and code else None if ok is None else bool(ok)
+        if ok is not None:
+            ok = _checked_ok(ok)
+        elif code:
+            ok = False
         self._write(
             said
             | {
@@ -204,7 +215,7 @@ class Trace:
     ) -> dict[str, Any]:
         """Gives the judged episode. `reward` and `verdict` take the place of the rules' own."""
         check_reward(reward)
-        return self._end("succeeded" if ok else "failed", code, reward, verdict)
+        return self._end("succeeded" if _checked_ok(ok) else "failed", code, reward, verdict)
 
     def _end(self, outcome: str, code: str | None, *judgement: Any) -> dict[str, Any]:
         with self._lock:

@@ -12,13 +12,14 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from memory_layer import __version__
 from memory_layer.base.data_dir import DataDir
-from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.times import parse_time
 from memory_layer.lessons.experience import Experience, episode_in_full, up_to_date
+from memory_layer.lessons.trace import as_text
 from memory_layer.plans import book, views
 from memory_layer.plans.model import Progress
 from memory_layer.plans.operations import Operation
@@ -52,6 +53,8 @@ _INSTRUCTIONS = (
 
 
 class AgentStep(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     observation: str | None = None
     decision: str | None = None
     action: str | None = None
@@ -113,11 +116,10 @@ class Tools:
         """A plan's digest; or what is ready or blocked, what replaced a step, or a slot before."""
         with contextlib.closing(LogReader(self._data_dir.log)) as log:
             progress = Progress(book.find(log, work_order))
-        return (
-            {"text": views.digest(progress, tokens)}
-            if question == "digest"
-            else ask(progress, question, step, slot)
-        )
+        revision = {"revision": len(progress.plan.changes)}
+        if question == "digest":
+            return {"text": views.digest(progress, tokens)} | revision
+        return ask(progress, question, step, slot) | revision
 
     def search_events(
         self,
@@ -208,12 +210,23 @@ class Tools:
         return Verdict(Recording(self._archive.folder(case_id))).summary()
 
     def change_plan(
-        self, work_order: str, operations: Annotated[list[Operation], Field(min_length=1)]
+        self,
+        work_order: str,
+        operations: Annotated[list[Operation], Field(min_length=1)],
+        revision: int | None = None,
     ) -> Json:
-        """Apply operations to a plan, all or none. It starts nothing."""
+        """Apply operations to a plan, all or none. It starts nothing.
+
+        With the `revision` that you saw, it is refused if the plan has changed since.
+        """
         given = [operation.model_dump(exclude_defaults=True) for operation in operations]
         reply = change_plan(
-            self._data_dir, self._namespace, work_order=work_order, operations=given, by="mcp"
+            self._data_dir,
+            self._namespace,
+            work_order=work_order,
+            operations=given,
+            revision=revision,
+            by="mcp",
         )
         return {key: reply[key] for key in ("now_stale", "warnings")} | self.query_plan(
             work_order=work_order
@@ -230,6 +243,8 @@ class Tools:
         reward: Annotated[float | None, Field(ge=0, le=1)] = None,
     ) -> Json:
         """Record what you did and how it ended, so that lessons can be drawn from it."""
+        for step in steps:  # first, so that a bad one leaves no half of an episode
+            as_text(step.model_dump() | {"inputs": step.inputs or {}})
         with (
             Experience(self._data_dir.path) as experience,
             experience.start(goal, task=task, inputs=inputs) as episode,
@@ -239,10 +254,20 @@ class Tools:
             return episode.end(ok, code=code, reward=reward)
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: Json, *more: Any, **named: Any) -> Any:
+        """The SDK would pass over a misspelt filter, and answer another question."""
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (wrong := sorted(arguments.keys() - known.keys())):
+                raise ToolError(f"{name} takes no {wrong[0]!r}; {choices(wrong[0], known)}")
+        return await super().call_tool(name, arguments, *more, **named)
+
+
 def build(
     archive: Searchable, data_dir: DataDir, namespace: str, *, allow_write: bool
 ) -> MCPServer:
-    server = MCPServer(
+    server = _Server(
         "memory_layer", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     tools = Tools(archive, data_dir, namespace)
@@ -261,11 +286,9 @@ def build(
             call, annotations=ToolAnnotations(read_only_hint=reads_only, destructive_hint=False)
         )
 
-    names = (
-        [*_ANYWHERE, *_ON_ONE_ROBOT, *_WRITING * allow_write]
-        if isinstance(archive, Archive)
-        else _ANYWHERE
-    )
+    names = list(_ANYWHERE)
+    if isinstance(archive, Archive):
+        names += [*_ON_ONE_ROBOT, *(_WRITING if allow_write else ())]
     for name in names:
         offer(getattr(tools, name), reads_only=name not in ("reflect", *_WRITING))
     return server

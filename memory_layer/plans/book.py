@@ -16,6 +16,7 @@ from memory_layer.timeline.log import Log, LogReader
 from memory_layer.window.clock import Moment
 
 _SETTLED = ("done", "rolled_back")
+_NO_PLAN = "there is no plan yet: add a step, with a work order"
 
 
 def _load(document: Mapping[str, Any]) -> Plan:
@@ -43,7 +44,8 @@ def _save(log: Log, plan: Plan, seq: int) -> None:
     document = {
         f"{kind} {key}": value for kind, part in parts.items() for key, value in part.items()
     }
-    is_open = Progress(plan).status[plan.work_order] not in _SETTLED
+    states = {step.state for step in plan.steps.values() if step.parent is not None}
+    is_open = Progress(plan).status[plan.work_order] not in _SETTLED and states != {"withdrawn"}
     log.save(
         "plan", plan.work_order, {"work_order": plan.work_order, **document}, seq, is_open=is_open
     )
@@ -70,7 +72,7 @@ def find(log: LogReader, work_order: str | None, *, create: bool = False) -> Pla
     )
     if len(fitting) != 1:
         known = ", ".join(document["work_order"] for document in fitting)
-        raise Refusal("unknown_plan", f"name the work order: {known or 'there is no plan yet'}")
+        raise Refusal("unknown_plan", f"name the work order: {known}" if known else _NO_PLAN)
     return _load(fitting[0])
 
 
@@ -118,22 +120,33 @@ def prepare(log: LogReader, command: commands.Start) -> commands.Start:
         return command
     progress = Progress(plan := find(log, command.work_order))
 
-    def fits(name: str) -> bool:
+    def clash(name: str) -> str | None:
         slots = plan.slots_of(name)
-        return plan.steps[name].task == command.task and all(
-            slots.get(k, v) == v for k, v in command.slots.items()
-        )
+        return next((k for k, v in command.slots.items() if slots.get(k, v) != v), None)
 
-    startable = (name for name in plan.steps if progress.can_start(name) and fits(name))
-    if (name := command.step or min(startable, key=progress.was_done, default=None)) is None:
+    def is_own(name: str) -> bool:
+        run = progress.last_run(name)
+        return run is not None and run.task_id == command.task_id
+
+    fitting = [
+        name
+        for name, step in plan.steps.items()
+        if step.task == command.task
+        and clash(name) is None
+        and (is_own(name) or progress.can_start(name) or progress.status[name] == "blocked")
+    ]
+    fitting.sort(key=lambda n: (not is_own(n), not progress.can_start(n), progress.was_done(n)))
+    if (name := command.step or next(iter(fitting), None)) is None:
         return command
     if plan.step(name).task != command.task:
         raise Refusal(
             "bad_operation", f"{name} is {plan.steps[name].task or 'a group'}, not {command.task}"
         )
-    run = progress.last_run(name)
-    if not progress.can_start(name) and not (run and run.task_id == command.task_id):
+    if not progress.can_start(name) and not is_own(name):
         raise Refusal("wrong_status", f"{name} can't start: it is {progress.describe(name)}")
+    if (slot := clash(name)) and not is_own(name):
+        planned = plan.slots_of(name)[slot]
+        raise Refusal("bad_operation", f"{name} has {slot}={planned!r}: change the plan first")
     return command.model_copy(
         update={
             "step": name,
@@ -158,5 +171,6 @@ def follow(log: Log, task: Mapping[str, Any], seq: int) -> None:
                 task_id=task["task_id"], status="", slots=plan.slots_of(task["step"]), began=seq
             )
         )
+    run.slots = {slot: task["slots"].get(slot) for slot in run.slots}
     run.status, run.ended = task["status"], seq if task["status"] in ENDED else None
     _save(log, plan, seq)

@@ -31,7 +31,7 @@ class Step(Payload):
 class Run(Payload):
     task_id: str
     status: str
-    slots: dict[str, Any]  # the plan's for this step, when it began
+    slots: dict[str, Any]  # the task's values of those that the plan gave it
     began: int  # a place in the log
     ended: int | None = None
 

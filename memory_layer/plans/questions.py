@@ -5,7 +5,7 @@ import json
 from typing import Any, Literal
 
 from memory_layer.base.errors import choices
-from memory_layer.plans.model import Progress
+from memory_layer.plans.model import GONE, Progress
 from memory_layer.tasks.commands import Refusal
 
 Question = Literal["ready", "blocked", "replaced", "before"]
@@ -33,6 +33,18 @@ def _ready(progress: Progress) -> dict[str, Any]:
     return _answer(text, ready=steps, again=again)
 
 
+def _unfinished(progress: Progress, name: str) -> str:
+    """An open group is explained by the steps in it that are still to do."""
+    if progress.status[name] != "open":
+        return f"{name} ({progress.describe(name)})"
+    inner = [
+        _unfinished(progress, child)
+        for child in progress.children.get(name, ())
+        if progress.status[child] not in ("done", *GONE)
+    ]
+    return f"{name} (open: {', '.join(inner) or 'it has no steps'})"
+
+
 def _blocked(progress: Progress, name: str | None) -> dict[str, Any]:
     steps = progress.plan.steps
     blocked = {
@@ -45,7 +57,7 @@ def _blocked(progress: Progress, name: str | None) -> dict[str, Any]:
             f"{name} is not blocked: it is {progress.describe(name)}", premise=False, blocked={}
         )
     lines = [
-        f"{each} waits for {', '.join(f'{o} ({progress.describe(o)})' for o in others)}"
+        f"{each} waits for {', '.join(_unfinished(progress, other) for other in others)}"
         for each, others in blocked.items()
     ]
     return _answer("\n".join(lines) or "nothing is blocked", blocked=blocked)
@@ -88,9 +100,14 @@ def _before(progress: Progress, name: str, slot: str) -> dict[str, Any]:
     history = [value for value, _ in itertools.groupby(reversed(values))]
     history = history[1:] if history[0] is None else history
     shown = [json.dumps(value, ensure_ascii=False) for value in history]
+    inner = [each for each in plan.subtree(name) if slot in plan.steps[each].slots]
+    if not history and inner:
+        text = f"{name} itself has no slot {slot!r}: name a step, such as {inner[-1]}"
+        return _answer(text, premise=False, values=[])
     if not history:
+        known = {key for each in plan.subtree(name) for key in plan.slots_of(each)}
         return _answer(
-            f"{name} has never had a slot {slot!r}; {choices(slot, plan.slots_of(name))}",
+            f"{name} has never had a slot {slot!r}; {choices(slot, known)}",
             premise=False,
             values=[],
         )

@@ -104,12 +104,27 @@ def propose(
     )
     messages = [{"role": "system", "content": brief}, {"role": "user", "content": instruction}]
     endpoint = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    wanted = operations.parse_operations(
-        _read(_post(endpoint, {"model": model, "messages": messages}, timeout))
-    )
-    if not wanted:
+    given = _read(_post(endpoint, {"model": model, "messages": messages}, timeout))
+    try:
+        return _checked(plan, given, tasks)
+    except MemoryLayerError as error:
+        shown = shorten(json.dumps(given, ensure_ascii=False), 500)
+        raise MemoryLayerError(f"{error}\nnothing was changed; the model said: {shown}") from None
+
+
+def _checked(
+    plan: Plan, given: Any, tasks: Mapping[str, list[str]]
+) -> tuple[list[Operation], Plan]:
+    if not (wanted := operations.parse_operations(given)):
         raise MemoryLayerError("the model proposes no change")
     new = operations.apply(plan, wanted, 0)
+    slots = {slot for own in tasks.values() for slot in own}
+    slots |= {slot for step in plan.steps.values() for slot in step.slots}
+    for each in wanted:
+        if isinstance(each, operations.SetSlot) and each.slot not in slots:
+            raise MemoryLayerError(
+                f"the model sets the unknown slot {each.slot!r}; {choices(each.slot, slots)}"
+            )
     for name in new.changes[-1].before:
         if (task := new.steps[name].task) and name not in plan.steps:
             if task not in tasks:

@@ -1,6 +1,7 @@
 """Changing a plan: through the running nodes, or directly where they are stopped."""
 
 import contextlib
+import fcntl
 import os
 from typing import Any
 
@@ -18,13 +19,21 @@ from memory_layer.window.clock import Moment
 
 def change_plan(data_dir: DataDir, namespace: str, **arguments: Any) -> dict[str, Any]:
     """Takes the arguments of the command `plan`, and gives its reply."""
-    if data_dir.holder("task_context") is not None:
-        need_ros()
-        transport.prefer_udp(os.environ)
-        from memory_layer.ros.client import Client
+    data_dir.create()
+    # One at a time, since each would take another for the node whose lock it borrows.
+    with (data_dir.path / "locks" / "plan").open("a") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        if data_dir.holder("task_context") is None:
+            return _change_directly(data_dir, arguments)
+    need_ros()
+    transport.prefer_udp(os.environ)
+    from memory_layer.ros.client import Client
 
-        with Client(namespace=namespace) as client:
-            return client.command("plan", **arguments)
+    with Client(namespace=namespace) as client:
+        return client.command("plan", **arguments)
+
+
+def _change_directly(data_dir: DataDir, arguments: dict[str, Any]) -> dict[str, Any]:
     try:
         command = commands.parse_command(
             parse_object(to_json({"id": new_id(), "op": "plan", **arguments}).encode())
@@ -32,7 +41,6 @@ def change_plan(data_dir: DataDir, namespace: str, **arguments: Any) -> dict[str
     except BadPayload as bad:
         raise commands.Refusal(bad.code, str(bad)) from None
     assert isinstance(command, commands.Plan)
-    data_dir.create()
     with (
         data_dir.lock("task_context"),
         contextlib.closing(Log(data_dir.log)) as log,

@@ -1,18 +1,22 @@
 """Episodes and lessons: judging, distilling, consolidating and recalling."""
 
+import random
 import subprocess
 import sys
 import time
 
 import pytest
+import yaml
 
 from memory_layer import Experience, MemoryLayerError
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.text import count_tokens
 from memory_layer.lessons import conditions, reflection, shelf
 from memory_layer.lessons.lesson import Lesson
+from memory_layer.lessons.proposals import propose
 from memory_layer.lessons.shelf import DAY, Shelf
 from memory_layer.lessons.store import Store
+from memory_layer.tasks.table import Table
 from support import cli, cli_json, shifts
 from support.bench import Tasks
 
@@ -136,6 +140,40 @@ def test_lessons_come_with_a_start_and_a_failure_and_change_nothing(robot, memor
     reply = robot.send("result", attempt=robot.task.attempt, ok=False, code="slip")
     assert any('"retry" works' in text for text in texts(reply["lessons"]))
     assert reply["task"]["retries"] == 1
+
+
+@pytest.mark.parametrize("order", [("jam", "slip"), ("slip", "jam")])
+def test_one_failures_cause_is_not_blamed_for_another(memory, order):
+    rng, heavy = random.Random(0), 0
+    for _ in range(400):
+        mass = rng.choice((1, 2, 5))
+        comes = {"jam": rng.random() < 0.3, "slip": mass > 4 and rng.random() < 0.9}
+        code = next((code for code in order if comes[code]), None)
+        memory.start("lift", inputs={"mass": mass}).end(not code, code=code)
+        heavy += mass > 4
+    (found,) = memory.reflect()["new_lessons"]
+    assert (found["trigger"]["code"], found["count"]) == ("slip", heavy)
+
+
+def test_a_retry_is_judged_with_whatever_inputs_it_had():
+    table = Table.model_validate(yaml.safe_load(TABLE))
+    where = {"kind": "recovery", "task": "pick", "phase": "grasp", "code": "slip", "count": 12}
+    plain = Lesson(**where, action="retry")
+    firmer = Lesson(**where, action="retry with higher force")
+    (found,) = propose([firmer], {"pick": table})
+    assert found["row"]["limit"] == 0
+    assert not list(propose([plain, firmer.model_copy(update={"hits": 11})], {"pick": table}))
+
+
+def test_a_value_of_the_wrong_type_is_refused_and_not_taken_for_a_success(memory):
+    episode = memory.start("lift")
+    for wrong in ({"ok": "false"}, {"reward": "high"}):
+        with pytest.raises(MemoryLayerError, match=next(iter(wrong))):
+            episode.step(**wrong)
+    with pytest.raises(MemoryLayerError, match="True or False"):
+        episode.end("no")
+    with pytest.raises(MemoryLayerError, match="must be text"):
+        memory.recall(None)
 
 
 def test_a_damaged_store_costs_a_task_only_its_advice(robot, tmp_path):

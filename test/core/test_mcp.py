@@ -58,6 +58,14 @@ def test_with_leave_it_changes_a_plan_and_records_an_episode(tmp_path):
         assert (await call("record_episode", goal="open the door", ok=True, steps=done))[
             "verdict"
         ] == "recovered"
+        huge = [*done, {"action": "x" * 100_000}]
+        assert "limited" in await call("record_episode", goal="g", ok=True, steps=huge)
+        assert "acton" in await call("record_episode", goal="g", ok=True, steps=[{"acton": "a"}])
+        assert len((await call("search_episodes"))["episodes"]) == 1
+        assert "did you mean task" in await call("search_episodes", taks="t")
+        undo = {"work_order": "w", "operations": [{"op": "undo"}]}
+        assert "has changed" in await call("change_plan", **undo, revision=0)
+        assert (await call("change_plan", **undo, revision=1))["revision"] == 2
         assert (await call("task_context"))["tasks"] == []
 
     talk(tmp_path / "new", conversation, "--allow-write")

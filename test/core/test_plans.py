@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -129,6 +130,32 @@ def test_real_outcomes_move_the_plan_and_survive_a_restart(planner):
     assert [each["step"] for each in planner.ask("ready")["ready"]] == ["box"]
     planner.perform("pack")
     assert planner.progress.status["w"] == "done"
+
+
+def test_a_step_is_done_only_by_a_task_that_did_what_it_says(planner):
+    start = {"task": "pick", "work_order": "w", "step": "cup"}
+    assert planner.refused("start", **start, slots={"item": "banana"}) == "bad_operation"
+    assert planner.refused("start", task="pack", work_order="w") == "wrong_status"
+    planner.do("start", **start)
+    planner.do("set", slots={"item": "pear", "seen_at": 3})
+    planner.result()
+    assert planner.progress.status["cup"] == "stale"
+    assert "cup (stale" in planner.ask("blocked", step="box")["text"]
+    planner.change("set", step="cup", slot="item", value="pear")
+    assert planner.progress.status["cup"] == "done"
+
+
+def test_undoing_a_mistyped_work_order_leaves_the_other_as_the_default(planner):
+    for operation in ({"op": "add", "step": "x"}, {"op": "undo"}):
+        assert planner.send("plan", work_order="ww", operations=[operation])["ok"]
+    assert len(planner.ask("ready")["ready"]) == 2
+
+
+def test_writers_take_turns_while_the_nodes_are_stopped():
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda n: cli("plan", "add", f"s{n}", "-w", "w", "--task", "t"), range(6)))
+    cli("plan", "set", "height", "-0.5")
+    assert [step["slots"] for step in cli_json("plan", "ready")["ready"]] == [{"height": -0.5}] * 6
 
 
 def test_a_cycle_is_refused_with_its_path(planner):
@@ -281,8 +308,9 @@ def test_tell_shows_its_operations_and_applies_them_only_when_told_to(planner, t
         (adding(slots={}), "leaves out the slot item"),
         (adding(after=["box"], parent="gather"), "cycle"),
         (adding(speed=9), "Extra inputs"),
+        ('[{"op": "set", "slot": "itme", "value": 1}]', "did you mean item"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_timeout_or_a_bad_answer_changes_nothing(planner, tmp_path, content, cause):
     before = planner.progress.plan
