@@ -24,7 +24,13 @@ from memory_layer.review.recording import Recording
 from memory_layer.review.verdict import Verdict
 from memory_layer.timeline.query import Query
 
-_NOT_WHOLE = {True: "cut short", False: "has gaps"}
+
+def _state(row: Row) -> str:
+    if row["rerun_of"]:
+        return f"rerun of {row['rerun_of']}"
+    if row["complete"]:
+        return "whole"
+    return "cut short" if row["cut_short"] else "has gaps"
 
 
 def print_cases(rows: list[Row], empty: str) -> None:
@@ -37,16 +43,13 @@ def print_cases(rows: list[Row], empty: str) -> None:
                 joined(row["task"], row["phase"]),
                 f"{row['duration']:.1f} s",
                 format_size(row["size"]),
-                f"rerun of {row['rerun_of']}"
-                if row["rerun_of"]
-                else "whole"
-                if row["complete"]
-                else _NOT_WHOLE[bool(row["cut_short"])],
+                _state(row),
                 labels.in_words(row["labels"]),
             )
             for row in rows
         ],
         empty=empty,
+        robots=[row["robot_id"] for row in rows],
     )
 
 

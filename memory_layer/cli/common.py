@@ -197,9 +197,19 @@ def listed(heading: str, lines: Iterable[str]) -> list[tuple[str, object]]:
 
 
 def print_table(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = ""
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    empty: str = "",
+    robots: Sequence[object] = (),
 ) -> None:
-    """Only the last column is wrapped, and only in a terminal, so that any id can be copied."""
+    """Only the last column is wrapped, and only in a terminal, so that any id can be copied.
+
+    `robots` has each row's, and is shown if they differ.
+    """
+    if len(set(robots)) > 1:
+        headings = ["ROBOT", *headings]
+        rows = [[robot, *row] for robot, row in zip(robots, rows, strict=True)]
     cells = [[printable("" if cell is None else cell) for cell in row] for row in rows]
     if not cells:
         say(empty)

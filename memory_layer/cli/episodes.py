@@ -35,7 +35,10 @@ def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_j
             for e in found
         ]
         print_table(
-            ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY"), rows, empty="no episodes"
+            ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY"),
+            rows,
+            empty="no episodes",
+            robots=[each["robot_id"] for each in found],
         )
 
 

@@ -49,7 +49,8 @@ def events(
     if as_json:
         common.print_json([event.model_dump(mode="json") for event in found])
         return
-    common.print_table(HEADINGS, map(event_row, found), empty="no events")
+    robots = [event.robot_id for event in found if not follow]
+    common.print_table(HEADINGS, map(event_row, found), empty="no events", robots=robots)
     seq = found[-1].seq if found else 0
     while follow:
         time.sleep(0.2)

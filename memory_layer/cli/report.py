@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.needs import need_extra
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place
@@ -59,6 +60,8 @@ def _export_training(
             ("FILE", "ROWS"),
             [(folder / f"{name}.parquet", count) for name, count in counts.items()],
         )
+    if chosen.unread or 0 < chosen.left_out == len(chosen.cases):
+        raise MemoryLayerError(f"{chosen.left_out} of {len(chosen.cases)} cases are left out")
 
 
 @click.command()

@@ -42,10 +42,8 @@ def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
     )
     yield from (("warning", warning) for warning in case.warnings)
     if task := case.task:
-        yield (
-            "task",
-            "{task_id}: {status} in {phase}, {retries} retries so far".format(**task),
-        )
+        then = "{task_id}: {status} in {phase}, {retries} retries so far".format(**task)
+        yield "task", joined(then, case.outcome != task["status"] and case.outcome, by="; then ")
         for past in task["history"][-10:]:
             yield (
                 "",

@@ -142,7 +142,8 @@ def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
         print_json(documents if each else groups)
     elif each:
         headings = ("WHEN", "LENGTH", "OPERATOR", "REASON", "FROM", "RESUMED AT", "NOTES")
-        print_table(headings, map(_takeover_row, found), empty="no takeovers")
+        robots = [document.get("robot_id") for document in documents]
+        print_table(headings, map(_takeover_row, found), empty="no takeovers", robots=robots)
     else:
         rows = [
             (

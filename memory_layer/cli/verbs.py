@@ -62,7 +62,7 @@ _GROUPS = {
         "scan": ("scan", "Cut cases from existing bags."),
         "import": ("cases", "Add cases copied from a robot."),
         "export": ("report", "Write a case's signals, or training data."),
-        "sync": ("fleet", "Send a robot's memory to the fleet."),
+        "sync": ("sync", "Send a robot's memory to the fleet."),
         "fleet": ("fleet", "Set up the fleet's database and its roles."),
     },
 }

@@ -9,6 +9,8 @@ from memory_layer.base.settings import LocalPath, Names, Settings, as_list
 from memory_layer.base.units import Duration, parse_size
 from memory_layer.window.settings import TopicName
 
+LEAST_RATE = 1000
+
 
 def _without_password(url: str) -> str:
     if re.search(r"://[^/@]*:.*@|password\s*=", url):
@@ -18,7 +20,7 @@ def _without_password(url: str) -> str:
 
 def _public_key(key: str) -> str:
     if not re.fullmatch("age1[a-z0-9]{58}", key):
-        raise ValueError("this must be an age public key, which begins with age1")
+        raise ValueError("this must be an age public key, which is age1 and 58 more characters")
     return key
 
 
@@ -28,7 +30,7 @@ def parse_rate(value: object) -> int:
 
 class FleetSettings(Settings):
     url: Annotated[str, AfterValidator(_without_password)] | None = None
-    rate: Annotated[int, BeforeValidator(parse_rate)] = Field(2_000_000, ge=1000)
+    rate: Annotated[int, BeforeValidator(parse_rate)] = Field(2_000_000, ge=LEAST_RATE)
     every: Duration = Field(60.0, ge=0.1)
     leave_out: Annotated[list[TopicName], BeforeValidator(as_list)] = []
     mask_fields: dict[TopicName, Names] = {}
@@ -40,12 +42,7 @@ class FleetSettings(Settings):
     ] = []
 
     @property
-    def has_secrets(self) -> bool:
-        """Whether an upload without these settings would give something away."""
-        return bool(
-            self.leave_out
-            or self.mask_fields
-            or self.mask_keys
-            or self.pseudonymise
-            or self.encrypt_to
-        )
+    def private(self) -> list[str]:
+        """The keys that are set, and without which an upload would give something away."""
+        keys = ("leave_out", "mask_fields", "mask_keys", "pseudonymise", "encrypt_to")
+        return [key for key in keys if getattr(self, key)]

@@ -28,8 +28,13 @@ _PATIENCE = {
     "tcp_user_timeout": "60000",
 }
 _MIGRATING = 0x6D656D6C  # an advisory lock's key
+_BAD_URL = "the fleet's URL should be like postgresql://user@host/database"
 
 Json = dict[str, Any]
+
+
+class Denied(MemoryLayerError):
+    """The role lacks a privilege."""
 
 
 def _storable(value: Any) -> Any:
@@ -58,6 +63,8 @@ class Database:
     """It connects when first used, and again after an error. No message has the password."""
 
     def __init__(self, url: str) -> None:
+        if not url.strip():
+            raise MemoryLayerError(_BAD_URL)
         self._url = url
         self._connection: psycopg.Connection[Json] | None = None
 
@@ -75,9 +82,7 @@ class Database:
         try:
             given = psycopg.conninfo.conninfo_to_dict(self._url)
         except psycopg.Error:  # its message would quote the URL
-            raise MemoryLayerError(
-                "the fleet's URL should be like postgresql://user@host/database"
-            ) from None
+            raise MemoryLayerError(_BAD_URL) from None
         settings: Any = _PATIENCE | {"application_name": "memory_layer"} | given
         connection = psycopg.connect(
             **settings, row_factory=dict_row, autocommit=True, prepare_threshold=None
@@ -96,7 +101,12 @@ class Database:
             cause = str(error).split("\n")[0]
             if self._url.count("@") > 1:  # part of the password may have been taken for the host
                 cause = "an @ in a password must be written %40"
-            raise MemoryLayerError(f"the fleet's database {self}: {mask_secrets(cause)}") from None
+            text = f"the fleet's database {self}: {mask_secrets(cause)}"
+            if isinstance(error, psycopg.errors.InsufficientPrivilege):
+                raise Denied(
+                    f"{text}; its owner allows it with `memory-layer fleet grant`"
+                ) from None
+            raise MemoryLayerError(text) from None
 
     def rows(self, query: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> list[Json]:
         with self.transaction() as connection:
@@ -187,11 +197,9 @@ class Database:
         ]
         statements += [f"GRANT SELECT ON {'meta' if robot_id else 'meta, cells'} TO {{role}}"]
         for table in (*_ADDED, *_UPDATED):
-            writes = (
-                ", INSERT" + (", UPDATE" if table in _UPDATED else "")
-                if robot_id or (labels and table == "labels")
-                else ""
-            )
+            writes = ", INSERT, UPDATE" if table in _UPDATED else ", INSERT"
+            if not (robot_id or (labels and table == "labels")):
+                writes = ""
             statements += [
                 f"GRANT SELECT{writes} ON {table} TO {{role}}",
                 f"DROP POLICY IF EXISTS {{policy}} ON {table}",

@@ -90,16 +90,19 @@ class Objects:
             self._client = boto3.client("s3", endpoint_url=endpoint or None, config=config)
 
     @contextlib.contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _asking(self, key: str = "") -> Iterator[None]:
         try:
             yield
         except (BotoCoreError, ClientError, ValueError) as error:
-            kind = (
-                Refused
-                if isinstance(error, ClientError) and _code(error) == "AccessDenied"
-                else MemoryLayerError
-            )
-            raise kind(mask_secrets(f"the fleet's store {self._store}: {error}")) from None
+            text = mask_secrets(f"the fleet's store {self._store}: {error}")
+            if isinstance(error, ClientError) and _code(error) == "AccessDenied":
+                hint = f"does the bucket exist, and may these credentials use {key or 'it'}?"
+                raise Refused(f"{text}; {hint}") from None
+            raise MemoryLayerError(text) from None
+
+    def check(self) -> None:
+        with self._asking():
+            self._client.head_bucket(Bucket=self._bucket)
 
     def key(self, robot_id: str, case_id: str, name: str) -> str:
         return f"{self._prefix}{quote(robot_id, safe='').replace('..', '%2E%2E')}/{case_id}/{name}"
@@ -126,7 +129,7 @@ class Objects:
                 "ContentMD5": base64.b64encode(digest).decode(),
             }
 
-        with self._asking():
+        with self._asking(key):
             if not self._has(key, size, checksum):
                 if size <= PART:
                     self._client.put_object(
@@ -170,7 +173,7 @@ class Objects:
         journal.unlink()
 
     def download(self, entry: dict[str, Any], path: Path) -> None:
-        with self._asking(), path.open("wb") as file:
+        with self._asking(entry["key"]), path.open("wb") as file:
             for block in self._client.get_object(Bucket=self._bucket, Key=entry["key"])[
                 "Body"
             ].iter_chunks(1 << 20):

@@ -1,5 +1,6 @@
 """What must not leave the robot, taken out of any JSON that does."""
 
+import contextlib
 import hashlib
 import hmac
 import re
@@ -13,9 +14,12 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import MASK
 from memory_layer.config.fleet import FleetSettings
+from memory_layer.config.setup import Setup
+from memory_layer.timeline.log import LenientReader
 from memory_layer.window.settings import resolve
-from memory_layer.window.signals import Signal, in_order
+from memory_layer.window.signals import topics_of
 
+_MOST_KEYS = 10_000
 _PEOPLE = ("operator", "by")
 _FREE_TEXT = ("note", "notes", "reason", "message", "action", "about", "summary", "goal")
 _OF_SIGNALS = ("signals", "values")
@@ -23,20 +27,40 @@ _OF_A_NAME = ("old", "new", "before", "after", "value")
 _ASSIGNMENT = re.compile(r"([\w.-]+) ?= ?(.*?)(?= [\w.-]+ ?= ?|$)", re.DOTALL)
 
 
-def pseudonym_key(settings: FleetSettings, folder: Path) -> bytes:
+def _pseudonym_key(settings: FleetSettings, folder: Path) -> bytes:
     """A file that the fleet shares gives one person one pseudonym on every robot."""
     path = settings.pseudonym_key or folder / "pseudonym.key"
-    if not settings.pseudonym_key and not path.exists():
+    if not path.exists():
+        if settings.pseudonym_key:
+            raise MemoryLayerError(f"fleet.pseudonym_key: there is no file {path}")
+        files.make_folder(folder)
         files.replace(path, secrets.token_hex(32).encode(), durable=True)
     if len(key := path.read_bytes().strip()) < 16:
         raise MemoryLayerError(f"{path} is too short for a key: it needs 16 characters or more")
     return key
 
 
+def key_fits(name: str, rule: str) -> bool:
+    return any(fnmatchcase(part.lower(), rule.lower()) for part in (name, *re.split("[. ]", name)))
+
+
+def privacy_of(setup: Setup) -> "Privacy":
+    """It knows each signal that the nodes have ever had, whatever this configuration lists."""
+    settings = setup.config.fleet
+    key = _pseudonym_key(settings, setup.data_dir.sync) if settings.pseudonymise else None
+    privacy = Privacy(settings, setup.namespace, key)
+    privacy.hide_signals(topics_of(setup.signals))
+    with contextlib.closing(LenientReader(setup.data_dir.log)) as log:
+        privacy.hide_signals(log.running().get("signals", {}))
+    return privacy
+
+
 class Privacy:
     def __init__(self, settings: FleetSettings, namespace: str, key: bytes | None) -> None:
         self.settings = settings
+        self.keys_seen: set[str] = set()  # of those that `mask_keys` applies to
         self._namespace = namespace
+        self._namespaces = {namespace}
         self._key = key
         self._hidden: set[str] = set()
         self._people: set[str] = set()
@@ -47,23 +71,26 @@ class Privacy:
         settings = self.settings
         return bool(settings.leave_out or settings.mask_fields or settings.mask_keys or self._key)
 
+    def resolve(self, rule: str) -> str:
+        return resolve(rule, self._namespace)
+
+    def know_namespace(self, namespace: str) -> None:
+        """A case may be from when the robot had another."""
+        self._namespaces.add(namespace)
+
+    def topic_fits(self, topic: str, rule: str) -> bool:
+        return any(fnmatchcase(topic, resolve(rule, each)) for each in self._namespaces)
+
     def leaves_out(self, topic: str) -> bool:
-        return any(
-            fnmatchcase(topic, resolve(name, self._namespace)) for name in self.settings.leave_out
-        )
+        return any(self.topic_fits(topic, rule) for rule in self.settings.leave_out)
 
     def masked_fields(self, topic: str) -> list[str]:
-        return [
-            field
-            for name, own in self.settings.mask_fields.items()
-            if fnmatchcase(topic, resolve(name, self._namespace))
-            for field in own
-        ]
+        rules = self.settings.mask_fields
+        return [field for rule in rules if self.topic_fits(topic, rule) for field in rules[rule]]
 
-    def hide_signals(self, signals: Mapping[str, Signal]) -> None:
+    def hide_signals(self, sources: Mapping[str, Iterable[str]]) -> None:
         """Events carry signals' values. Those of a topic with anything hidden are hidden too."""
-        for name in signals:
-            topics = filter(None, (signals[each].topic for each in in_order(signals, [name])))
+        for name, topics in sources.items():
             if any(self.leaves_out(topic) or self.masked_fields(topic) for topic in topics):
                 self._hidden.add(name)
 
@@ -84,12 +111,7 @@ class Privacy:
         return "person-" + "".join(chr(ord("g") + byte % 20) for byte in digest.digest()[:8])
 
     def is_masked(self, name: object) -> bool:
-        parts = [str(name), *re.split("[. ]", str(name))]
-        return any(
-            fnmatchcase(part.lower(), pattern.lower())
-            for pattern in self.settings.mask_keys
-            for part in parts
-        )
+        return any(key_fits(str(name), rule) for rule in self.settings.mask_keys)
 
     def hides_signal(self, name: str) -> bool:
         return name in self._hidden
@@ -125,8 +147,11 @@ class Privacy:
         about_a_secret = own and self.is_masked(value.get("name"))
         found = {}
         for name, item in value.items():
-            if key in _OF_SIGNALS and name in self._hidden:
+            is_definition = isinstance(item, dict) and {"topic", "of"} <= item.keys()
+            if key in _OF_SIGNALS and name in self._hidden and not is_definition:
                 continue
+            if own and len(self.keys_seen) < _MOST_KEYS:
+                self.keys_seen.add(str(name))
             masked = (own and self.is_masked(name)) or (about_a_secret and name in _OF_A_NAME)
             found[name] = MASK if masked and item is not None else self.scrub(item, name, own=own)
         if (

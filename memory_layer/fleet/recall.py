@@ -27,7 +27,7 @@ WITH chosen AS (
         sum((body->>'count')::int) DESC
     LIMIT 100
 )
-SELECT id, body - 'episodes' AS body, value AS eras FROM lessons JOIN chosen USING (id)
+SELECT body - 'episodes' AS body, value AS eras FROM lessons JOIN chosen USING (id)
 LEFT JOIN cursors ON cursors.robot_id = lessons.robot_id AND name = 'eras'
 WHERE body->>'tier' IN ('short_term', 'long_term')
 """
@@ -63,7 +63,8 @@ def recall_across(
     for row in database.rows(
         _CANDIDATES, given | {"keyed": any(given.values()), "terms": terms_of(text)}
     ):
-        by_id.setdefault(row["id"], []).append(row)
+        # Not the row's id: text that PostgreSQL can't hold was changed after that was made.
+        by_id.setdefault(Lesson.model_validate(row["body"]).id, []).append(row)
     with contextlib.closing(Store.reading(None)) as store:
         for rows in by_id.values():
             Shelf(store).save(_merged(rows))

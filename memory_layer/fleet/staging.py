@@ -18,14 +18,18 @@ from memory_layer.review.recording import Recording
 from memory_layer.scan.bag import Bag
 from memory_layer.scan.msg_folders import MsgFolders
 from memory_layer.window.message_types import parse_types, structure
+from memory_layer.window.signals import topics_of
 from memory_layer.window.topic import Topic
 
 ENCRYPTED = ".age"
 
 
 def _blank(value: Any) -> Any:
+    """A real number becomes NaN, so that nobody takes it for a reading."""
     if isinstance(value, np.ndarray):
-        return np.zeros_like(value)
+        return np.full_like(value, np.nan if value.dtype.kind == "f" else 0)
+    if isinstance(value, float):
+        return np.nan
     if isinstance(value, list):
         return list(map(_blank, value))
     if hasattr(value, "__msgtype__"):
@@ -73,7 +77,8 @@ def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
 
 def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     case, bag = recording.manifest, Bag(recording.folder, MsgFolders())
-    privacy.hide_signals(recording.configured)
+    privacy.know_namespace(recording.namespace)
+    privacy.hide_signals(topics_of(recording.configured))
     privacy.know_people(case.takeovers)
     for _ in bag.messages(any_order=True):  # to know its topics
         pass
@@ -107,7 +112,7 @@ def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
         if report.name not in places
     ]
     manifest["warnings"] += [
-        f"fields of {name} were zeroed before upload"
+        f"fields of {name} were masked before upload"
         for name in changes
         if name != case.events_topic
     ]
@@ -158,6 +163,8 @@ def decrypt(path: Path) -> None:
         raise MemoryLayerError(
             "this case is encrypted: set MEMORY_LAYER_IDENTITY to your age key file"
         )
+    if not Path(given).expanduser().is_file():
+        raise MemoryLayerError(f"MEMORY_LAYER_IDENTITY: there is no file {given}")
     identities = []
     for line in Path(given).expanduser().read_text(errors="replace").split():
         with contextlib.suppress(pyrage.IdentityError):

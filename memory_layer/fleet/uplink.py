@@ -7,7 +7,7 @@ from memory_layer.base import files
 from memory_layer.config.setup import Setup
 from memory_layer.fleet.database import Database, Json
 from memory_layer.fleet.objects import Throttle
-from memory_layer.fleet.privacy import Privacy, pseudonym_key
+from memory_layer.fleet.privacy import privacy_of
 
 _LARGER = (
     "(robot_id, version, task, phase)"
@@ -26,9 +26,7 @@ class Uplink:
         self.fleet = database.settings()
         self.throttle = Throttle(settings.rate)
         files.make_folder(self.data_dir.uploaded)
-        key = pseudonym_key(settings, self.data_dir.sync) if settings.pseudonymise else None
-        self.privacy = Privacy(settings, setup.namespace, key)
-        self.privacy.hide_signals(setup.signals)
+        self.privacy = privacy_of(setup)
 
     def insert(self, table: str, rows: Sequence[Json], on_conflict: str = "DO NOTHING") -> None:
         self.throttle.spend(self.database.insert(table, rows, on_conflict))

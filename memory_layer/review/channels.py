@@ -99,22 +99,23 @@ def _channel(name: str, signal: Signal, source: Signal, tape: Tape, *, configure
     return Channel(signal, source.topic or "", quantity, is_command, configured)
 
 
-def _obvious(topic: Topic) -> Iterator[tuple[str, Signal]]:
+def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal]]:
     paths = _VENDOR_FIELDS.get(topic.type.rpartition("/")[2].rstrip("_"), ())
     with contextlib.suppress(SignalError):
         fields = structure(topic.type, topic.definition, topic.definition_encoding)
         for path in paths or list(_numeric_fields(fields))[:_MOST_FIELDS]:
-            name = topic.name if path == "data" else f"{topic.name}.{path}"
+            name = called if path == "data" else f"{called}.{path}"
             signal = Signal(field=path, topic="any").model_copy(update={"topic": topic.name})
             yield name, signal
             if _quantity(signal, topic) == "orientation":
                 yield (
-                    f"{topic.name}.tilt",
+                    f"{called}.tilt",
                     signal.model_copy(update={"kind": "tilt", "order": "wxyz"}),
                 )
 
 
-def channels_of(tape: Tape, configured: Mapping[str, Signal]) -> dict[str, Channel]:
+def channels_of(tape: Tape, configured: Mapping[str, Signal], namespace: str) -> dict[str, Channel]:
+    """Their names leave out the namespace, so that they are the same on every robot."""
     found = {
         name: _channel(
             name, signal, configured[in_order(configured, [name])[0]], tape, configured=True
@@ -128,7 +129,8 @@ def channels_of(tape: Tape, configured: Mapping[str, Signal]) -> dict[str, Chann
     }
     for topic, batch in tape.tracks.values():
         if batch.entries["size"].mean() < _BULKY:
-            for name, signal in _obvious(topic):
+            short = "/" + topic.name.removeprefix(namespace.rstrip("/") + "/").lstrip("/")
+            for name, signal in _obvious(topic, topic.name if short in tape.tracks else short):
                 if (topic.name, signal.field, signal.kind) not in taken:
                     found[name] = _channel(name, signal, signal, tape, configured=False)
     return found

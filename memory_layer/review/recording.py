@@ -60,9 +60,8 @@ class Recording:
             if same
             else takeover["wall_time"] - trigger.wall_time
         )
-        return start, self.seconds(self.tape.end) if takeover[
-            "duration"
-        ] is None else start + takeover["duration"]
+        length = takeover["duration"]
+        return start, self.seconds(self.tape.end) if length is None else start + length
 
     def is_within(self, event: Event) -> bool:
         """Whether it is of the window, and not of its task's earlier life."""
@@ -138,6 +137,10 @@ class Recording:
         """The trigger and its causes, the earliest first."""
         return chain_of(self.manifest.trigger, {event.id: event for event in self.events})
 
+    @property
+    def namespace(self) -> str:
+        return str((self.manifest.provenance.get("configuration") or {}).get("namespace", "/"))
+
     @functools.cached_property
     def configured(self) -> dict[str, Signal]:
         configuration = self.manifest.provenance.get("configuration") or {}
@@ -145,7 +148,7 @@ class Recording:
         for name, given in configuration.get("signals", {}).items():
             try:
                 if signal := TypeAdapter[Any](Signal | None).validate_python(given):
-                    signals[name] = signal.resolved(configuration.get("namespace", "/"))
+                    signals[name] = signal.resolved(self.namespace)
             except ValidationError:
                 self.problems.append(f"the settings of the signal {name} can't be read")
         while broken := {at[0] for at, _ in broken_links(signals)}:
@@ -154,7 +157,7 @@ class Recording:
 
     @functools.cached_property
     def channels(self) -> dict[str, Channel]:
-        return channels_of(self.tape, self.configured)
+        return channels_of(self.tape, self.configured, self.namespace)
 
     def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
         """Those that mean what they did on the robot, so that the opening's state is theirs."""

@@ -26,6 +26,7 @@ from memory_layer.timeline.query import Query
 METADATA = {"memory_layer_format": "1"}
 _TEXTS = ("episode_id", "task", "outcome", "verdict", "robot_id", "version", "work_order")
 _ABOUT = pa.schema([*((name, pa.string()) for name in _TEXTS), ("reward", pa.float64())])
+_TICKS = pa.schema([*_ABOUT, ("t", pa.float64()), ("time", pa.float64()), ("phase", pa.string())])
 _EPISODES = pa.schema(
     [
         *_ABOUT,
@@ -73,7 +74,7 @@ class _Parts:
         pq.write_table(pa.table(fixed | own), self._paths[-1])
 
     def join(self, path: Path) -> int:
-        schema = pa.unify_schemas([_ABOUT, *map(pq.read_schema, self._paths)]).with_metadata(
+        schema = pa.unify_schemas([_TICKS, *map(pq.read_schema, self._paths)]).with_metadata(
             METADATA
         )
         count = 0
@@ -110,6 +111,7 @@ class TrainingSet:
             (e.robot_id, e.episode_id): e for e in archive.episodes(Query(robot=query.robot), 0)
         }
         self._chosen = {(e.robot_id, e.episode_id): e for e in archive.episodes(query, 0)}
+        self.left_out = self.unread = 0  # cases; some may only lack the signals asked for
         self._covered: dict[tuple[str, str], int] = {}  # the last tick of each episode and takeover
         rows = [
             row
@@ -196,9 +198,13 @@ class TrainingSet:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as scratch:
             parts = {name: _Parts(Path(scratch, name)) for name in ("steps", "takeovers")}
             for row in self.cases:
+                recording = None
                 try:
-                    self._read(Recording(self._archive.folder(row["case_id"])), *parts.values())
+                    recording = Recording(self._archive.folder(row["case_id"]))
+                    self._read(recording, *parts.values())
                 except MemoryLayerError as error:
+                    self.left_out += 1
+                    self.unread += recording is None
                     warn(f"{row['case_id']} is left out: {error}")
                 advance(1)
             counts = {name: own.join(folder / f"{name}.parquet") for name, own in parts.items()}

@@ -16,6 +16,7 @@ from memory_layer.tasks.state import Task
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import Log
 from memory_layer.window.clock import Moment
+from memory_layer.window.signals import topics_of
 
 _ADVICE = 3
 
@@ -24,12 +25,17 @@ class NodeAnnex:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
 
-    def running(self) -> dict[str, Any]:
+    def running(self, before: dict[str, Any]) -> dict[str, Any]:
         setup = self._setup
+        signals = dict(before.get("signals", {}))  # old events may still hold their values
+        for name, topics in topics_of(setup.signals).items():
+            signals[name] = sorted({*signals.get(name, ()), *topics})
         return {
             "robot_id": setup.robot_id,
             "tables": setup.effective()["tasks"],
-            "private": setup.config.fleet.has_secrets,
+            "namespace": setup.namespace,
+            "signals": signals,
+            "private": setup.config.fleet.private,
         }
 
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]:

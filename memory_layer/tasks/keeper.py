@@ -36,7 +36,7 @@ class Served:
 class Annex(Protocol):
     """What the keeper serves, and the packages above it own."""
 
-    def running(self) -> dict[str, Any]:
+    def running(self, before: dict[str, Any]) -> dict[str, Any]:
         """What the log should know of the setup, for programs that come without one."""
 
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]: ...
@@ -80,7 +80,8 @@ class Keeper:
     def log(self) -> Log:
         if self._opened is None:
             self._opened = Log(self._path, self._senses.version)
-            self._opened.note_running(self._annex.running() | {"version": self._senses.version})
+            running = self._annex.running(self._opened.running())
+            self._opened.note_running(running | {"version": self._senses.version})
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))

@@ -108,7 +108,7 @@ class LogReader:
         return row[0] if row else None
 
     def running(self) -> dict[str, Any]:
-        """The robot's id, version and tables as the nodes last ran with them. Empty if never."""
+        """The robot's id, version, tables and so on, as the nodes last ran. Empty if never."""
         row = self._first("SELECT value FROM meta WHERE key = 'running'")
         return json.loads(row[0]) if row else {}
 

@@ -96,6 +96,16 @@ def in_order(signals: Mapping[str, Signal], wanted: Iterable[str]) -> list[str]:
     return list(order)
 
 
+def topics_of(signals: Mapping[str, Signal]) -> dict[str, list[str]]:
+    """Those that each signal comes from, in the end."""
+    return {
+        name: sorted(
+            {topic for each in in_order(signals, [name]) if (topic := signals[each].topic)}
+        )
+        for name in signals
+    }
+
+
 def has_memory(signals: Mapping[str, Signal], condition: Condition) -> bool:
     """Whether its value now may depend on samples of long ago."""
     return any(

@@ -135,14 +135,14 @@ def work(scene, operator="ana"):
 def test_many_robots_at_once_and_twice_make_no_duplicates_and_every_verb_answers(fleet, tmp_path):
     scenes = [work(robot(tmp_path, f"r{n}", f"v{1 + (n == 2)}")) for n in range(3)]
     cli("label", scenes[0].cases()[1], "--cause", "actuator")
-    twin = Scene(tmp_path / "twin")
+    twin = Scene(tmp_path / "twin", robot_id="r0")
     shutil.copytree(
         scenes[0].data_dir.path,
         twin.data_dir.path,
         dirs_exist_ok=True,
         ignore=shutil.ignore_patterns("ring", "log.db*"),
     )
-    running = [*map(fleet.spawn, scenes), fleet.spawn(twin, "--robot-id", "r0")]
+    running = list(map(fleet.spawn, [*scenes, twin]))
     said = [process.communicate()[1] for process in running]
     assert [process.returncode for process in running] == [0] * 4, said
     assert [line.split()[-1] for line in said[1].splitlines()] == [
@@ -160,6 +160,8 @@ def test_many_robots_at_once_and_twice_make_no_duplicates_and_every_verb_answers
         "v2": (1, 2),
     }
     assert [each["count"] for each in fleet.ask("takeovers")] == [3]
+    for verb in (["cases"], ["events"], ["episodes"], ["takeovers", "--each"]):
+        assert cli(*verb, "--fleet", fleet.url).stdout.startswith("ROBOT")
     lesson = fleet.ask("recall", "--task", "pick", "--code", "slip")[0]
     assert lesson["robots"] == 3
     assert '"retry" works' in lesson["text"]
@@ -324,6 +326,14 @@ def test_damage_on_the_way_or_in_the_store_is_caught(fleet, tmp_path):
         "fails its checksum"
         in cli("show", key.split("/")[-2], "--fleet", fleet.url, check=False).stderr
     )
+    export = ("export", "-o", tmp_path / "training", "--fleet", fleet.url)
+    damaged = key.split("/")[-2]
+    fleet.postgres.run(f"DELETE FROM cases WHERE case_id = '{damaged}'", fleet.name)
+    assert cli_json(*fleet.command(scene))["cases"] == 1
+    assert fleet.ask("show", damaged)["case_id"] == damaged
+    shutil.rmtree(DataDir.find().path / "fleet")
+    fleet.act_as("nobody")
+    assert "cases are left out" in cli(*export, check=False).stderr
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
         f"{fleet.s3.endpoint}/healthz"
     ) as health:
@@ -388,7 +398,16 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
         "did you mean latitude"
         in cli(*fleet.command(scene, "--config", config), check=False).stderr
     )
-    assert fleet.objects() == {}
+    for right, wrong in (("/camera*", "/camra*"), ("customer", "custmer")):
+        config.write_text(PRIVATE.replace(right, wrong))
+        said = cli(*fleet.command(scene, "--config", config), check=False).stderr
+        assert f"did you mean {right.strip('*')}" in said
+    config.write_text("fleet: {pseudonymise: true}")
+    assert "leave_out" in cli(*fleet.command(scene, "--config", config), check=False).stderr
+    config.write_text(PRIVATE)
+    found = cli_json(*fleet.command(scene, "--config", config, "--dry-run"))
+    assert [rule["hides"] for rule in found["rules"]] == [["/camera/text"], ["/gps"], ["customer"]]
+    assert (found["topics"], fleet.objects()) == (["/x"], {})
     config.write_text(PRIVATE)
     cli(*fleet.command(scene, "--config", config))
     tables = ("cases", "case_details", "labels", "events", "episodes", "takeovers", "lessons")
@@ -417,6 +436,44 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
     (held,) = fleet.ask("takeovers", "--each")
     assert f"{held['operator']} set it straight" in held["corrections"][0]["note"]
     assert fleet.ask("show", scene.cases()[-1].name)["verdict"]["caveats"] == []
+
+
+def test_privacy_holds_in_a_namespace_and_with_a_file_that_lists_no_signals(fleet, tmp_path):
+    class Namespaced(Scene):
+        namespace = "/b"
+
+    signals = "{where: {topic: gps, field: latitude}, height: {topic: gps, field: altitude}}"
+    scene = Namespaced(tmp_path, f"signals: {signals}\ndetectors: {{far: where > 40}}", TABLE)
+    scene.stream("/b/gps", FIX, lambda _: pack(blank(FIX, latitude=48.1375, altitude=520.0)))
+    scene.stream("/b/x", FLOAT, number)
+    scene.wait(1)
+    case = scene.last_case()
+    (config := tmp_path / "c.yaml").write_text("fleet: {mask_fields: {gps: latitude}}")
+
+    def has_leaked():
+        return "48.13" in repr(fleet.postgres.run("SELECT * FROM events", fleet.name))
+
+    cli(*fleet.command(scene))
+    assert has_leaked()
+    for table in ("cases", "events", "episodes", "takeovers", "lessons", "cursors"):
+        fleet.postgres.run(f"DELETE FROM {table}", fleet.name)
+    cli(*fleet.command(scene, "--config", config))
+    assert (has_leaked(), fleet.count("events")) == (False, len(scene.events()))
+    columns = fleet.ask("export", case.name, "-o", tmp_path / "x.csv")["columns"]
+    assert {"height", "/x"} <= set(columns)
+    assert "where" not in columns
+
+
+def test_a_mistake_in_the_setup_is_named(fleet, tmp_path):
+    scene = work(robot(tmp_path, "r-a"))
+    fleet.postgres.run("CREATE ROLE newcomer LOGIN PASSWORD 'newcomer-secret'")
+    sync = fleet.command(scene, url=fleet.postgres.url(fleet.name, "newcomer"))
+    assert "fleet grant" in cli(*sync, check=False).stderr
+    cli("fleet", "grant", "newcomer", "--robot", "r_a", "--fleet", fleet.url)
+    assert "--robot r-a" in cli(*sync, check=False).stderr
+    assert "should be like" in cli("cases", "--fleet", "", check=False).stderr
+    assert not cli("fleet", "init", "--fleet", fleet.url).stderr
+    assert "404" in cli("fleet", "init", "--fleet", fleet.url, "--store", "s3://none").stderr
 
 
 def test_only_the_private_key_opens_an_encrypted_case(fleet, tmp_path, monkeypatch):
@@ -533,7 +590,7 @@ def test_the_manual_sets_up_a_fleet(fleet, tmp_path, monkeypatch):
     monkeypatch.setenv("FLEET", f"postgresql://owner@127.0.0.1:{fleet.postgres.port}/manual")
     for statement in ("CREATE DATABASE manual", "CREATE ROLE g1_07 LOGIN", "CREATE ROLE ana LOGIN"):
         fleet.postgres.run(statement)
-    shutil.copytree(work(robot(tmp_path)).data_dir.path, DataDir.find().path)
+    shutil.copytree(work(robot(tmp_path)).data_dir.path, DataDir.find().path, symlinks=True)
     shell = Shell(tmp_path)
     printed = [
         shell.type(line.replace("http://localhost:8333", fleet.s3.endpoint))

@@ -57,7 +57,7 @@ class Truths:
 class Tasks:
     """The log's writer."""
 
-    config, now = Config(), START
+    config, now, namespace = Config(), START, "/"
 
     def __init__(self, path, *tables, robot_id="robot"):
         self.robot_id = robot_id
@@ -79,7 +79,8 @@ class Tasks:
         self.keeper.serve(self.now)
 
     def _annex(self):
-        return NodeAnnex(Setup(self.config, DataDir(self.path.parent), self.robot_id, self._tables))
+        data_dir = DataDir(self.path.parent)
+        return NodeAnnex(Setup(self.config, data_dir, self.robot_id, self._tables, self.namespace))
 
     def text(self, op, **arguments):
         return json.dumps({"id": f"c{next(self._ids)}", "op": op, **arguments}).encode()

@@ -36,7 +36,7 @@ class Scene(Bench):
 
     def restart_recorder(self):
         config, ring = self.config, Ring(self.data_dir.ring)
-        setup = Setup(config, self.data_dir, self.robot_id, self._tables)
+        setup = Setup(config, self.data_dir, self.robot_id, self._tables, self.namespace)
         self.detectors = setup.watch(ring)
 
         def provenance(_):

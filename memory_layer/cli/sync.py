@@ -1,0 +1,138 @@
+"""The verb that sends a robot's memory to the fleet."""
+
+import contextlib
+import dataclasses
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cli import common
+from memory_layer.cli.common import Place, say
+from memory_layer.config.fleet import LEAST_RATE, parse_rate
+from memory_layer.config.setup import Setup, check_namespace, load_setup
+from memory_layer.fleet.preview import preview
+from memory_layer.fleet.privacy import privacy_of
+from memory_layer.timeline.log import LenientReader
+
+if TYPE_CHECKING:
+    from memory_layer.fleet.uplink import Uplink
+
+_KINDS = ("cases", "events", "episodes", "takeovers", "labels", "lessons")
+
+
+def _rate(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+    try:
+        rate = None if given is None else parse_rate(given)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    if rate is not None and rate < LEAST_RATE:
+        raise click.BadParameter(f"that is {rate} bytes a second: give 1kB or more, such as 2MB")
+    return rate
+
+
+def _setup(place: Place, config: str, rate: int | None) -> Setup:
+    """The robot's id and namespace are those that its nodes last ran with."""
+    setup = load_setup(config=config, data_dir=place.given, namespace=place.namespace)
+    with contextlib.closing(LenientReader(setup.data_dir.require().log)) as log:
+        running = log.running()
+    settings = setup.config.fleet
+    if lacking := [key for key in running.get("private", ()) if key not in settings.private]:
+        raise MemoryLayerError(
+            f"the nodes last ran with fleet.{lacking[0]}, which keeps something private: "
+            "give a --config that has it"
+        )
+    settings = settings.model_copy(update={"rate": rate or settings.rate})
+    return dataclasses.replace(
+        setup,
+        robot_id=running.get("robot_id", setup.robot_id),
+        namespace=check_namespace(running.get("namespace", setup.namespace)),
+        config=setup.config.model_copy(update={"fleet": settings}),
+    )
+
+
+def _check_rules(setup: Setup, *, show: bool, as_json: bool, force: bool) -> None:
+    """What has been sent can't be unsent, so a rule that looks misspelt stops everything."""
+    effects, plain = preview(privacy_of(setup), setup.data_dir)
+    if show and as_json:
+        common.print_json({"rules": list(map(dataclasses.asdict, effects)), "topics": plain})
+    elif show:
+        rows = [(each.key, each.rule, ", ".join(each.hides) or "nothing") for each in effects]
+        common.print_table(("KEY", "RULE", "HIDES"), rows, empty="no rule hides a topic or a key")
+        say(f"topics that are sent as they are: {', '.join(plain) or 'none'}")
+    for each in effects:
+        idle = f"{each.rule} in fleet.{each.key} hides nothing in the newest cases and events"
+        if each.meant and not force:
+            raise MemoryLayerError(f"{idle}; did you mean {each.meant}? If not, give --force")
+        if not each.hides and not show:
+            common.warn(idle)
+
+
+def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
+    said: list[str] = []
+    while True:
+        try:
+            problems = one_pass().problems
+        except (MemoryLayerError, OSError, sqlite3.Error) as error:
+            problems = [str(error)]
+        if problems != said:
+            for problem in problems:
+                common.warn(f"{problem}; it will be tried again")
+        said = problems
+        time.sleep(every)
+
+
+@click.command()
+@click.option("--fleet", "url", metavar="URL", help="Default: the configuration's fleet.url.")
+@click.option("--config", default="", metavar="FILE", help="For its `fleet` section.")
+@click.option(
+    "--rate", metavar="SIZE", callback=_rate, help="The most to send in a second. Default: 2MB."
+)
+@click.option(
+    "--follow", "-f", is_flag=True, help="Keep going, as a service, and outlast any outage."
+)
+@click.option("--dry-run", is_flag=True, help="Send nothing: show what the privacy rules hide.")
+@click.option("--force", is_flag=True, help="Send, though a privacy rule looks misspelt.")
+@common.json_option
+@common.place_options
+def sync(
+    place: Place,
+    url: str | None,
+    config: str,
+    rate: int | None,
+    follow: bool,
+    dry_run: bool,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Send case files to the fleet's store, and the index to its database."""
+    os.umask(0o077)
+    os.nice(19)
+    setup = _setup(place, config, rate)
+    if dry_run or setup.config.fleet.private:
+        _check_rules(setup, show=dry_run, as_json=as_json, force=force)
+    if dry_run:
+        return
+    if not (url := url or setup.config.fleet.url):
+        raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
+    common.need_fleet()
+    from memory_layer.fleet.database import Database
+    from memory_layer.fleet.sync import sync_once
+
+    database = Database(url)
+    common.stop_cleanly()
+    setup.data_dir.create()
+    with setup.data_dir.lock("sync"):
+        if follow:
+            _follow(lambda: sync_once(setup, database, common.tell), setup.config.fleet.every)
+        done = sync_once(setup, database, common.tell)
+    if as_json:
+        common.print_json({kind: done.sent[kind] for kind in _KINDS})
+    else:
+        say("sent " + ", ".join(f"{done.sent[kind]} {kind}" for kind in _KINDS))
+    if done.problems:
+        raise MemoryLayerError("\n".join(done.problems))

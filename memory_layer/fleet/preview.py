@@ -1,0 +1,61 @@
+"""What each privacy rule would hide, judging by the robot's newest cases and events."""
+
+import contextlib
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases.manifest import read_manifest
+from memory_layer.fleet.privacy import Privacy, key_fits
+from memory_layer.review.archive import Archive
+from memory_layer.timeline.log import LogReader
+from memory_layer.timeline.query import Query
+
+_CASES, _EVENTS = 20, 2000
+_MISSPELT = 0.9  # how alike a rule and a name must be, for the rule to look like a slip
+
+
+@dataclass(frozen=True)
+class Effect:
+    key: str  # of the configuration
+    rule: str
+    hides: list[str]
+    meant: str | None  # if it hides nothing, and all but matches this
+
+
+def _effect(key: str, rule: str, pattern: str, hidden: list[str], shown: set[str]) -> Effect:
+    stem = pattern.rstrip("*").lower()
+
+    def likeness(name: str) -> float:
+        starts = [name[: len(stem) + extra] for extra in (-1, 0, 1) if pattern.endswith("*")]
+        return max(difflib.SequenceMatcher(None, stem, s.lower()).ratio() for s in (name, *starts))
+
+    close = [] if hidden else [name for name in sorted(shown) if likeness(name) >= _MISSPELT]
+    return Effect(key, rule, sorted(hidden), next(iter(close), None))
+
+
+def preview(privacy: Privacy, data_dir: DataDir) -> tuple[list[Effect], list[str]]:
+    """With the topics that are sent as they are."""
+    topics: set[str] = set()
+    for row in Archive(data_dir, lambda _: None).cases(Query(), _CASES):
+        with contextlib.suppress(MemoryLayerError):
+            case = read_manifest(Path(row["path"]))
+            topics |= {topic.name for topic in case.topics}
+            privacy.scrub(case.model_dump(mode="json"))
+    with contextlib.closing(LogReader(data_dir.log)) as log:
+        for event in log.latest(_EVENTS):
+            privacy.scrub(event.model_dump(mode="json"))
+    plain = {t for t in topics if not (privacy.leaves_out(t) or privacy.masked_fields(t))}
+    settings = privacy.settings
+    effects = []
+    for key, rules in (("leave_out", settings.leave_out), ("mask_fields", settings.mask_fields)):
+        for rule in rules:
+            hidden = [topic for topic in topics if privacy.topic_fits(topic, rule)]
+            effects.append(_effect(key, rule, privacy.resolve(rule), hidden, plain))
+    unmasked = {name for name in privacy.keys_seen if not privacy.is_masked(name)}
+    for rule in settings.mask_keys:
+        hidden = [name for name in privacy.keys_seen if key_fits(name, rule)]
+        effects.append(_effect("mask_keys", rule, rule, hidden, unmasked))
+    return effects, sorted(plain)
