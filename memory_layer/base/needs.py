@@ -16,12 +16,15 @@ _LIBRARIES = {
 }
 
 
-def need_libraries() -> None:
+def need_libraries(*, versions: bool = True) -> None:
+    """Checking `versions` takes an import, which `--help` can't spare the time for."""
     pip = f"{sys.executable} -m pip install"
     if missing := [name for module, name in _LIBRARIES.items() if find_spec(module) is None]:
         raise MemoryLayerError(
             f"memory_layer needs more Python packages: run `{pip} {' '.join(missing)}`"
         )
+    if not versions:
+        return
     import pydantic
 
     if tuple(map(int, str(pydantic.VERSION).split(".")[:2])) < (2, 7):

@@ -1,5 +1,6 @@
 """`case.json`: all that a case says about itself. Times are seconds of ROS time, as in the bag."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -154,3 +155,10 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest.model_validate(found)
     except ValidationError as error:
         raise MemoryLayerError(f"{path} is damaged: {describe(error)}") from None
+
+
+def check_id(case_id: str) -> str:
+    """An id from outside becomes a folder's name."""
+    if not re.fullmatch(r"\w[\w.-]{0,199}", case_id, re.ASCII):
+        raise MemoryLayerError(f"{case_id!r} is not a case's id")
+    return case_id

@@ -15,7 +15,7 @@ def main(arguments: list[str] | None = None, name: str = "memory-layer") -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        need_libraries()
+        need_libraries(versions=False)
         from memory_layer.cli.verbs import run_verb
 
         status = run_verb(sys.argv[1:] if arguments is None else arguments, name)

@@ -7,6 +7,7 @@ import click
 
 from memory_layer import __version__
 from memory_layer.base.errors import choices
+from memory_layer.base.needs import need_libraries
 
 # The summaries are here, so that `--help` imports no verb.
 _GROUPS = {
@@ -39,8 +40,8 @@ _GROUPS = {
     "Find the cause": {
         "show": ("show", "Show a case and the verdict on it."),
         "report": ("report", "Write an HTML report on a case, or on all buckets."),
-        "similar": ("cases", "Find cases whose signals look alike."),
-        "label": ("cases", "Label or pin a case."),
+        "similar": ("labels", "Find cases whose signals look alike."),
+        "label": ("labels", "Label or pin a case."),
     },
     "Run it again": {
         "replay": ("replay", "Play a case in Gazebo, or to your own nodes."),
@@ -60,7 +61,7 @@ _GROUPS = {
     },
     "Move data": {
         "scan": ("scan", "Cut cases from existing bags."),
-        "import": ("cases", "Add cases copied from a robot."),
+        "import": ("importing", "Add cases copied from a robot."),
         "export": ("report", "Write a case's signals, or training data."),
         "sync": ("sync", "Send a robot's memory to the fleet."),
         "fleet": ("fleet", "Set up the fleet's database and its roles."),
@@ -83,6 +84,7 @@ class _Verbs(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _MODULES:
             ctx.fail(f"unknown verb {cmd_name!r}; {choices(cmd_name, _MODULES)}")
+        need_libraries()
         module = importlib.import_module(f"memory_layer.cli.{_MODULES[cmd_name]}")
         name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(module, name)

@@ -13,13 +13,12 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.index import Row
 from memory_layer.cases.labels import UNSET, current, empty, merged, winning
-from memory_layer.fleet import staging
+from memory_layer.cases.manifest import check_id
 from memory_layer.fleet.database import Database, Json, label_row
 from memory_layer.fleet.objects import Objects
 from memory_layer.fleet.recall import recall_across
 from memory_layer.lessons.episode import Episode
 from memory_layer.review import buckets
-from memory_layer.review.importing import check_id
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.query import Query
 
@@ -231,6 +230,8 @@ class FleetArchive:
         return Objects(self._settings["store"], self._settings.get("endpoint"))
 
     def folder(self, case: str) -> Path:
+        from memory_layer.fleet import staging  # slow to import, and listings don't need it
+
         case_id, own = self.labels(case)
         if not (target := self._cache / check_id(case_id)).exists():
             files.make_folder(self._cache)

@@ -10,13 +10,14 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import labels
 from memory_layer.cases.index import Row
+from memory_layer.cases.manifest import check_id
 from memory_layer.fleet import staging
 from memory_layer.fleet.database import Json, label_row
 from memory_layer.fleet.objects import Objects, Refused
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.review.archive import Archive
 from memory_layer.review.buckets import bucket_id
-from memory_layer.review.importing import check_id, check_whole
+from memory_layer.review.importing import check_whole
 from memory_layer.tasks.step import digest
 from memory_layer.timeline.query import Query
 

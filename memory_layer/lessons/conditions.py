@@ -33,11 +33,13 @@ def chance(hits: int, count: int, all_hits: int, total: int) -> float:
     def ways(n: int, k: int) -> float:
         return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
-    tail = range(max(hits, count + all_hits - total), min(count, all_hits) + 1)
-    return sum(
-        math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - ways(total, count))
-        for k in tail
-    )
+    found, every = 0.0, ways(total, count)
+    for k in range(max(hits, count + all_hits - total), min(count, all_hits) + 1):
+        term = math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - every)
+        found += term
+        if term < found * 1e-12:  # past the peak, where they only shrink
+            break
+    return found
 
 
 def _chance_of(inside: Mask, failed: Mask) -> float:

@@ -82,22 +82,26 @@ def _by_words(store: Store, situation: Situation) -> list[int]:
         if not place or sum(spread[t] for t in known[: place + 1]) <= _COMMON
     ]
     whole = sum(weights.values())
-    scores: dict[int, tuple[float, bool, float]] = {}
-    for match in dict.fromkeys(
-        (" AND ".join(map(quoted.__getitem__, known)), " OR ".join(map(quoted.__getitem__, rare)))
-    ):
-        for number, own, tier, confidence in execute(
-            "SELECT number, lessons.terms, tier, confidence FROM words"
-            f" CROSS JOIN lessons ON number = words.rowid WHERE words MATCH ?1 AND {ACTIVE}"
-            f" AND (?2 IS NULL OR task = ?2) {_BEST_FIRST} LIMIT {_COMMON}",
-            (match, situation.task),
-        ):
-            share = sum(weights[t] for t in known if spaced[t] in f" {own} ") / whole
-            if share >= _LEAST_SHARE:
-                scores[number] = (round(share, 2), tier == "long_term", confidence)
+    shares = [value for term in known for value in (spaced[term], weights[term] / whole)]
+    share = " + ".join(["(instr(own, ?) > 0) * ?"] * len(known))
+    query = (
+        f"SELECT number, round({share}, 2) AS share, tier = 'long_term', confidence FROM ("
+        " SELECT number, ' ' || lessons.terms || ' ' AS own, tier, confidence"
+        " FROM words CROSS JOIN lessons ON number = words.rowid"
+        f" WHERE words MATCH ? AND {ACTIVE} AND task = coalesce(?, task)"
+        f" {_BEST_FIRST} LIMIT {_COMMON}"
+        f") ORDER BY 2 DESC, 3 DESC, 4 DESC LIMIT {_CANDIDATES}"
+    )
+    scores: dict[int, list[float]] = {}
+    with_all = " AND ".join(quoted[term] for term in known)
+    with_a_rare_one = " OR ".join(quoted[term] for term in rare)
+    for match in dict.fromkeys((with_all, with_a_rare_one)):
+        for number, *score in execute(query, (*shares, match, situation.task)):
+            if score[0] >= _LEAST_SHARE:
+                scores[number] = score
         if len(scores) >= 5:
             break
-    best = max(scores.values(), default=(0,))[0]
+    best = max(scores.values(), default=[0])[0]
     return sorted(
         (n for n in scores if scores[n][0] >= 0.6 * best), key=scores.__getitem__, reverse=True
     )[:_CANDIDATES]

@@ -1,7 +1,6 @@
 """Adding cases that were copied from a robot."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import labels
-from memory_layer.cases.manifest import read_manifest
+from memory_layer.cases.manifest import check_id, read_manifest
 from memory_layer.scan.bag import Bag
 from memory_layer.scan.msg_folders import MsgFolders
 
@@ -21,13 +20,6 @@ def cases_under(path: Path) -> Iterator[Path]:
     parent = path / "cases" if (path / "cases").is_dir() else path
     inner = [parent / name for name in files.names_in(parent) if (parent / name).is_dir()]
     yield from inner if inner and not (path / "case.json").exists() else [path]
-
-
-def check_id(case_id: str) -> str:
-    """An id from outside becomes a folder's name."""
-    if not re.fullmatch(r"\w[\w.-]{0,199}", case_id, re.ASCII):
-        raise MemoryLayerError(f"{case_id!r} is not a case's id")
-    return case_id
 
 
 def check_whole(case: Path) -> None:
