@@ -1,6 +1,5 @@
 """Finding the few lessons that bear on a situation or a question, or none."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +16,7 @@ from memory_layer.lessons.terms import is_cjk, terms_of
 
 _CANDIDATES, _MOST_TERMS, _COMMON = 20, 32, 400
 _LEAST_SHARE = 0.3  # of a question's weight, that a lesson's words must match
+_OF_THE_BEST = 0.6  # and of the share that the best lesson matches
 _FUSION = 60  # the usual constant of reciprocal rank fusion
 _BEST_FIRST = "ORDER BY tier = 'long_term' DESC, confidence DESC"
 
@@ -93,18 +93,21 @@ def _by_words(store: Store, situation: Situation) -> list[int]:
         f") ORDER BY 2 DESC, 3 DESC, 4 DESC LIMIT {_CANDIDATES}"
     )
     scores: dict[int, list[float]] = {}
-    with_all = " AND ".join(quoted[term] for term in known)
-    with_a_rare_one = " OR ".join(quoted[term] for term in rare)
-    for match in dict.fromkeys((with_all, with_a_rare_one)):
+
+    def search(match: str) -> float:
+        """Gives the least share that is worth having, beside the best so far."""
         for number, *score in execute(query, (*shares, match, situation.task)):
-            if score[0] >= _LEAST_SHARE:
-                scores[number] = score
-        if len(scores) >= 5:
-            break
-    best = max(scores.values(), default=[0])[0]
-    return sorted(
-        (n for n in scores if scores[n][0] >= 0.6 * best), key=scores.__getitem__, reverse=True
-    )[:_CANDIDATES]
+            scores[number] = score
+        return max(_LEAST_SHARE, _OF_THE_BEST * max(scores.values(), default=[0])[0])
+
+    least = search(" AND ".join(quoted[term] for term in known))
+    if len(scores) < 5 and len(known) > 1:
+        match = " OR ".join(quoted[term] for term in rare)
+        if known != rare and sum(weights[term] for term in rare) / whole < least:
+            match = f"({match}) AND ({' OR '.join(quoted[term] for term in known[len(rare) :])})"
+        least = search(match)
+    good = (number for number, score in scores.items() if score[0] >= least)
+    return sorted(good, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
 
 
 def recall(
@@ -127,15 +130,14 @@ def recall(
     for ranking in rankings:
         for rank, number in enumerate(ranking):
             fused[number] += 1 / (_FUSION + rank)  # type: ignore[assignment]
-    order = [number for number, _ in fused.most_common()]
-    lessons = Shelf(store).numbered(
-        f"WHERE number IN (SELECT value FROM json_each(?)) AND {ACTIVE}", json.dumps(order)
-    )
     found: list[dict[str, Any]] = []
-    for lesson in (lessons[number] for number in order if number in lessons):
-        if len(found) < limit and not situation.rules_out(lesson):
+    for number, _ in fused.most_common():
+        if len(found) == limit:
+            break
+        for lesson in Shelf(store).select(f"WHERE number = ? AND {ACTIVE}", number):
             view = lesson.view(eras)
-            if (cost := count_tokens(view["text"]) + 1) <= tokens:
+            cost = count_tokens(view["text"]) + 1
+            if cost <= tokens and not situation.rules_out(lesson):
                 tokens -= cost
                 found.append(view)
     return found
