@@ -17,7 +17,7 @@ test-embeddings: $(VENV)/ready-to-test
 	$(BIN)/python -m pytest test/embeddings $(ARGS)
 
 test-fleet: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_SERVERS),,.servers/ready)
-	$(BIN)/python -m pytest test/fleet $(ARGS)
+	$(BIN)/python -m pytest -n 2 test/fleet $(ARGS)
 
 bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
