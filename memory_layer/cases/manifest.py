@@ -90,6 +90,10 @@ class Manifest(Payload):
     rerun: Origin | None = None
     definitions: dict[str, str] = Field(description="Each message type's definition.")
 
+    @property
+    def namespace(self) -> str:
+        return str((self.provenance.get("configuration") or {}).get("namespace", "/"))
+
     def all_gaps(self) -> list[tuple[str, Gap]]:
         """Each with its topic's name, which is empty for a gap in them all."""
         own = [(topic.name, gap) for topic in self.topics for gap in topic.gaps]

@@ -60,7 +60,7 @@ def _export_training(
             ("FILE", "ROWS"),
             [(folder / f"{name}.parquet", count) for name, count in counts.items()],
         )
-    if chosen.unread or 0 < chosen.left_out == len(chosen.cases):
+    if chosen.unread or (chosen.left_out and not counts["steps"] + counts["takeovers"]):
         raise MemoryLayerError(f"{chosen.left_out} of {len(chosen.cases)} cases are left out")
 
 

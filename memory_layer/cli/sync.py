@@ -57,19 +57,25 @@ def _setup(place: Place, config: str, rate: int | None) -> Setup:
 
 def _check_rules(setup: Setup, *, show: bool, as_json: bool, force: bool) -> None:
     """What has been sent can't be unsent, so a rule that looks misspelt stops everything."""
-    effects, plain = preview(privacy_of(setup), setup.data_dir)
+    effects, topics, keys = preview(privacy_of(setup), setup.data_dir)
     if show and as_json:
-        common.print_json({"rules": list(map(dataclasses.asdict, effects)), "topics": plain})
+        rules = list(map(dataclasses.asdict, effects))
+        common.print_json({"rules": rules, "topics": topics, "keys": keys})
     elif show:
         rows = [(each.key, each.rule, ", ".join(each.hides) or "nothing") for each in effects]
         common.print_table(("KEY", "RULE", "HIDES"), rows, empty="no rule hides a topic or a key")
-        say(f"topics that are sent as they are: {', '.join(plain) or 'none'}")
+        say(f"topics that are sent as they are: {', '.join(topics) or 'none'}")
+        if setup.config.fleet.mask_keys:
+            say(f"keys that are sent as they are: {', '.join(keys) or 'none'}")
+    slips = []
     for each in effects:
         idle = f"{each.rule} in fleet.{each.key} hides nothing in the newest cases and events"
         if each.meant and not force:
-            raise MemoryLayerError(f"{idle}; did you mean {each.meant}? If not, give --force")
-        if not each.hides and not show:
+            slips.append(f"{idle}; was it meant to match {each.meant}?")
+        elif not each.hides and not show:
             common.warn(idle)
+    if slips:
+        raise MemoryLayerError("\n".join([*slips, "nothing was sent: mend that, or give --force"]))
 
 
 def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:

@@ -29,6 +29,8 @@ def _effect(key: str, rule: str, pattern: str, hidden: list[str], shown: set[str
     stem = pattern.rstrip("*").lower()
 
     def likeness(name: str) -> float:
+        if rule.strip("/*").lower() in name.lower():  # it lacks a namespace, or a `*`
+            return 1
         starts = [name[: len(stem) + extra] for extra in (-1, 0, 1) if pattern.endswith("*")]
         return max(difflib.SequenceMatcher(None, stem, s.lower()).ratio() for s in (name, *starts))
 
@@ -36,12 +38,13 @@ def _effect(key: str, rule: str, pattern: str, hidden: list[str], shown: set[str
     return Effect(key, rule, sorted(hidden), next(iter(close), None))
 
 
-def preview(privacy: Privacy, data_dir: DataDir) -> tuple[list[Effect], list[str]]:
-    """With the topics that are sent as they are."""
+def preview(privacy: Privacy, data_dir: DataDir) -> tuple[list[Effect], list[str], list[str]]:
+    """With the topics and the keys that are sent as they are."""
     topics: set[str] = set()
     for row in Archive(data_dir, lambda _: None).cases(Query(), _CASES):
         with contextlib.suppress(MemoryLayerError):
             case = read_manifest(Path(row["path"]))
+            privacy.know_namespace(case.namespace)
             topics |= {topic.name for topic in case.topics}
             privacy.scrub(case.model_dump(mode="json"))
     with contextlib.closing(LogReader(data_dir.log)) as log:
@@ -58,4 +61,4 @@ def preview(privacy: Privacy, data_dir: DataDir) -> tuple[list[Effect], list[str
     for rule in settings.mask_keys:
         hidden = [name for name in privacy.keys_seen if key_fits(name, rule)]
         effects.append(_effect("mask_keys", rule, rule, hidden, unmasked))
-    return effects, sorted(plain)
+    return effects, sorted(plain), sorted(unmasked)

@@ -77,7 +77,7 @@ def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
 
 def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     case, bag = recording.manifest, Bag(recording.folder, MsgFolders())
-    privacy.know_namespace(recording.namespace)
+    privacy.know_namespace(case.namespace)
     privacy.hide_signals(topics_of(recording.configured))
     privacy.know_people(case.takeovers)
     for _ in bag.messages(any_order=True):  # to know its topics

@@ -137,10 +137,6 @@ class Recording:
         """The trigger and its causes, the earliest first."""
         return chain_of(self.manifest.trigger, {event.id: event for event in self.events})
 
-    @property
-    def namespace(self) -> str:
-        return str((self.manifest.provenance.get("configuration") or {}).get("namespace", "/"))
-
     @functools.cached_property
     def configured(self) -> dict[str, Signal]:
         configuration = self.manifest.provenance.get("configuration") or {}
@@ -148,7 +144,7 @@ class Recording:
         for name, given in configuration.get("signals", {}).items():
             try:
                 if signal := TypeAdapter[Any](Signal | None).validate_python(given):
-                    signals[name] = signal.resolved(self.namespace)
+                    signals[name] = signal.resolved(self.manifest.namespace)
             except ValidationError:
                 self.problems.append(f"the settings of the signal {name} can't be read")
         while broken := {at[0] for at, _ in broken_links(signals)}:
@@ -157,7 +153,7 @@ class Recording:
 
     @functools.cached_property
     def channels(self) -> dict[str, Channel]:
-        return channels_of(self.tape, self.configured, self.namespace)
+        return channels_of(self.tape, self.configured, self.manifest.namespace)
 
     def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
         """Those that mean what they did on the robot, so that the opening's state is theirs."""

@@ -78,3 +78,10 @@ def test_it_filters_by_outcome_and_version_also_on_imported_cases(scene, tmp_pat
     assert len(pandas.read_parquet(tmp_path / "out" / "steps.parquet")) == 0
     cli("import", scene.data_dir.path, "--data-dir", tmp_path / "laptop")
     assert rows(tmp_path / "laptop", "--outcome", "succeeded") == (0, 31, 11)
+
+
+def test_a_signal_that_no_case_has_is_a_failure(scene, tmp_path):
+    export = ("export", "--data-dir", scene.data_dir.path, "-o", tmp_path, "--signal")
+    assert "left out" in cli(*export, "/y", check=False).stderr
+    assert {"t", "phase"} <= set(pandas.read_parquet(tmp_path / "steps.parquet"))
+    assert cli_json(*export, "/new")["rows"]["steps"]  # only the later case has it

@@ -398,10 +398,10 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
         "did you mean latitude"
         in cli(*fleet.command(scene, "--config", config), check=False).stderr
     )
-    for right, wrong in (("/camera*", "/camra*"), ("customer", "custmer")):
+    for right, wrong in (("/camera*", "/camra*"), ("/camera*", "/camera"), ("customer", "custmer")):
         config.write_text(PRIVATE.replace(right, wrong))
         said = cli(*fleet.command(scene, "--config", config), check=False).stderr
-        assert f"did you mean {right.strip('*')}" in said
+        assert f"meant to match {right.strip('*')}" in said
     config.write_text("fleet: {pseudonymise: true}")
     assert "leave_out" in cli(*fleet.command(scene, "--config", config), check=False).stderr
     config.write_text(PRIVATE)
@@ -449,6 +449,9 @@ def test_privacy_holds_in_a_namespace_and_with_a_file_that_lists_no_signals(flee
     scene.wait(1)
     case = scene.last_case()
     (config := tmp_path / "c.yaml").write_text("fleet: {mask_fields: {gps: latitude}}")
+
+    (wrong := tmp_path / "wrong.yaml").write_text("fleet: {mask_fields: {/gps: latitude}}")
+    assert "match /b/gps?" in cli(*fleet.command(scene, "--config", wrong), check=False).stderr
 
     def has_leaked():
         return "48.13" in repr(fleet.postgres.run("SELECT * FROM events", fleet.name))
