@@ -34,18 +34,15 @@ WHERE body->>'tier' IN ('short_term', 'long_term')
 _NOW = "now"
 
 
-def _merged(rows: Sequence[Json]) -> Lesson:
+def _merged(told: Sequence[tuple[Lesson, Json]]) -> Lesson:
     """A condition keeps the counts of the robot with most evidence, as thresholds differ."""
-    own = [Lesson.model_validate(row["body"]) for row in rows]
+    own = [each for each, _ in told]
     lesson = max(own, key=lambda each: each.count).model_copy()
     total = sum(each.count for each in own)
     lesson.confidence = sum(each.confidence * each.count for each in own) / max(1, total)
     if not lesson.when:
         lesson.hits, lesson.count = sum(each.hits for each in own), total
-    is_current = any(
-        (row["eras"] or {}).get(each.origin) in (None, each.era)
-        for row, each in zip(rows, own, strict=True)
-    )
+    is_current = any(eras.get(each.origin) in (None, each.era) for each, eras in told)
     lesson.era = _NOW if is_current else ""
     return lesson
 
@@ -59,14 +56,15 @@ def recall_across(
         "phase": situation.phase,
         "code": situation.code and stable(situation.code),
     }
-    by_id: dict[str, list[Json]] = {}
+    by_id: dict[str, list[tuple[Lesson, Json]]] = {}  # each with its robot's eras
     for row in database.rows(
         _CANDIDATES, given | {"keyed": any(given.values()), "terms": terms_of(text)}
     ):
+        lesson = Lesson.model_validate(row["body"])
         # Not the row's id: text that PostgreSQL can't hold was changed after that was made.
-        by_id.setdefault(Lesson.model_validate(row["body"]).id, []).append(row)
+        by_id.setdefault(lesson.id, []).append((lesson, row["eras"] or {}))
     with contextlib.closing(Store.reading(None)) as store:
-        for rows in by_id.values():
-            Shelf(store).save(_merged(rows))
+        for told in by_id.values():
+            Shelf(store).save(_merged(told))
         found = recall(store, situation, {"robot": _NOW, "agent": _NOW}, limit=limit, tokens=tokens)
     return [each | {"robots": len(by_id[each["lesson_id"]])} for each in found]

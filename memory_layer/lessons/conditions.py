@@ -159,7 +159,6 @@ class Sample:
         """A condition's evidence: how often this failure came, where it held and where not."""
         column = self._column(when.input)
         failed, inside = self.codes == code, column.where(when)
-        counted = column.known
         sources = [self.rows[row][0] for row in np.flatnonzero(failed & inside).tolist()]
         latest = sources[-1] if sources else self.rows[-1][0]
         return Lesson(
@@ -169,8 +168,11 @@ class Sample:
             code=code,
             when=when,
             hits=len(sources),
-            count=int((counted & inside).sum()),
-            otherwise=(int((counted & failed & ~inside).sum()), int((counted & ~inside).sum())),
+            count=int((column.known & inside).sum()),
+            otherwise=(
+                int((column.known & failed & ~inside).sum()),
+                int((column.known & ~inside).sum()),
+            ),
             episodes=[episode.episode_id for episode in sources[-SOURCES_KEPT:]],
         )
 

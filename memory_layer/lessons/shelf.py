@@ -72,7 +72,7 @@ class Shelf:
 
     def use(self, lesson: Lesson, outcome: float, now: float) -> None:
         lesson.confidence = 0.9 * lesson.confidence + 0.1 * outcome
-        lesson.uses = lesson.uses + 1
+        lesson.uses += 1
         lesson.touched = now
         if lesson.tier != "forgotten":
             lasts = lesson.confidence > (DEMOTED if lesson.tier == "long_term" else LONG_TERM)

@@ -182,7 +182,7 @@ def _carry_out(plan: Plan, operation: Operation) -> None:
             step.after.remove(operation.on)
         case Depend():
             step = _current(plan, operation.step)
-            _ = _current(plan, operation.on, "rolled_back")
+            _current(plan, operation.on, "rolled_back")
             step.after = list(dict.fromkeys([*step.after, operation.on]))
         case Merge():
             _merge(plan, operation)
