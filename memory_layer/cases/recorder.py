@@ -22,6 +22,7 @@ from memory_layer.window.settings import WindowSettings
 
 MAX_OPEN = 64
 _BATCH = 2000
+_MAX_UNLOGGED = 1000
 _MIRROR_EVERY, _SAVE_EVERY = NS, 5 * NS
 _LATE_WRITER = 2 * NS  # how long a finished window waits for a ring that has fallen behind
 _PAUSE_LIMIT = 30 * NS
@@ -51,7 +52,7 @@ class _Cursor(BaseModel):
     seq: int = 0
     muted_until: tuple[str, float] | None = None  # an epoch, and a time in it
     cooldowns: dict[str, tuple[str, float]] = {}  # by signature
-    handled: list[str] = []  # triggers that were captured before they reached the log
+    unlogged: dict[str, Event] = {}  # triggers that were handled before they reached the log
 
 
 class Recorder:
@@ -108,6 +109,12 @@ class Recorder:
     def ready(self) -> list[Capture]:
         return [c for c in self.captures.values() if c.closed and c.case_id not in self._unsaved]
 
+    @property
+    def unlogged(self) -> list[Event]:
+        """Its own triggers that the log may still lack, also those of cases that are written."""
+        triggers = (capture.trigger for capture in self.captures.values())
+        return list({**self._cursor.unlogged, **{t.id: t for t in triggers if not t.seq}}.values())
+
     def muted(self, now: Moment) -> bool:
         return _before(self._cursor.muted_until, now.epoch, now.time / NS)
 
@@ -126,12 +133,15 @@ class Recorder:
     def offer(self, event: Event) -> None:
         """Consider an event without waiting for the log, whose writer may be down."""
         passed = 0 < (logged.seq if (logged := self.log.get(event.id)) else 0) <= self._cursor.seq
-        if not passed and event.id not in self._cursor.handled:
+        if not passed and event.id not in self._cursor.unlogged:
             self._note_handled(event)
             self.consider(event)
 
     def _note_handled(self, event: Event) -> None:
-        self._cursor.handled = [*self._cursor.handled[-1000:], event.id]
+        unlogged = self._cursor.unlogged
+        unlogged[event.id] = event
+        if len(unlogged) > _MAX_UNLOGGED:
+            del unlogged[next(iter(unlogged))]
 
     def poll(self, now: Moment) -> None:
         if self._moved is None or (now.epoch, now.time) != (self._moved.epoch, self._moved.time):
@@ -183,8 +193,8 @@ class Recorder:
         for event in events:
             if (event.type, event.code, event.origin) == ("change", "mute", "command"):
                 cursor.muted_until = (event.epoch, event.window_time + event.data["for"])
-            elif event.id in cursor.handled:
-                cursor.handled.remove(event.id)
+            elif event.id in cursor.unlogged:
+                del cursor.unlogged[event.id]
             elif event.origin != "scan":
                 self.consider(event)
             self._successes.note(event, self.log)
@@ -336,7 +346,9 @@ class Recorder:
             self._unsaved.remove(capture.case_id)
 
     def _save_cursor(self) -> None:
-        files.write_json(self.spool.root / "cursor.json", self._cursor.model_dump(), durable=True)
+        files.write_json(
+            self.spool.root / "cursor.json", self._cursor.model_dump(mode="json"), durable=True
+        )
         self._saved = self._cursor.model_copy(deep=True)
 
 

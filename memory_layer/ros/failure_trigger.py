@@ -63,9 +63,8 @@ class FailureTrigger:
         self._listening = Listening(host)
         self._cases = wire.Outlet(host.node, "memory/cases", wire.reliable(100))
         host.node.create_service(Trigger, "memory/dump", self._dump)
-        for capture in self._recorder.captures.values():
-            if not capture.trigger.seq:
-                self.outbox.send(Draft.model_validate(capture.trigger.model_dump()))
+        for trigger in self._recorder.unlogged:
+            self.outbox.send(Draft.model_validate(trigger.model_dump()))
 
     @contextlib.contextmanager
     def _recording(self) -> Iterator[None]:

@@ -155,6 +155,21 @@ def test_a_trigger_logged_while_the_recorder_was_down_is_captured_once(bench):
     assert numbers(case) == list(range(99, 400))
 
 
+def test_its_own_trigger_is_kept_until_the_log_has_it_and_makes_one_case(bench):
+    fall = Draft(type="fail", source="memory/detector", code="fall", data={"tilt": 1.2})
+    bench.recorder.offer(bench.recorder.stamp(fall, bench.now, "robot"))
+    bench.wait(1.1)
+    (case,) = bench.cases()
+    bench.restart_recorder()
+    (kept,) = bench.recorder.unlogged
+    assert (kept.id, kept.data) == (fall.id, fall.data)
+
+    bench.emit(**fall.model_dump())
+    bench.wait(1.1)
+    bench.restart_recorder()
+    assert (bench.recorder.unlogged, bench.cases()) == ([], [case])
+
+
 def test_after_a_power_cut_the_lead_up_becomes_a_case_marked_as_cut_short(bench, tmp_path):
     bench.emit(code="fall")
     bench.wait(0.1)

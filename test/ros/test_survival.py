@@ -93,6 +93,24 @@ def test_an_unclean_death_makes_a_case_and_a_clean_stop_makes_none(nodes, peer):
     assert not [path for path, mode in modes.items() if mode & (stat.S_IRWXG | stat.S_IRWXO)]
 
 
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_case_made_while_the_log_was_down_gets_its_event_at_the_next_start(nodes, peer, end):
+    nodes.start(CONFIG, only=["state_window", "failure_trigger"])
+    case = nodes.case(peer.dump())
+    until(lambda: not list(nodes.data_dir.captures.iterdir()), "the spool to let go of it")
+    if end == "kill":
+        nodes.kill("failure_trigger")
+    nodes.stop()
+
+    nodes.restart(*PROCESSES)
+    place = ("--data-dir", nodes.data_dir.path)
+    (logged,) = until(lambda: cli_json("events", "--code", "dump", *place), "the dump's event")
+    nodes.stop()
+    trigger = manifest(case)["trigger"]
+    assert (logged["id"], logged["stamp"]) == (trigger["id"], trigger["stamp"])
+    assert nodes.cases() == [case]
+
+
 def test_a_ring_on_disk_is_recovered_after_a_reboot_without_its_torn_record(nodes, peer, tmp_path):
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
         pytest.skip("giving a process another boot id needs root")
