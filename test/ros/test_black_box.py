@@ -47,13 +47,13 @@ def test_a_humanoids_walk_is_in_the_case_byte_for_byte_with_its_provenance(nodes
         "window: {before: 60s, after: 1s}\ndiscover: true\ntopics: [/base_pose]\n"
         "provenance: {git: [controller], files: [policy.onnx]}"
     )
+    announced = peer.listen("memory/cases")
     publishers = {name: peer.publisher(kind, name) for name, kind in ICUB.items()}
     until(lambda: all(nodes.check(name) and nodes.check(name).message == "ok" for name in ICUB))
     began = time.monotonic()
     for name, stamp, content in walk:
         time.sleep(max(0, (stamp - walk[0][1]) / 2e9 - (time.monotonic() - began)))
         publishers[name].publish(content)
-    announced = peer.listen("memory/cases")
     peer.emit("change", "perception/detector", code="model", data={"sha256": "abc"})
     peer.node.set_parameters([Parameter("kp", value=2.0)])
     failure = peer.emit(code="stumble")

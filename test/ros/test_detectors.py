@@ -31,9 +31,8 @@ def test_a_scan_of_a_live_runs_recording_gives_the_same_detections(nodes, peer, 
     nodes.start(CONFIG)
     summaries = peer.listen("memory/state", 1)
     peer.emit("notice")
-    values = [*[0] * 400, 9, *[0] * 50, 8, 0, 7, *[2] * 20, 0]
-    stream = itertools.chain(values, itertools.repeat(3))
-    peer.publisher(Float64, "/x")
+    lead = itertools.takewhile(lambda _: (nodes.recorded("/x") or 0) < 200, itertools.repeat(0))
+    stream = itertools.chain(lead, [9, *[0] * 50, 8, 0, 7, *[2] * 20, 0], itertools.repeat(3))
     peer.stream(Float64, "/x", lambda: Float64(data=float(next(stream))), rate=200)
     until(lambda: len(detections(peer.events)) == 4)
     assert Window.open(nodes.data_dir.path).read("x", last=60).values[-1] == 3
@@ -43,7 +42,7 @@ def test_a_scan_of_a_live_runs_recording_gives_the_same_detections(nodes, peer, 
     recording = nodes.case(peer.dump())
     scanned = ("--data-dir", tmp_path / "scanned")
     cli("scan", recording, "--config", tmp_path / "memory.yaml", *scanned)
-    live = detections(peer.events)
+    live = sorted(detections(peer.events), key=lambda event: event["stamp"])
     again = detections(cli_json("events", *scanned))
     assert [(e["code"], e["data"]["values"]["x"]) for e in live] == [
         ("spike", 9),
@@ -84,7 +83,7 @@ def test_windows_and_holds_follow_a_simulation_that_starts_late_runs_slowly_and_
     simulate(300, 1700, 3.0)
 
     (case,) = nodes.cases(1)
-    (event,) = detections(peer.events)
+    (event,) = until(lambda: detections(peer.events))
     assert abs(event["stamp"] - event["data"]["since"] - 1) < 1e-6
     assert (manifest(case)["simulated"], case.name[:4] > "2020") == (True, True)
     times = [stamp / 1e9 for topic, stamp, _ in read_mcap(case) if topic == "/x"]

@@ -1,11 +1,13 @@
 """Plans and lessons, with the real nodes."""
 
+import hashlib
+
 import pytest
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 from memory_layer import Client, SkillFailure
-from support import cli, cli_json, until
+from support import cli, cli_json, manifest, until
 
 TABLE = "{task: pick, phases: [grasp], retry: {code: slip}}"
 
@@ -28,12 +30,21 @@ def test_a_planned_task_moves_its_step_and_teaches_the_next_once_the_robot_is_qu
 
 
 def test_a_changed_model_file_is_logged_once(nodes, peer):
-    def start_with(content):
-        (nodes.folder / "policy.onnx").write_text(content)
-        nodes.start("provenance: {files: [policy.onnx]}\nwindow: {before: 1s, after: 0s}")
-        nodes.case(peer.dump())
-        found = cli_json("events", "--code", "software", "--data-dir", nodes.data_dir.path)
-        nodes.stop()
-        return len(found)
+    def events(code):
+        return cli_json("events", "--code", code, "--data-dir", nodes.data_dir.path)
 
-    assert [start_with(content) for content in "aab"] == [1, 1, 2]
+    def logged():
+        return [digest for event in events("software") for digest in event["data"]["file"].values()]
+
+    def run_with(content):
+        digest = hashlib.sha256(content).hexdigest()[:16]
+        (nodes.folder / "policy.onnx").write_bytes(content)
+        nodes.start("provenance: {files: [policy.onnx]}\nwindow: {before: 1s, after: 0s}")
+        until(lambda: digest in logged(), "the file's hash in the log")
+        dump = manifest(nodes.case(peer.dump()))["trigger"]["id"]
+        until(lambda: dump in [event["id"] for event in events("dump")], "that node's next event")
+        nodes.stop()
+        return digest
+
+    first, _, second = map(run_with, (b"a", b"a", b"b"))
+    assert logged() == [first, second]
