@@ -31,7 +31,7 @@ from memory_layer.ros.player import NODE, Player, replay_node
 from memory_layer.window.topic import Qos, Topic
 
 _PATIENCE = 60  # seconds for the program to start, or for its clock to move
-_SETTLED = 1.5  # seconds in which the graph must not change before the replay begins
+_SETTLED = 3.5  # seconds without a change in the graph: a new process can take 3 to show in it
 _SHARED = re.compile(r"/(rosout|parameter_events|diagnostics|tf|tf_static)$|/memory/command$|/_")
 
 
@@ -185,11 +185,13 @@ class Session:
         """The simulation's clock, from wherever it stands, becomes the case's."""
         tape = self._recording.tape
         ticks = self._heard["/clock"]
-        moved = time.monotonic()
+        moved = nudge_at = time.monotonic()
         zero = None
         ticks.clear()
-        self._player.send_firsts()
         while self._player.time < tape.end:
+            if self._player.time == tape.start and time.monotonic() >= nudge_at:
+                nudge_at += 1  # it may subscribe only once its model has loaded
+                self._player.send_firsts()
             time.sleep(0.002)
             self._turn()
             for wall, content in ticks:
