@@ -3,9 +3,10 @@
 from memory_layer.base.units import NS, to_ns
 from memory_layer.tasks.state import World
 from memory_layer.window.clock import Moment
+from memory_layer.window.cursor import AFTER_START
 
 _AWAY = NS * 3 // 2  # a longer pause between two looks means that this process was frozen
-_SETTLING = 2 * NS  # time for callers to find a node that has just come back, and to resend
+_AFTER_FREEZE = 2 * NS  # time for callers to resend; a new process must be discovered as well
 
 
 class Leases:
@@ -17,20 +18,21 @@ class Leases:
 
     def __init__(self) -> None:
         self._now: int | None = None
-        self._back_since = 0
+        self._settled_at = 0
         self._renewed: dict[str, int] = {}
         self._inherited: set[str | None] | None = None
 
     def advance(self, now: Moment) -> None:
         if self._now is None or not 0 <= now.steady - self._now <= _AWAY:
-            self._back_since = now.steady
+            grace = AFTER_START if self._now is None else _AFTER_FREEZE
+            self._settled_at = max(self._settled_at, now.steady + grace)
             self._renewed.clear()
             self._inherited = None
         self._now = now.steady
 
     def in_grace(self, attempt: str | None) -> bool:
         """Whether this attempt began before the process came back, and that was only just now."""
-        settling = (self._now or 0) - self._back_since < _SETTLING
+        settling = (self._now or 0) < self._settled_at
         return settling and attempt is not None and attempt in (self._inherited or ())
 
     def renew(self, world: World, attempt: str, owner: str) -> None:

@@ -7,7 +7,9 @@ from memory_layer.window.ring import Generation, Ring, Track
 from memory_layer.window.segment import NEVER, Batch
 from memory_layer.window.topic import Topic
 
-AFTER_START, AFTER_STALL = 3 * NS, NS // 2  # the time that publishers need to be heard again
+# The time that other nodes need to be heard again. A new Fast DDS participant often misses the
+# reply to its first announcement, and then waits for the others' periodic ones, 3 s apart.
+AFTER_START, AFTER_STALL = 5 * NS, NS // 2
 
 Blind = tuple[int, int, int]
 """The recorder stopped listening, listened again, and could be sure of hearing everyone."""

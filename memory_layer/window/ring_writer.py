@@ -230,6 +230,8 @@ class RingWriter:
     def advance(self, now: Moment) -> None:
         """Announce that every message up to `now` is in the ring."""
         before, self._now, self.steady = self._now, now, now.steady
+        if before and (last := self.previous) and before.time == last.time < now.time:
+            before, self._spans = None, []  # simulated time stood still until /clock was heard
         if before is None or before.epoch != now.epoch or now.steady - before.steady > STALL:
             if before:
                 self._spans[-1] = (before.epoch, self._spans[-1][1], before.time)

@@ -108,7 +108,7 @@ def test_it_fires_once_after_its_hold_and_rearms_when_it_ends(tmp_path):
 
 def test_nan_raises_one_alarm_and_neither_fires_nor_rearms(tmp_path):
     robot = Robot(tmp_path, config("not x < 1"))
-    robot.run(8, x(lambda t: np.nan if int(t) in (4, 6) else t >= 5))
+    robot.run(10, x(lambda t: np.nan if int(t) in (6, 8) else t >= 7))
     assert [code for code, _ in robot.seen] == ["signal_unknown", "d"]
 
 
@@ -117,7 +117,7 @@ def test_nan_raises_one_alarm_and_neither_fires_nor_rearms(tmp_path):
     [({"field": "dta"}, "did you mean data?"), ({"topic": "/y"}, "nothing has been heard on /y")],
 )
 def test_a_detector_that_cannot_tell_says_why(tmp_path, signal, cause):
-    ((draft, _),) = Robot(tmp_path, config("x", **signal)).run(5, x(lambda t: 1)).found
+    ((draft, _),) = Robot(tmp_path, config("x", **signal)).run(7, x(lambda t: 1)).found
     assert draft.code == "signal_unknown"
     assert cause in draft.data["message"]
 
@@ -134,12 +134,18 @@ def test_a_joints_age_fires_only_if_there_is_such_a_joint(tmp_path, joint, code)
     assert [found for found, _ in robot.seen] == [code]
 
 
-def test_the_recorders_own_absence_is_not_a_silent_topic(tmp_path):
-    robot = Robot(tmp_path, config("x > 0.5", **{"as": "age"})).run(4, x(lambda t: 1))
-    robot.now = later(robot.now, 3)
-    robot.restart_ring()
-    robot.run(6, x(lambda t: 1 if 8.5 < t <= 11 else None))
-    assert robot.seen == [("d", 11.51)]
+@pytest.mark.parametrize("clock", ["host", "simulated"])
+def test_the_recorders_own_absence_is_not_a_silent_topic(tmp_path, clock):
+    """It is back at 14 s, and finds the publisher only at that one's next announcement."""
+    make = simulated if clock == "simulated" else Robot
+    robot = make(tmp_path, config("x > 0.5", **{"as": "age"})).run(4, x(lambda t: 1))
+    if clock == "simulated":  # which stands still until /clock is heard, and then leaps
+        robot.restart_ring()
+    robot.now = replace(later(robot.now, 10), steady=robot.now.steady + NS // 10)
+    if clock == "host":
+        robot.restart_ring()
+    robot.run(8, x(lambda t: 1 if 17.5 < t <= 20 else None))
+    assert robot.seen == [("d", 20.51)]
 
 
 def test_a_driver_that_repeats_its_samples_is_not_frozen(tmp_path):
@@ -243,10 +249,10 @@ def test_support_from_a_force_with_hysteresis_and_a_contact_that_is_silent_in_th
         support: {of: [l, r], as: support}
     """
     force, touching = [0, 30, 60, 30, 10], [False, True, True, False, False]
-    right = ("/r", FLOAT, lambda t: number(1) if touching[int(t - 3.001)] else None)
-    simulated(tmp_path, text).run(3).run(5, [*x(lambda t: force[int(t - 3.001)]), right])
+    right = ("/r", FLOAT, lambda t: number(1) if touching[int(t - 5.001)] else None)
+    simulated(tmp_path, text).run(5).run(5, [*x(lambda t: force[int(t - 5.001)]), right])
     times, values = Window.open(tmp_path).read("support", last=5)
-    assert values[times.searchsorted(1003.5 + np.arange(5))].tolist() == [0, 2, 3, 1, 0]
+    assert values[times.searchsorted(1005.5 + np.arange(5))].tolist() == [0, 2, 3, 1, 0]
 
 
 def test_the_g1_profile_reads_low_state(tmp_path):

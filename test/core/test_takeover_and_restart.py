@@ -26,14 +26,17 @@ rollback: [{code: target_lost, to: reach, limit: 1}]
 """
 
 
-@pytest.fixture
-def tasks(tmp_path):
-    """In `grasp`."""
-    started = Tasks(tmp_path / "log.db", TABLE)
+def in_grasp(folder, table):
+    started = Tasks(folder / "log.db", table)
     started.senses.values["seen"] = True
     started.do("start", task="pick", task_id="t")
     started.result()
     return started
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    return in_grasp(tmp_path, TABLE)
 
 
 def test_an_unmet_precondition_waits_and_then_fails(tasks):
@@ -71,23 +74,30 @@ def test_a_completion_condition_decides_and_not_the_skill(tasks, reported, high,
     assert tasks.do("task", task_id="t")["status"] == status
 
 
-def test_a_restarted_node_keeps_the_attempt_its_deadline_and_its_table(tasks):
+def test_a_restarted_node_keeps_the_attempt_its_deadline_and_its_table(tmp_path):
+    tasks = in_grasp(tmp_path, TABLE.replace("5s", "9s"))
     tasks.result("slip")
     tasks.wait(2)
     before = tasks.task
     tasks.restart(TABLE.replace("5s", "50s").replace("grasp", "grip"))
     assert tasks.task == before
-    tasks.wait(4)
+    tasks.wait(8)
     assert (tasks.task.code, tasks.task.retries) == ("timeout", 1)
 
 
-def test_the_nodes_own_absence_costs_neither_the_lease_nor_a_result_sent_in_time(tasks):
+@pytest.mark.parametrize(("restarted", "grace"), [(True, 5), (False, 2)])
+@pytest.mark.parametrize("in_time", [True, False])
+def test_the_nodes_own_absence_costs_neither_the_lease_nor_a_result_sent_in_time(
+    tasks, restarted, grace, in_time
+):
+    """A new process must first be discovered, which a frozen one needn't."""
     claim = {"attempt": tasks.task.attempt, "owner": "arm", "lease": 1}
     tasks.do("claim", **claim)
     tasks.now = later(tasks.now, 60)
-    tasks.restart()
-    tasks.wait(1.5)
-    assert tasks.result()["phase"] == "lift"
+    if restarted:
+        tasks.restart()
+    tasks.wait(grace + (-0.5 if in_time else 0.5))
+    assert tasks.send("result", attempt=claim["attempt"], ok=True)["ok"] == in_time
 
 
 def test_a_lapsed_lease_interrupts_until_resume_which_checks_preconditions_again(tasks):
