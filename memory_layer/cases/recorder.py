@@ -130,6 +130,9 @@ class Recorder:
         self._note_handled(event)
         return self._begin(event, TriggerRow(before=before, after=after), joinable=False)
 
+    def is_trigger(self, event: Event) -> bool:
+        return row_for(event, self._rows) is not None
+
     def offer(self, event: Event) -> None:
         """Consider an event without waiting for the log, whose writer may be down."""
         passed = 0 < (logged.seq if (logged := self.log.get(event.id)) else 0) <= self._cursor.seq

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 
 from std_srvs.srv import Trigger
@@ -25,6 +26,7 @@ from memory_layer.ros.outbox import Outbox
 from memory_layer.ros.witness import Witness
 from memory_layer.timeline.events import Draft
 from memory_layer.window import health
+from memory_layer.window.clock import Moment
 from memory_layer.window.health import Check
 
 _POLL, _IDLE = 0.1, 0.25  # seconds
@@ -61,6 +63,7 @@ class FailureTrigger:
         self._tidied = 0.0
         self._indexed = False
         self._listening = Listening(host)
+        self._heard: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
         self._cases = wire.Outlet(host.node, "memory/cases", wire.reliable(100))
         host.node.create_service(Trigger, "memory/dump", self._dump)
         for trigger in self._recorder.unlogged:
@@ -93,7 +96,10 @@ class FailureTrigger:
 
     def turn(self) -> None:
         for draft in self._listening.poll():
+            now = self._host.now()
+            draft.stamp = now.ros / NS
             self.outbox.send(draft)
+            self._heard.append((draft, now))
         self.outbox.resend()
         self._failing, self._problem = self._problem, None
         with self._recording():
@@ -107,12 +113,21 @@ class FailureTrigger:
             while found:
                 self._recorder.offer(self._recorder.stamp(*found[0], self._setup.robot_id))
                 found.popleft()
+            self._offer_heard()
             self._recorder.poll(self._host.now())
             self.detecting.remember(position)
             if time.monotonic() - self._tidied >= 1:
                 self._tidied = time.monotonic()
                 self._tidy_ring()
             self._write_cases()
+
+    def _offer_heard(self) -> None:
+        """Only the triggers: each offer is a write to the disk, and listeners can be chatty."""
+        while self._heard:
+            event = self._recorder.stamp(*self._heard[0], self._setup.robot_id)
+            if self._recorder.is_trigger(event):
+                self._recorder.offer(event)
+            self._heard.popleft()
 
     def _write_cases(self) -> None:
         data_dir, recorder = self._setup.data_dir, self._recorder

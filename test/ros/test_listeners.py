@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import until
+from memory_layer.base.data_dir import PROCESSES
+from support import cli_json, manifest, until
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 pytest.importorskip("test_msgs.action", reason="test_msgs is not installed")
@@ -13,7 +14,10 @@ from rclpy.action import ActionClient, ActionServer
 from test_msgs.action import Fibonacci
 
 
-def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer):
+@pytest.fixture
+def client(peer):
+    """Of an action that aborts the order 0."""
+
     def execute(goal):
         if goal.request.order:
             goal.succeed()
@@ -23,6 +27,12 @@ def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer):
 
     server = ActionServer(peer.node, Fibonacci, "/arm/move", execute)
     client = ActionClient(peer.node, Fibonacci, "/arm/move")
+    yield client
+    server.destroy()
+    client.destroy()
+
+
+def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer, client):
     nodes.start("listeners: {actions: /arm/*, diagnostics: '*', rosout: '*', debounce: 1h}")
     peer.emit("fail", code="mirrored_to_rosout")
     until(lambda: peer.node.count_subscribers("/arm/move/_action/status") == 2)
@@ -46,5 +56,23 @@ def test_what_a_robot_already_says_becomes_events_and_never_echoes(nodes, peer):
     ]
     nodes.cases(1, "aborted")
     assert sorted(heard("controller")) == [("alarm", "knee"), ("alarm", "log_error")]
-    server.destroy()
-    client.destroy()
+
+
+def test_a_goal_that_aborts_while_the_log_is_down_makes_a_case_and_is_logged_later(
+    nodes, peer, client
+):
+    config = "listeners: {actions: /arm/*}\nwindow: {after: 0.3s}"
+    nodes.start(config, only=["state_window", "failure_trigger"])
+    until(lambda: peer.node.count_subscribers("/arm/move/_action/status") == 2)
+    client.send_goal_async(Fibonacci.Goal(order=0))
+    (case,) = nodes.cases(1, "aborted")
+    nodes.stop()
+
+    nodes.restart(*PROCESSES)
+    place = ("--data-dir", nodes.data_dir.path)
+    (logged,) = until(lambda: cli_json("events", "--code", "aborted", *place), "the goal's event")
+    nodes.stop()
+    trigger = manifest(case)["trigger"]
+    assert (logged["id"], logged["stamp"]) == (trigger["id"], trigger["stamp"])
+    assert logged["stamp"] < logged["time"]
+    assert nodes.cases() == [case]
