@@ -13,12 +13,15 @@ from memory_layer.timeline.events import Event, EventType
 from memory_layer.timeline.query import Query
 
 HEADINGS = ("SEQ", "TIME", "TYPE", "CODE", "SOURCE", "TASK/PHASE", "DETAIL")
+_LATE = 2.0  # seconds
 
 
 def event_row(event: Event) -> tuple[object, ...]:
     when = f"{local_time(event.wall_time)}.{int(event.wall_time % 1 * 1000):03}"
     where = joined(event.task, event.phase)
-    return event.seq, when, event.type, event.code, event.source, where, event.detail()
+    late = event.time - (event.stamp or event.time)
+    detail = f"(stamped {late:.0f} s earlier) " * (late >= _LATE) + event.detail()
+    return event.seq, when, event.type, event.code, event.source, where, detail
 
 
 @click.command()
