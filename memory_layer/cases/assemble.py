@@ -2,6 +2,7 @@
 
 import fcntl
 import heapq
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -99,6 +100,8 @@ def _excerpts(
                 f"{name} changed type; its {excerpt.topic.type} is in {excerpt.topic.name}"
             )
         excerpts += found
+    for excerpt, generation in itertools.product(excerpts, generations):
+        excerpt.note_start(generation)
     # At one instant, latched messages play first.
     return sorted(excerpts, key=lambda excerpt: not excerpt.report.latched)
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from memory_layer.base.units import NS
 from memory_layer.cases.capture import Capture
-from memory_layer.cases.manifest import Gap, TopicReport
-from memory_layer.window.ring import Track
+from memory_layer.cases.manifest import UNFOUND, Gap, TopicReport
+from memory_layer.window.ring import Generation, Track
+from memory_layer.window.ring_writer import STALL
 from memory_layer.window.segment import NEVER, Batch
 
+_DROPPED = "the ring no longer held these messages"
 _QUALITIES = ["exact", "estimated", "unknown"]
 Record = tuple[int, int, bytes]  # window time, send time, content
 
@@ -60,14 +62,29 @@ class Excerpt:
                     if segment.previous >= capture.start and last < min(
                         segment.previous, capture.end
                     ):
-                        self._note_gap(max(last, capture.start), min(segment.previous, capture.end))
+                        self._note_gap(last, segment.previous, _DROPPED)
                 last = int(intact.times[-1]) if len(intact) else last
                 if len(batch):
                     yield batch
 
-    def _note_gap(self, start: int, end: int) -> None:
-        seconds = self._capture.ros_seconds
-        reason = "the ring no longer held these messages"
+    def note_start(self, generation: Generation) -> None:
+        """What is published before DDS has matched a new subscriber leaves no hole to count."""
+        capture = self._capture
+        spans = [(start, end) for epoch, start, end in generation.spans() if epoch == capture.epoch]
+        if self.report.latched or not spans:
+            return
+        began, until = spans[0][0], min(spans[-1][1], capture.end)
+        own = (track for track in self._tracks if track.folder.parent == generation.folder)
+        if segment := next((each for track in own for each in track.segments()), None):
+            if segment.first or segment.epoch != capture.epoch:
+                return
+            until = min([until, *segment.read().times[:1].tolist()])
+        if max(began + STALL, capture.start) < until < generation.settled(capture.epoch):
+            self._note_gap(began, until, UNFOUND)
+
+    def _note_gap(self, start: int, end: int, reason: str) -> None:
+        capture, seconds = self._capture, self._capture.ros_seconds
+        start, end = max(start, capture.start), min(end, capture.end)
         self.report.gaps.append(Gap(start=seconds(start), end=seconds(end), reason=reason))
 
     def records(self, opening_time: int) -> Iterator[Record]:

@@ -20,6 +20,7 @@ class Stretch(Payload):
 
 
 STALL = "state_window was held up; messages that waited in its queues were kept"
+UNFOUND = "state_window had just started, and may not have found the publisher yet"
 
 
 class Gap(Stretch):
@@ -42,7 +43,7 @@ class TopicReport(Payload):
     longest_silence: float = Field(0, description="The longest time between two messages.")
     lost: int | None = Field(0, description="Published, and not recorded. Null if unknown.")
     lost_is: str = Field("exact", description="exact, estimated or unknown.")
-    gaps: list[Gap] = Field([], description="Where messages were recorded but not kept.")
+    gaps: list[Gap] = Field([], description="Where its messages were not heard, or not kept.")
 
 
 class Origin(Payload):

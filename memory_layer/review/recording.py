@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from memory_layer.base import cdr
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, to_ns
-from memory_layer.cases.manifest import read_manifest
+from memory_layer.cases.manifest import UNFOUND, read_manifest
 from memory_layer.cases.opening import Opening, read_opening
 from memory_layer.review.channels import Channel, channels_of
 from memory_layer.scan.bag import Bag
@@ -115,6 +115,10 @@ class Recording:
             blind.append(
                 (stopped - 1000, resumed, resumed + (AFTER_STALL if gap.is_stall else AFTER_START))
             )
+        for _, gap in case.all_gaps():  # in a fast simulation, these outlast AFTER_START
+            began, heard = (to_ns(time) - self.offset for time in (gap.start, gap.end))
+            if gap.reason == UNFOUND and gap.start > case.window.start:
+                blind.append((began - 1000, began, heard + 1000))
         return Tape(tracks, self.opening.time or start, end, blind)
 
     @functools.cached_property

@@ -73,9 +73,12 @@ class Verdict:
             yield "with no joint commands recorded, a policy's fault looks like an actuator's"
         if case.cut_short:
             yield f"the case was cut short: {case.cut_short}"
+        alike: dict[str, list[str]] = {}
         for name, gap in case.all_gaps():
             span = f"{gap.start - case.time:+.1f} s to {gap.end - case.time:+.1f} s"
-            yield f"{name or 'the case'} has a gap from {span}: {gap.reason}"
+            alike.setdefault(f"a gap from {span}: {gap.reason}", []).append(name or "the case")
+        for text, names in alike.items():
+            yield f"{', '.join(names)} {'have' if names[1:] else 'has'} {text}"
         yield from (
             f"{topic.name} lost {topic.lost} messages" for topic in case.topics if topic.lost
         )

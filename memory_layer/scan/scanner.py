@@ -63,7 +63,9 @@ class Scanner:
         self._bag = bag
         self._log = Log(self._data_dir.log, config.version)
         keep = to_ns(ring_seconds(config.window, config.triggers))
-        self._writer = RingWriter(self._data_dir.ring, max(config.ring.size, 10**9), keep)
+        self._writer = RingWriter(
+            self._data_dir.ring, max(config.ring.size, 10**9), keep, live=False
+        )
         ring = Ring(self._data_dir.ring)
         self._detectors = setup.watch(ring)
         provenance = {

@@ -62,16 +62,20 @@ class RingReader:
     def look(self, since: int) -> Sequence[Blind]:
         """See how the ring stands now, for `read`. Gives the blind spells since a time."""
         generations = self._generations = self._ring.generations()
-        if generations and generations[-1].has_listened_since(self._epoch, since - AFTER_START):
+        if (
+            generations
+            and generations[-1].has_listened_since(self._epoch, since - AFTER_START)
+            and generations[-1].settled(self._epoch) <= since
+        ):
             return []
         blind, stopped = [], NEVER
         for generation in generations:
-            wait = AFTER_START
+            wait, settled = AFTER_START, generation.settled(self._epoch)
             for epoch, start, end in generation.spans():
                 if epoch == self._epoch:
-                    if start + wait > since:
-                        blind.append((stopped, start, start + wait))
-                    stopped, wait = end, AFTER_STALL
+                    if (sure := max(start + wait, settled)) > since:
+                        blind.append((stopped, start, sure))
+                    stopped, wait, settled = end, AFTER_STALL, NEVER
         return blind
 
     def read(self, name: str, until: int) -> Iterator[tuple[Topic, Batch]]:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from memory_layer.base import files
 from memory_layer.base.units import NS
 from memory_layer.window.clock import PACKED_SIZE, Moment, boot_id
-from memory_layer.window.segment import FORMAT, Batch, Segment
+from memory_layer.window.segment import FORMAT, NEVER, Batch, Segment
 from memory_layer.window.topic import Topic
 
 DRAIN_PERIOD = 70_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
@@ -133,6 +133,15 @@ class Generation:
         """Whether its latest span had begun by then."""
         spans = self._description()["spans"]
         return bool(spans) and spans[-1][0] == epoch and spans[-1][1] <= time
+
+    def settled(self, epoch: str) -> int:
+        """Before this time, it may not have found a publisher that was there when it started."""
+        when, time = self._description().get("settled") or (None, None)
+        if when != epoch:
+            return NEVER
+        if time is None:  # not yet, so some time after all that it has stored
+            return beat.time + NS if (beat := self.heartbeat()) else NEVER
+        return int(time)
 
     def spans(self) -> list[Span]:
         """The stretches in which the writer was listening."""

@@ -22,6 +22,7 @@ import numpy as np
 from memory_layer.base import files
 from memory_layer.base.units import NS
 from memory_layer.window.clock import PACKED_SIZE, Moment
+from memory_layer.window.cursor import AFTER_START
 from memory_layer.window.latched import MAX_MESSAGES, Latched
 from memory_layer.window.ring import Ring
 from memory_layer.window.segment import FORMAT, NEVER, Batch, Segment, SegmentWriter, size_for
@@ -187,9 +188,14 @@ class TopicWriter:
 
 
 class RingWriter:
-    """Holds `keep` nanoseconds of every topic, within `budget` bytes for all of them."""
+    """Holds `keep` nanoseconds of every topic, within `budget` bytes for all of them.
 
-    def __init__(self, root: Path, budget: int, keep: int, *, on_disk: bool = False) -> None:
+    One that is `live` has publishers to find, which takes real time however fast the clock runs.
+    """
+
+    def __init__(
+        self, root: Path, budget: int, keep: int, *, on_disk: bool = False, live: bool = True
+    ) -> None:
         self.budget = budget
         self.on_disk = on_disk
         self.steady = 0
@@ -198,6 +204,9 @@ class RingWriter:
         self._keep = keep
         self._spans: list[tuple[str, int, int | None]] = []
         self._now: Moment | None = None
+        self._live = live
+        self._settles_at: int | None = None  # steady time
+        self._settled: tuple[str, int | None] | None = None  # an epoch, and a time once it has come
         earlier = Ring(root).generations()
         self.previous = next((beat for old in reversed(earlier) if (beat := old.heartbeat())), None)
         # However often the writer crashes, two old generations remain: the one that saw the
@@ -232,13 +241,27 @@ class RingWriter:
         before, self._now, self.steady = self._now, now, now.steady
         if before and (last := self.previous) and before.time == last.time < now.time:
             before, self._spans = None, []  # simulated time stood still until /clock was heard
+        if before is None and self._live:
+            self._settles_at = now.steady + AFTER_START
+        changed = self._settle(now)
         if before is None or before.epoch != now.epoch or now.steady - before.steady > STALL:
             if before:
                 self._spans[-1] = (before.epoch, self._spans[-1][1], before.time)
             self._spans = [*self._spans[-_SPANS_KEPT:], (now.epoch, now.time, None)]
+            changed = True
+        if changed:
             with contextlib.suppress(OSError):
                 self._save(closed=False)
         self._clock[:] = now.pack()
+
+    def _settle(self, now: Moment) -> bool:
+        """Whether the time to find publishers has just run out."""
+        if self._settles_at is None:
+            return False
+        if over := now.steady >= self._settles_at:
+            self._settles_at = None
+        self._settled = (now.epoch, now.time if over else None)
+        return over
 
     def tidy(self) -> None:
         """Call about once a second: drops old segments, and flushes a ring that is on disk."""
@@ -295,7 +318,12 @@ class RingWriter:
         return bool(segments)
 
     def _save(self, *, closed: bool) -> None:
-        content = {"format": FORMAT, "spans": self._spans, "closed": closed}
+        content = {
+            "format": FORMAT,
+            "spans": self._spans,
+            "settled": self._settled,
+            "closed": closed,
+        }
         path = self.folder / "generation.json"
         self.with_room(lambda: files.write_json(path, content, durable=self.on_disk))
 

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from memory_layer.base.units import NS
 from memory_layer.cases.triggers import signature
+from memory_layer.review.recording import Recording
 from memory_layer.timeline.events import Draft
 from memory_layer.window.ring import Ring
-from support import contents, events_in, manifest, read_mcap
-from support.bench import START, Bench, counted
+from support import cli, contents, events_in, manifest, read_mcap
+from support.bench import COUNTER, START, Bench, counted
 
 WINDOW = "window: {before: 2s, after: 1s, max_length: 6s, max_takeover: 20s}\n"
 GRASP = """
@@ -211,6 +213,48 @@ def test_a_writer_that_died_leaves_a_gap_and_its_ring_is_salvaged(bench):
     assert numbers(found["after_the_crash"]) == [*range(149, 300), *range(350, 450)]
     (gap,) = manifest(found["after_the_crash"])["gaps"]
     assert gap["end"] - gap["start"] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("heard_after", "trigger_after", "missing"),
+    [(0.1, 2.5, None), (3, 4, 1), (3, 6, None), (4.5, 2.5, 3), (7, 6, None)],
+    ids=["at once", "late", "before the window", "after the window", "a real silence"],
+)
+def test_the_time_that_a_new_recorder_takes_to_find_a_publisher_is_a_gap(
+    bench, heard_after, trigger_after, missing
+):
+    bench.restart_ring()
+    for tenth in range(80):
+        bench.heard = tenth >= heard_after * 10
+        if tenth == trigger_after * 10:
+            bench.emit()
+        bench.wait(0.1)
+    found = manifest(bench.cases()[0])
+    lengths = [gap["end"] - gap["start"] for gap in found["topics"][0]["gaps"]]
+    assert lengths == ([pytest.approx(missing, abs=0.05)] if missing else [])
+    assert (found["complete"], found["gaps"]) == (not missing, [])
+
+
+def test_topics_that_were_found_late_are_named_together_and_are_unknown_in_a_rerun(bench):
+    bench.restart_ring()
+    bench.ring.add(COUNTER.model_copy(update={"name": "/other"}))
+    bench.heard = False
+    bench.wait(1)
+    bench.emit()
+    bench.wait(1.1)
+    (case,) = bench.cases()
+    assert "/counter, /other have a gap from -0.9 s to +1.0 s" in " ".join(
+        cli("show", case).stdout.split()
+    )
+    tape = Recording(case).tape
+    assert tape.blind[-1][1:] == pytest.approx((tape.end - 1.9 * NS, tape.end), abs=10_000)
+
+
+def test_the_timeline_marks_an_event_that_was_logged_late(bench):
+    bench.emit(code="late", stamp=bench.now.ros / NS - 12)
+    bench.emit(code="prompt", stamp=bench.now.ros / NS - 0.1)
+    late, prompt = cli("events", "--data-dir", bench.data_dir.path).stdout.splitlines()[-2:]
+    assert ("(stamped 12 s earlier)" in late, "stamped" in prompt) == (True, False)
 
 
 def test_a_window_that_the_ring_no_longer_holds_says_so(bench):

@@ -34,6 +34,8 @@ from support.messages import (
 
 
 class Robot:
+    speed = 1
+
     def __init__(self, folder, config, start=START):
         (folder / "memory.yaml").write_text(config)
         self.setup = load_setup(config=str(folder / "memory.yaml"), data_dir=str(folder))
@@ -56,6 +58,8 @@ class Robot:
         while self.now.time < end.time:
             before = self.now
             self.now = later(self.now, min(step, (end.time - self.now.time) / NS))
+            took = (self.now.steady - before.steady) // self.speed
+            self.now = replace(self.now, steady=before.steady + took)
             times = range((before.time // period + 1) * period, self.now.time + 1, period)
             for name, kind, make in streams:
                 made = [
@@ -146,6 +150,15 @@ def test_the_recorders_own_absence_is_not_a_silent_topic(tmp_path, clock):
         robot.restart_ring()
     robot.run(8, x(lambda t: 1 if 17.5 < t <= 20 else None))
     assert robot.seen == [("d", 20.51)]
+
+
+def test_a_fast_simulation_does_not_shorten_the_time_to_find_a_publisher(tmp_path):
+    """At five times real time, the 3 s until it is found are 15 s."""
+    robot = simulated(tmp_path, config("x > 0.5", **{"as": "age"})).run(4, x(lambda t: 1))
+    robot.restart_ring()
+    robot.speed = 5
+    robot.run(30, x(lambda t: 1 if 19 < t <= 32 else None), step=0.2)
+    assert robot.seen == [("d", 32.51)]
 
 
 def test_a_driver_that_repeats_its_samples_is_not_frozen(tmp_path):

@@ -132,7 +132,7 @@ class Bench(Tasks):
         self.data_dir.create()
         self.data_dir.link_ring(folder.resolve() / "shm")
         super().__init__(self.data_dir.log, *tables, robot_id=robot_id)
-        self.sent = 0
+        self.sent, self.heard = 0, True
         self.restart_ring()
         self.restart_recorder()
 
@@ -153,7 +153,8 @@ class Bench(Tasks):
         numbers, self.sent = range(self.sent, self.sent + 10), self.sent + 10
         if self.ring:
             times = [self.now.time - (9 - index) * NS // 100 for index in range(10)]
-            self.counter.append(self.now.epoch, Batch.of(list(map(counted, numbers)), times))
+            if self.heard:
+                self.counter.append(self.now.epoch, Batch.of(list(map(counted, numbers)), times))
             self.ring.advance(self.now)
             self.ring.tidy()
         if self.recorder:
