@@ -19,6 +19,7 @@ from memory_layer.window.clock import Moment
 from memory_layer.window.signals import topics_of
 
 _ADVICE = 3
+_PATIENCE = 0.05  # seconds: SQLite locks a file for a few ms as its last connection closes
 
 
 class NodeAnnex:
@@ -53,7 +54,7 @@ class NodeAnnex:
         book.follow(log, task, seq)
 
     def advise(self, log: Log, task: Task, *, failed: bool) -> list[dict[str, Any]]:
-        """It reads without waiting, and trouble with the lessons costs only the advice."""
+        """Every command waits for this, so trouble with the lessons costs only the advice."""
         path = self._setup.data_dir.lessons
         last = task.history[-1] if failed and task.history else None
         if not self._setup.config.lessons.enabled or not path.exists():
@@ -65,7 +66,7 @@ class NodeAnnex:
             )
         with (
             contextlib.suppress(sqlite3.Error, MemoryLayerError, ValueError),
-            contextlib.closing(Store.reading(path, patience=0)) as store,
+            contextlib.closing(Store.reading(path, patience=_PATIENCE)) as store,
         ):
             return recall(store, situation, {"robot": from_log.era_now(log)}, limit=_ADVICE)
         return []

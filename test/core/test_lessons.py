@@ -182,6 +182,15 @@ def test_a_damaged_store_costs_a_task_only_its_advice(robot, tmp_path):
     assert "lessons.db" in cli("reflect", "--data-dir", tmp_path, check=False).stderr
 
 
+def test_a_locked_store_is_waited_for_but_holds_up_no_task(robot, store):
+    store.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    store.put("held", True)
+    began = time.monotonic()
+    reply = robot.send("start", task="pick")
+    assert (reply["ok"], reply["lessons"]) == (True, [])
+    assert time.monotonic() - began >= 0.05
+
+
 def test_nothing_is_distilled_mid_task(robot, memory):
     robot.pick(None, "slip", None)
     robot.pick(None)

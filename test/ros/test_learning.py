@@ -25,6 +25,7 @@ def test_a_planned_task_moves_its_step_and_teaches_the_next_once_the_robot_is_qu
             assert not nodes.data_dir.lessons.exists()
         assert memory.command("plan")["plan"]["steps"][0]["status"] == "done"
         until(lambda: cli_json("lessons", *place), "the reflection")
+        until(lambda: not nodes.has_children("task_context"), "it to let go of the file")
         (lesson,) = memory.advice(memory.start("pick").task_id)
     assert '"retry" works' in lesson["text"]
 

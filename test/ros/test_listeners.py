@@ -2,8 +2,7 @@
 
 import pytest
 
-from memory_layer.base.data_dir import PROCESSES
-from support import cli_json, manifest, until
+from support import until
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 pytest.importorskip("test_msgs.action", reason="test_msgs is not installed")
@@ -68,11 +67,5 @@ def test_a_goal_that_aborts_while_the_log_is_down_makes_a_case_and_is_logged_lat
     (case,) = nodes.cases(1, "aborted")
     nodes.stop()
 
-    nodes.restart(*PROCESSES)
-    place = ("--data-dir", nodes.data_dir.path)
-    (logged,) = until(lambda: cli_json("events", "--code", "aborted", *place), "the goal's event")
-    nodes.stop()
-    trigger = manifest(case)["trigger"]
-    assert (logged["id"], logged["stamp"]) == (trigger["id"], trigger["stamp"])
+    logged = nodes.logged_at_the_next_start(case)
     assert logged["stamp"] < logged["time"]
-    assert nodes.cases() == [case]

@@ -102,13 +102,8 @@ def test_a_case_made_while_the_log_was_down_gets_its_event_at_the_next_start(nod
         nodes.kill("failure_trigger")
     nodes.stop()
 
-    nodes.restart(*PROCESSES)
-    place = ("--data-dir", nodes.data_dir.path)
-    (logged,) = until(lambda: cli_json("events", "--code", "dump", *place), "the dump's event")
-    nodes.stop()
-    trigger = manifest(case)["trigger"]
-    assert (logged["id"], logged["stamp"]) == (trigger["id"], trigger["stamp"])
-    assert nodes.cases() == [case]
+    logged = nodes.logged_at_the_next_start(case)
+    assert logged["stamp"] < logged["time"]
 
 
 def test_a_ring_on_disk_is_recovered_after_a_reboot_without_its_torn_record(nodes, peer, tmp_path):

@@ -1,5 +1,6 @@
 """The real nodes as processes, and a peer that speaks to them in raw JSON over DDS."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import threading
 import time
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +25,7 @@ from std_srvs.srv import Trigger
 from memory_layer.base.data_dir import PROCESSES, DataDir
 from memory_layer.ros.supervisor import node_command
 from memory_layer.window import health
-from support import ROOT, manifest, until
+from support import ROOT, cli_json, manifest, until
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -65,6 +67,13 @@ class Nodes:
         assert self.processes[name].poll() is None, self.output.read_text()
         return health.read(self.data_dir.ring, name)
 
+    def has_children(self, name):
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if f"\nPPid:\t{self.processes[name].pid}\n" in (folder / "status").read_text():
+                    return True
+        return False
+
     def signal(self, number, *names):
         for name in names:
             self.processes[name].send_signal(number)
@@ -78,6 +87,17 @@ class Nodes:
         self.signal(signal.SIGTERM, *self.processes)
         statuses = [self.processes.pop(name).wait(80) for name in list(self.processes)]
         assert not any(statuses), self.output.read_text()
+
+    def logged_at_the_next_start(self, case):
+        """A case's trigger as the log comes to have it: once, and with no second case."""
+        trigger = manifest(case)["trigger"]
+        self.restart(*PROCESSES)
+        wanted = ("--code", trigger["code"], "--data-dir", self.data_dir.path)
+        (logged,) = until(lambda: cli_json("events", *wanted), "the trigger's event")
+        self.stop()
+        assert (logged["id"], logged["stamp"]) == (trigger["id"], trigger["stamp"])
+        assert self.cases() == [case]
+        return logged
 
     def check(self, name):
         found = (c for p in PROCESSES for c in health.read(self.data_dir.ring, p) or [])
