@@ -20,7 +20,7 @@ def event_row(event: Event) -> tuple[object, ...]:
     when = f"{local_time(event.wall_time)}.{int(event.wall_time % 1 * 1000):03}"
     where = joined(event.task, event.phase)
     late = event.time - (event.stamp or event.time)
-    detail = f"(stamped {late:.0f} s earlier) " * (late >= _LATE) + event.detail()
+    detail = joined(late >= _LATE and f"(stamped {late:.0f} s earlier)", event.detail(), by=" ")
     return event.seq, when, event.type, event.code, event.source, where, detail
 
 

@@ -15,11 +15,10 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from support import ROOT, cli_json, manifest, read_mcap, until
+from support import ROOT, children, cli_json, manifest, read_mcap, until
 from support.load import Load
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
@@ -55,11 +54,6 @@ def kill_at_random(data_dir, supervisor):
         until(lambda victims=victims: not set(victims) & set(children(supervisor)))
         killed.update(names)
     return killed
-
-
-def children(pid):
-    lists = (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
-    return [int(child) for text in lists for child in text.split()]
 
 
 def work(client, stop):

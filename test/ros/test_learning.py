@@ -7,7 +7,7 @@ import pytest
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 from memory_layer import Client, SkillFailure
-from support import cli, cli_json, manifest, until
+from support import children, cli, cli_json, manifest, until
 
 TABLE = "{task: pick, phases: [grasp], retry: {code: slip}}"
 
@@ -25,7 +25,7 @@ def test_a_planned_task_moves_its_step_and_teaches_the_next_once_the_robot_is_qu
             assert not nodes.data_dir.lessons.exists()
         assert memory.command("plan")["plan"]["steps"][0]["status"] == "done"
         until(lambda: cli_json("lessons", *place), "the reflection")
-        until(lambda: not nodes.has_children("task_context"), "it to let go of the file")
+        until(lambda: not children(nodes.processes["task_context"].pid), "it to let go of the file")
         (lesson,) = memory.advice(memory.start("pick").task_id)
     assert '"retry" works' in lesson["text"]
 

@@ -28,6 +28,11 @@ def until(condition, what="the condition", timeout=40):
     return value
 
 
+def children(pid):
+    lists = (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [int(child) for text in lists for child in text.split()]
+
+
 def cli(*arguments, check=True, input=None):
     command = [sys.executable, "-m", "memory_layer", *map(str, arguments)]
     done = subprocess.run(

@@ -1,6 +1,5 @@
 """The real nodes as processes, and a peer that speaks to them in raw JSON over DDS."""
 
-import contextlib
 import json
 import os
 import shutil
@@ -9,7 +8,6 @@ import subprocess
 import threading
 import time
 import uuid
-from pathlib import Path
 
 import pytest
 
@@ -66,13 +64,6 @@ class Nodes:
     def _is_up(self, name):
         assert self.processes[name].poll() is None, self.output.read_text()
         return health.read(self.data_dir.ring, name)
-
-    def has_children(self, name):
-        for folder in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if f"\nPPid:\t{self.processes[name].pid}\n" in (folder / "status").read_text():
-                    return True
-        return False
 
     def signal(self, number, *names):
         for name in names:
