@@ -13,7 +13,7 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, say
-from memory_layer.config.fleet import LEAST_RATE, parse_rate
+from memory_layer.config.fleet import LEAST_BANDWIDTH, parse_bandwidth
 from memory_layer.config.setup import Setup, check_namespace, load_setup
 from memory_layer.fleet.preview import preview
 from memory_layer.fleet.privacy import privacy_of
@@ -25,17 +25,19 @@ if TYPE_CHECKING:
 _KINDS = ("cases", "events", "episodes", "takeovers", "labels", "lessons")
 
 
-def _rate(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+def _bandwidth(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
     try:
-        rate = None if given is None else parse_rate(given)
+        bandwidth = None if given is None else parse_bandwidth(given)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-    if rate is not None and rate < LEAST_RATE:
-        raise click.BadParameter(f"that is {rate} bytes a second: give 1kB or more, such as 2MB")
-    return rate
+    if bandwidth is not None and bandwidth < LEAST_BANDWIDTH:
+        raise click.BadParameter(
+            f"that is {bandwidth} bytes a second: give 1kB or more, such as 2MB"
+        )
+    return bandwidth
 
 
-def _setup(place: Place, config: str, rate: int | None) -> Setup:
+def _setup(place: Place, config: str, bandwidth: int | None) -> Setup:
     """The robot's id and namespace are those that its nodes last ran with."""
     setup = load_setup(config=config, data_dir=place.given, namespace=place.namespace)
     with contextlib.closing(LenientReader(setup.data_dir.require().log)) as log:
@@ -46,7 +48,7 @@ def _setup(place: Place, config: str, rate: int | None) -> Setup:
             f"the nodes last ran with fleet.{lacking[0]}, which keeps something private: "
             "give a --config that has it"
         )
-    settings = settings.model_copy(update={"rate": rate or settings.rate})
+    settings = settings.model_copy(update={"bandwidth": bandwidth or settings.bandwidth})
     return dataclasses.replace(
         setup,
         robot_id=running.get("robot_id", setup.robot_id),
@@ -96,7 +98,10 @@ def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
 @click.option("--fleet", "url", metavar="URL", help="Default: the configuration's fleet.url.")
 @click.option("--config", default="", metavar="FILE", help="For its `fleet` section.")
 @click.option(
-    "--rate", metavar="SIZE", callback=_rate, help="The most to send in a second. Default: 2MB."
+    "--bandwidth",
+    metavar="SIZE",
+    callback=_bandwidth,
+    help="The most to send in a second. Default: 2MB.",
 )
 @click.option(
     "--follow", "-f", is_flag=True, help="Keep going, as a service, and outlast any outage."
@@ -109,7 +114,7 @@ def sync(
     place: Place,
     url: str | None,
     config: str,
-    rate: int | None,
+    bandwidth: int | None,
     follow: bool,
     dry_run: bool,
     force: bool,
@@ -118,7 +123,7 @@ def sync(
     """Send case files to the fleet's store, and the index to its database."""
     os.umask(0o077)
     os.nice(19)
-    setup = _setup(place, config, rate)
+    setup = _setup(place, config, bandwidth)
     if dry_run or setup.config.fleet.private:
         _check_rules(setup, show=dry_run, as_json=as_json, force=force)
     if dry_run:

@@ -9,7 +9,7 @@ from memory_layer.base.settings import LocalPath, Names, Settings, as_list
 from memory_layer.base.units import Duration, parse_size
 from memory_layer.window.settings import TopicName
 
-LEAST_RATE = 1000
+LEAST_BANDWIDTH = 1000  # bytes a second
 
 
 def _without_password(url: str) -> str:
@@ -24,13 +24,15 @@ def _public_key(key: str) -> str:
     return key
 
 
-def parse_rate(value: object) -> int:
+def parse_bandwidth(value: object) -> int:
     return parse_size(str(value).removesuffix("/s"))
 
 
 class FleetSettings(Settings):
     url: Annotated[str, AfterValidator(_without_password)] | None = None
-    rate: Annotated[int, BeforeValidator(parse_rate)] = Field(2_000_000, ge=LEAST_RATE)
+    bandwidth: Annotated[int, BeforeValidator(parse_bandwidth)] = Field(
+        2_000_000, ge=LEAST_BANDWIDTH
+    )
     every: Duration = Field(60.0, ge=0.1)
     leave_out: Annotated[list[TopicName], BeforeValidator(as_list)] = []
     mask_fields: dict[TopicName, Names] = {}

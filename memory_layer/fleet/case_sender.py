@@ -132,7 +132,7 @@ class CaseSender:
 
     def _stage(self, row: Row) -> Path:
         """It stays until it is listed, since encrypting it again would give other bytes."""
-        private = self._link.privacy.settings.model_dump(exclude={"url", "rate", "every"})
+        private = self._link.privacy.settings.model_dump(exclude={"url", "bandwidth", "every"})
         staged = self._staged / check_id(row["case_id"]) / digest(private)
         if not staged.exists():
             shutil.rmtree(staged.parent, ignore_errors=True)

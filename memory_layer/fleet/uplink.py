@@ -24,7 +24,7 @@ class Uplink:
         self.problems: list[str] = []
         self.data_dir, self.robot_id, self.database = setup.data_dir, setup.robot_id, database
         self.fleet = database.settings()
-        self.throttle = Throttle(settings.rate)
+        self.throttle = Throttle(settings.bandwidth)
         files.make_folder(self.data_dir.uploaded)
         self.privacy = privacy_of(setup)
 

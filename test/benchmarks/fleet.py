@@ -94,7 +94,7 @@ def cap():
         scene.emit()
         size = next(scene.last_case().glob("*.mcap")).stat().st_size / 1e6
         began = time.perf_counter()
-        cli("sync", "--fleet", url, "--data-dir", scene.data_dir.path, "--rate", "2MB")
+        cli("sync", "--fleet", url, "--data-dir", scene.data_dir.path, "--bandwidth", "2MB")
         print(
             f"{size:.0f} MB at a cap of 2: {size / (time.perf_counter() - began):.2f} MB a second"
         )

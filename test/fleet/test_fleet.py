@@ -65,7 +65,7 @@ class Fleet:
             url or self.url,
             "--data-dir",
             scene.data_dir.path,
-            "--rate",
+            "--bandwidth",
             "1GB",
             *options,
         ]
@@ -259,7 +259,7 @@ def assert_whole(fleet, scene, tmp_path):
 
 
 def test_a_killed_upload_lists_nothing_and_goes_on_from_its_last_part(fleet, big, tmp_path):
-    with fleet.spawn(big, "--rate", "4MB") as process:
+    with fleet.spawn(big, "--bandwidth", "4MB") as process:
         until(lambda: parts_sent(big))
         process.kill()
     assert fleet.count("cases") == 0
@@ -278,7 +278,7 @@ def test_a_killed_upload_lists_nothing_and_goes_on_from_its_last_part(fleet, big
 
 
 def test_an_upload_that_the_store_has_forgotten_begins_again(fleet, big, tmp_path):
-    with fleet.spawn(big, "--rate", "4MB") as process:
+    with fleet.spawn(big, "--bandwidth", "4MB") as process:
         until(lambda: parts_sent(big))
         process.kill()
     (upload,) = fleet.s3.client().list_multipart_uploads(Bucket="fleet", Prefix=fleet.prefix)[
@@ -295,7 +295,9 @@ def test_an_upload_that_the_store_has_forgotten_begins_again(fleet, big, tmp_pat
 def test_the_service_outlasts_a_server_that_dies_mid_upload(fleet, big, tmp_path, which):
     (tmp_path / "c.yaml").write_text("fleet: {every: 0.5s}")
     server = getattr(fleet, which)
-    with fleet.spawn(big, "--rate", "6MB", "--follow", "--config", tmp_path / "c.yaml") as process:
+    with fleet.spawn(
+        big, "--bandwidth", "6MB", "--follow", "--config", tmp_path / "c.yaml"
+    ) as process:
         try:
             until(lambda: parts_sent(big))
             process.send_signal(signal.SIGSTOP)
