@@ -13,7 +13,7 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, say
-from memory_layer.config.fleet import LEAST_BANDWIDTH, parse_bandwidth
+from memory_layer.config.fleet import LEAST_BANDWIDTH, FleetSettings, parse_bandwidth
 from memory_layer.config.setup import Setup, check_namespace, load_setup
 from memory_layer.fleet.preview import preview
 from memory_layer.fleet.privacy import privacy_of
@@ -37,29 +37,34 @@ def _bandwidth(_: click.Context, __: click.Parameter, given: str | None) -> int 
     return bandwidth
 
 
-def _setup(place: Place, config: str, bandwidth: int | None) -> Setup:
-    """The robot's id and namespace are those that its nodes last ran with."""
+def _setup(place: Place, config: str, bandwidth: int | None) -> tuple[Setup, FleetSettings]:
+    """It has the id and namespace that the nodes last ran with. Their privacy rules come too."""
     setup = load_setup(config=config, data_dir=place.given, namespace=place.namespace)
     with contextlib.closing(LenientReader(setup.data_dir.require().log)) as log:
         running = log.running()
     settings = setup.config.fleet
-    if lacking := [key for key in running.get("private", ()) if key not in settings.private]:
+    of_nodes = FleetSettings.model_validate(running.get("private") or {})
+    if lacking := [key for key in of_nodes.private if key not in settings.private]:
         raise MemoryLayerError(
             f"the nodes last ran with fleet.{lacking[0]}, which keeps something private: "
             "give a --config that has it"
         )
     settings = settings.model_copy(update={"bandwidth": bandwidth or settings.bandwidth})
-    return dataclasses.replace(
+    setup = dataclasses.replace(
         setup,
         robot_id=running.get("robot_id", setup.robot_id),
         namespace=check_namespace(running.get("namespace", setup.namespace)),
         config=setup.config.model_copy(update={"fleet": settings}),
     )
+    return setup, of_nodes
 
 
-def _check_rules(setup: Setup, *, show: bool, as_json: bool, force: bool) -> None:
-    """What has been sent can't be unsent, so a rule that looks misspelt stops everything."""
-    effects, topics, keys = preview(privacy_of(setup), setup.data_dir)
+def _check_rules(
+    setup: Setup, of_nodes: FleetSettings, *, show: bool, as_json: bool, force: bool
+) -> None:
+    """What has been sent can't be unsent, so a rule that looks mistaken stops everything."""
+    found = preview(privacy_of(setup), setup.data_dir, of_nodes)
+    effects, topics, keys = found.effects, found.topics, found.keys
     if show and as_json:
         rules = list(map(dataclasses.asdict, effects))
         common.print_json({"rules": rules, "topics": topics, "keys": keys})
@@ -69,7 +74,7 @@ def _check_rules(setup: Setup, *, show: bool, as_json: bool, force: bool) -> Non
         say(f"topics that are sent as they are: {', '.join(topics) or 'none'}")
         if setup.config.fleet.mask_keys:
             say(f"keys that are sent as they are: {', '.join(keys) or 'none'}")
-    slips = []
+    slips = [] if force else list(found.mistakes)
     for each in effects:
         idle = f"{each.rule} in fleet.{each.key} hides nothing in the newest cases and events"
         if each.meant and not force:
@@ -107,7 +112,7 @@ def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
     "--follow", "-f", is_flag=True, help="Keep going, as a service, and outlast any outage."
 )
 @click.option("--dry-run", is_flag=True, help="Send nothing: show what the privacy rules hide.")
-@click.option("--force", is_flag=True, help="Send, though a privacy rule looks misspelt.")
+@click.option("--force", is_flag=True, help="Send, though the privacy rules look mistaken.")
 @common.json_option
 @common.place_options
 def sync(
@@ -123,9 +128,9 @@ def sync(
     """Send case files to the fleet's store, and the index to its database."""
     os.umask(0o077)
     os.nice(19)
-    setup = _setup(place, config, bandwidth)
+    setup, of_nodes = _setup(place, config, bandwidth)
     if dry_run or setup.config.fleet.private:
-        _check_rules(setup, show=dry_run, as_json=as_json, force=force)
+        _check_rules(setup, of_nodes, show=dry_run, as_json=as_json, force=force)
     if dry_run:
         return
     if not (url := url or setup.config.fleet.url):

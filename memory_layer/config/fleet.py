@@ -1,7 +1,7 @@
 """The configuration of `sync`. It holds no credential, and no case gets a copy of it."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -44,7 +44,7 @@ class FleetSettings(Settings):
     ] = []
 
     @property
-    def private(self) -> list[str]:
-        """The keys that are set, and without which an upload would give something away."""
+    def private(self) -> dict[str, Any]:
+        """What is set, and without which an upload would give something away."""
         keys = ("leave_out", "mask_fields", "mask_keys", "pseudonymise", "encrypt_to")
-        return [key for key in keys if getattr(self, key)]
+        return {key: value for key in keys if (value := getattr(self, key))}

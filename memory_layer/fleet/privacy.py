@@ -1,6 +1,7 @@
 """What must not leave the robot, taken out of any JSON that does."""
 
 import contextlib
+import copy
 import hashlib
 import hmac
 import re
@@ -11,13 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer.base import files
-from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.text import MASK
 from memory_layer.config.fleet import FleetSettings
 from memory_layer.config.setup import Setup
 from memory_layer.timeline.log import LenientReader
+from memory_layer.window.message_types import structure
 from memory_layer.window.settings import resolve
 from memory_layer.window.signals import topics_of
+from memory_layer.window.topic import Topic
 
 _MOST_KEYS = 10_000
 _PEOPLE = ("operator", "by")
@@ -42,6 +45,16 @@ def _pseudonym_key(settings: FleetSettings, folder: Path) -> bytes:
 
 def key_fits(name: str, rule: str) -> bool:
     return any(fnmatchcase(part.lower(), rule.lower()) for part in (name, *re.split("[. ]", name)))
+
+
+def why_unmaskable(topic: Topic, path: str) -> str | None:
+    kind: Any = structure(topic.type, topic.definition, topic.definition_encoding)
+    for name in path.split("."):
+        fields = kind if isinstance(kind, dict) else {}
+        if name not in fields:
+            return f"cannot mask {path} in {topic.name}; {choices(name, fields)}"
+        kind = fields[name].kind
+    return None
 
 
 def privacy_of(setup: Setup) -> "Privacy":
@@ -70,6 +83,12 @@ class Privacy:
     def is_on(self) -> bool:
         settings = self.settings
         return bool(settings.leave_out or settings.mask_fields or settings.mask_keys or self._key)
+
+    def under(self, settings: FleetSettings) -> "Privacy":
+        """Other rules, for the same robot."""
+        other = copy.copy(self)
+        other.settings = settings
+        return other
 
     def resolve(self, rule: str) -> str:
         return resolve(rule, self._namespace)

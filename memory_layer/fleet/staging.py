@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from memory_layer.base import cdr, files
-from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.bag_writer import Message, PortableWriter
-from memory_layer.fleet.privacy import Privacy
+from memory_layer.fleet.privacy import Privacy, why_unmaskable
 from memory_layer.review.recording import Recording
 from memory_layer.scan.bag import Bag
 from memory_layer.scan.msg_folders import MsgFolders
-from memory_layer.window.message_types import parse_types, structure
+from memory_layer.window.message_types import parse_types
 from memory_layer.window.signals import topics_of
 from memory_layer.window.topic import Topic
 
@@ -52,14 +52,8 @@ def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
     from rosbags.typesys import Stores, get_typestore
 
     for path in paths:
-        kind: Any = structure(topic.type, topic.definition, topic.definition_encoding)
-        for name in path.split("."):
-            if not isinstance(kind, dict) or name not in kind:
-                raise MemoryLayerError(
-                    f"cannot mask {path} in {topic.name}; "
-                    f"{choices(name, kind if isinstance(kind, dict) else ())}"
-                )
-            kind = kind[name].kind
+        if problem := why_unmaskable(topic, path):
+            raise MemoryLayerError(problem)
     store = get_typestore(Stores.EMPTY)
     store.register(parse_types(topic.type, topic.definition, topic.definition_encoding))
 

@@ -396,10 +396,9 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
     (config := tmp_path / "c.yaml").write_text(
         PRIVATE.replace("latitude, header", "latitud, header")
     )
-    assert (
-        "did you mean latitude"
-        in cli(*fleet.command(scene, "--config", config), check=False).stderr
-    )
+    for options in ((), ("--dry-run",)):
+        said = cli(*fleet.command(scene, "--config", config, *options), check=False).stderr
+        assert "did you mean latitude" in said
     for right, wrong in (("/camera*", "/camra*"), ("/camera*", "/camera"), ("customer", "custmer")):
         config.write_text(PRIVATE.replace(right, wrong))
         said = cli(*fleet.command(scene, "--config", config), check=False).stderr
@@ -438,6 +437,30 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
     (held,) = fleet.ask("takeovers", "--each")
     assert f"{held['operator']} set it straight" in held["corrections"][0]["note"]
     assert fleet.ask("show", scene.cases()[-1].name)["verdict"]["caveats"] == []
+
+
+def test_rules_that_hide_less_than_the_nodes_own_send_nothing_unless_forced(fleet, tmp_path):
+    rules = (
+        "{leave_out: [/x, /y], mask_fields: {/gps: [latitude, header.stamp]}, mask_keys: [a, b]}"
+    )
+    scene = robot(tmp_path, config=f"fleet: {rules}")
+    scene.stream("/gps", FIX, lambda _: pack(blank(FIX, latitude=48.1375)))
+    scene.stream("/y", FLOAT, number)
+    scene.wait(1)
+    scene.emit(data={"a": 1, "b": 2})
+    scene.last_case()
+
+    def sync_with(old, new, *options):
+        (config := tmp_path / "c.yaml").write_text(f"fleet: {rules.replace(old, new)}")
+        return cli(*fleet.command(scene, "--config", config, *options), check=False)
+
+    for dropped, named in ((", /y", "/y"), ("latitude, ", "latitude of /gps"), (", b", "b")):
+        assert f"rules that hide {named}, and" in sync_with(dropped, "").stderr
+    for narrow, wide in (("/x, /y", "'/*'"), ("header.stamp", "header"), ("a, b", "'?'")):
+        assert sync_with(narrow, wide, "--dry-run").returncode == 0
+    assert "did you mean latitude" in sync_with("latitude", "latitud", "--force").stderr
+    assert (fleet.objects(), fleet.count("cases")) == ({}, 0)
+    assert (sync_with(", /y", "", "--force").returncode, fleet.count("cases")) == (0, 1)
 
 
 def test_privacy_holds_in_a_namespace_and_with_a_file_that_lists_no_signals(fleet, tmp_path):
