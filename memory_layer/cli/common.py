@@ -6,7 +6,6 @@ import getpass
 import json
 import os
 import shutil
-import signal
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -114,12 +113,6 @@ def say(*parts: object) -> None:
 def tell(text: object) -> None:
     """Beside a verb's output, and not part of it."""
     print(printable(text), file=sys.stderr, flush=True)
-
-
-def stop_cleanly() -> None:
-    """For a verb with processes of its own to end: any request to stop is like Ctrl-C."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
 
 
 def user() -> str | None:

@@ -6,6 +6,7 @@ import click
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.needs import need_extra, need_ros
+from memory_layer.base.stopping import on_stop
 from memory_layer.cli.common import Place, place_options
 from memory_layer.demo.director import direct
 
@@ -21,4 +22,5 @@ def demo(place: Place) -> None:
     need_ros()
     need_extra("demo", "the demo", "mujoco", "jinja2", "plotly", "PIL")
     fresh = DataDir.find().path.with_name("memory_layer_demo") / time.strftime("%Y%m%d-%H%M%S")
+    on_stop()
     direct(place.data_dir.path if place.given else fresh)

@@ -12,6 +12,7 @@ import click
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.isolation import isolated
 from memory_layer.base.needs import need_ros
+from memory_layer.base.stopping import on_stop
 from memory_layer.base.units import parse_duration, to_ns
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, warn
@@ -241,7 +242,7 @@ def replay(
             raise click.UsageError(
                 f"--{name} {'has no effect with' if gazebo else 'needs'} --gazebo"
             )
-    common.stop_cleanly()
+    on_stop()
     recording = Recording(place.archive(must_exist=False).folder(case))
     tape = recording.tape
     for problem in recording.problems:

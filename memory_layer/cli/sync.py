@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.stopping import on_stop
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, say
 from memory_layer.config.fleet import LEAST_BANDWIDTH, FleetSettings, parse_bandwidth
@@ -140,7 +141,7 @@ def sync(
     from memory_layer.fleet.sync import sync_once
 
     database = Database(url)
-    common.stop_cleanly()
+    on_stop()
     setup.data_dir.create()
     with setup.data_dir.lock("sync"):
         if follow:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from memory_layer.base.stopping import on_stop
 from memory_layer.base.units import NS
 from memory_layer.cli import common
 from memory_layer.cli.common import Number
@@ -76,7 +77,7 @@ def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError(
                 "--publishes, --domain and --no-sandbox need --with or --simulate"
             )
-        common.stop_cleanly()
+        on_stop()
         kind: Kind = "nodes" if nodes else "simulation" if simulate else "configuration"
         trial = Trial(
             *(options.pop(key) for key in ("config", "tables", "version")), kind, nodes or simulate

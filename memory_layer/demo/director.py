@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
 import tempfile
@@ -90,7 +89,6 @@ def direct(data_dir: Path) -> None:
     environment = isolated(os.environ)
     os.environ.clear()
     os.environ.update(environment)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     began = time.time()
 
     def recording() -> bool:

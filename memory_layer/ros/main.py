@@ -2,12 +2,12 @@
 
 import importlib
 import os
-import signal
 import sys
 import threading
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.needs import need_libraries, need_ros
+from memory_layer.base.stopping import on_stop
 from memory_layer.ros import transport
 
 CANNOT_START = 2
@@ -16,11 +16,8 @@ PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by `run`, whose nodes stop when i
 
 def main(process: str, arguments: list[str]) -> int:
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # In a thread of its own: the handler may interrupt a wait that holds the event's lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+    # In a thread of its own: the handler may interrupt a wait that holds the event's lock.
+    on_stop(lambda *_: threading.Thread(target=stop.set).start())
     os.umask(0o077)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

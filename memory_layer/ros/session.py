@@ -21,6 +21,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.stopping import on_stop
 from memory_layer.base.units import NS
 from memory_layer.cases.bag_writer import PortableWriter
 from memory_layer.replay.motion import starting_state
@@ -272,6 +273,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop()
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
         main(Path(sys.argv[1]))

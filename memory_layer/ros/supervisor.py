@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.stopping import on_stop
 from memory_layer.config.setup import Setup
 from memory_layer.ros.main import CANNOT_START, PARENT_VARIABLE
 
@@ -57,9 +58,7 @@ class _Child:
 def supervise(setup: Setup, overrides: Mapping[str, str]) -> None:
     """Returns after a signal to stop, once the captures in progress have been written."""
     stop: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
-            signal.signal(number, lambda received, _: stop.append(received))
+    on_stop(lambda received, _: stop.append(received))
     children = [
         _Child(
             name, node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time)

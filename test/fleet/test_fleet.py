@@ -24,7 +24,7 @@ from memory_layer.fleet.archive import FleetArchive
 from memory_layer.fleet.objects import PART
 from memory_layer.review.archive import Archive
 from memory_layer.timeline.query import Query
-from support import cli, cli_json, contents, manifest, read_mcap, until
+from support import IN_BACKGROUND, cli, cli_json, contents, manifest, read_mcap, until
 from support.manual import Shell, lines
 from support.messages import FLOAT, blank, number, pack
 from support.scenes import TABLE, Scene
@@ -291,6 +291,27 @@ def test_an_upload_that_the_store_has_forgotten_begins_again(fleet, big, tmp_pat
     assert_whole(fleet, big, tmp_path)
 
 
+def test_started_by_a_script_under_nohup_it_outlasts_a_logout_and_ctrl_c_stops_it(fleet, tmp_path):
+    scene = robot(tmp_path)
+    (tmp_path / "c.yaml").write_text("fleet: {every: 0.1s}")
+
+    def upload(code):
+        scene.emit(code=code)
+        scene.last_case()
+        until(lambda: fleet.count("cases") == len(scene.cases()), "the upload")
+
+    command = fleet.command(scene, "--follow", "--config", tmp_path / "c.yaml")
+    with subprocess.Popen([*IN_BACKGROUND, sys.executable, "-m", "memory_layer", *command]) as sync:
+        try:
+            upload("before")
+            sync.send_signal(signal.SIGHUP)
+            upload("after")
+            sync.send_signal(signal.SIGINT)
+            assert sync.wait(60) == 130
+        finally:
+            sync.kill()
+
+
 @pytest.mark.parametrize("which", ["s3", "postgres"])
 def test_the_service_outlasts_a_server_that_dies_mid_upload(fleet, big, tmp_path, which):
     (tmp_path / "c.yaml").write_text("fleet: {every: 0.5s}")
@@ -450,17 +471,18 @@ def test_rules_that_hide_less_than_the_nodes_own_send_nothing_unless_forced(flee
     scene.emit(data={"a": 1, "b": 2})
     scene.last_case()
 
-    def sync_with(old, new, *options):
+    def sync_with(old, new, *options, passes=False):
         (config := tmp_path / "c.yaml").write_text(f"fleet: {rules.replace(old, new)}")
-        return cli(*fleet.command(scene, "--config", config, *options), check=False)
+        return cli(*fleet.command(scene, "--config", config, *options), check=passes)
 
     for dropped, named in ((", /y", "/y"), ("latitude, ", "latitude of /gps"), (", b", "b")):
         assert f"rules that hide {named}, and" in sync_with(dropped, "").stderr
     for narrow, wide in (("/x, /y", "'/*'"), ("header.stamp", "header"), ("a, b", "'?'")):
-        assert sync_with(narrow, wide, "--dry-run").returncode == 0
+        sync_with(narrow, wide, "--dry-run", passes=True)
     assert "did you mean latitude" in sync_with("latitude", "latitud", "--force").stderr
     assert (fleet.objects(), fleet.count("cases")) == ({}, 0)
-    assert (sync_with(", /y", "", "--force").returncode, fleet.count("cases")) == (0, 1)
+    sync_with(", /y", "", "--force", passes=True)
+    assert fleet.count("cases") == 1
 
 
 def test_privacy_holds_in_a_namespace_and_with_a_file_that_lists_no_signals(fleet, tmp_path):

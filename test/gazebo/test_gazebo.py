@@ -9,7 +9,7 @@ import sys
 import numpy as np
 from PIL import Image
 
-from support import cli, cli_json, shared
+from support import IN_BACKGROUND, cli, cli_json, shared
 from support.scenes import g1_case, icub_case
 
 
@@ -79,6 +79,7 @@ def test_the_window_opens_plays_and_goes_with_the_command(demo):
     with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], **text) as screen:
         try:
             command = [
+                *IN_BACKGROUND,
                 sys.executable,
                 "-m",
                 "memory_layer",
@@ -91,11 +92,14 @@ def test_the_window_opens_plays_and_goes_with_the_command(demo):
             with subprocess.Popen(
                 command, env=os.environ | display, stderr=subprocess.STDOUT, **text
             ) as replay:
-                lines = iter(replay.stdout.readline, "")
-                assert any("alarm fall" in line for line in lines)
-                assert any("close Gazebo's window" in line for line in lines)
-                replay.send_signal(signal.SIGINT)
-                replay.communicate()
+                try:
+                    lines = iter(replay.stdout.readline, "")
+                    assert any("alarm fall" in line for line in lines)
+                    assert any("close Gazebo's window" in line for line in lines)
+                    replay.send_signal(signal.SIGINT)
+                    replay.communicate(timeout=120)
+                finally:
+                    replay.terminate()
             assert replay.returncode == 130
         finally:
             screen.terminate()

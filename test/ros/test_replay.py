@@ -15,7 +15,7 @@ from std_msgs.msg import Float64, String
 from memory_layer.base.cdr import STRING_TYPE, pack_string
 from memory_layer.window.segment import Batch
 from memory_layer.window.topic import Qos
-from support import cli, cli_json, contents, events_in, messages, until
+from support import ROOT, cli, cli_json, contents, events_in, messages, until
 from support.live import LATCHED
 from support.messages import FLOAT, number
 from support.scenes import Scene
@@ -70,6 +70,21 @@ def test_a_replay_gives_the_same_bytes_and_the_clock_and_leaves_out_commands(cas
     cli("replay", case, *options, "--include", "operator")
     until(lambda: stick)
     assert commands == []
+
+
+def test_the_launch_file_passes_its_arguments_to_the_replay(case):
+    pytest.importorskip("launch_ros", reason="launch comes only with a ROS install")
+
+    def launch(*arguments):
+        command = ["ros2", "launch", ROOT / "launch/replay.launch.py", f"case:={case}", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        return done.stdout + done.stderr
+
+    domain = os.environ["ROS_DOMAIN_ID"]
+    said = launch("gazebo:=false", "speed:=10", f"domain:={domain}")
+    assert f"ROS_DOMAIN_ID={domain}" in said
+    assert "finished cleanly" in said
+    assert "must be true or false" in launch("gazebo:=maybe")
 
 
 def test_a_replay_stays_out_of_the_robots_domain(case):

@@ -10,6 +10,8 @@ import pytest
 from mcap.reader import make_reader
 
 ROOT = Path(__file__).resolve().parents[2]
+# Before a command: the signals that a script's `nohup COMMAND &` leaves ignored.
+IN_BACKGROUND = ("sh", "-c", "trap '' INT HUP; exec \"$@\"", "sh")
 
 
 def shared(name):
