@@ -54,7 +54,7 @@ def init(_: Place, url: str, store: str | None, endpoint: str | None) -> None:
     try:
         Objects(kept["store"], kept.get("endpoint")).check()
     except MemoryLayerError as error:
-        common.warn(f"the bucket could not be checked with your credentials: {error}")
+        common.warn(f"the bucket is missing, or your credentials can't check it: {error}")
 
 
 @fleet.command()

@@ -14,9 +14,10 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.stopping import on_stop
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, say
-from memory_layer.config.fleet import LEAST_BANDWIDTH, FleetSettings, parse_bandwidth
+from memory_layer.config.fleet import parse_bandwidth
 from memory_layer.config.setup import Setup, check_namespace, load_setup
-from memory_layer.fleet.preview import preview
+from memory_layer.fleet.earlier_rules import EarlierRules
+from memory_layer.fleet.preview import Preview, preview
 from memory_layer.fleet.privacy import privacy_of
 from memory_layer.timeline.log import LenientReader
 
@@ -28,28 +29,17 @@ _KINDS = ("cases", "events", "episodes", "takeovers", "labels", "lessons")
 
 def _bandwidth(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
     try:
-        bandwidth = None if given is None else parse_bandwidth(given)
+        return None if given is None else parse_bandwidth(given)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-    if bandwidth is not None and bandwidth < LEAST_BANDWIDTH:
-        raise click.BadParameter(
-            f"that is {bandwidth} bytes a second: give 1kB or more, such as 2MB"
-        )
-    return bandwidth
 
 
-def _setup(place: Place, config: str, bandwidth: int | None) -> tuple[Setup, FleetSettings]:
-    """It has the id and namespace that the nodes last ran with. Their privacy rules come too."""
+def _setup(place: Place, config: str, bandwidth: int | None) -> tuple[Setup, EarlierRules]:
+    """The robot's id and namespace are those that its nodes last ran with."""
     setup = load_setup(config=config, data_dir=place.given, namespace=place.namespace)
     with contextlib.closing(LenientReader(setup.data_dir.require().log)) as log:
         running = log.running()
     settings = setup.config.fleet
-    of_nodes = FleetSettings.model_validate(running.get("private") or {})
-    if lacking := [key for key in of_nodes.private if key not in settings.private]:
-        raise MemoryLayerError(
-            f"the nodes last ran with fleet.{lacking[0]}, which keeps something private: "
-            "give a --config that has it"
-        )
     settings = settings.model_copy(update={"bandwidth": bandwidth or settings.bandwidth})
     setup = dataclasses.replace(
         setup,
@@ -57,33 +47,40 @@ def _setup(place: Place, config: str, bandwidth: int | None) -> tuple[Setup, Fle
         namespace=check_namespace(running.get("namespace", setup.namespace)),
         config=setup.config.model_copy(update={"fleet": settings}),
     )
-    return setup, of_nodes
+    return setup, EarlierRules(setup, running.get("private", ()))
 
 
-def _check_rules(
-    setup: Setup, of_nodes: FleetSettings, *, show: bool, as_json: bool, force: bool
-) -> None:
-    """What has been sent can't be unsent, so a rule that looks mistaken stops everything."""
-    found = preview(privacy_of(setup), setup.data_dir, of_nodes)
-    effects, topics, keys = found.effects, found.topics, found.keys
-    if show and as_json:
-        rules = list(map(dataclasses.asdict, effects))
-        common.print_json({"rules": rules, "topics": topics, "keys": keys})
-    elif show:
-        rows = [(each.key, each.rule, ", ".join(each.hides) or "nothing") for each in effects]
-        common.print_table(("KEY", "RULE", "HIDES"), rows, empty="no rule hides a topic or a key")
-        say(f"topics that are sent as they are: {', '.join(topics) or 'none'}")
-        if setup.config.fleet.mask_keys:
-            say(f"keys that are sent as they are: {', '.join(keys) or 'none'}")
-    slips = [] if force else list(found.mistakes)
-    for each in effects:
-        idle = f"{each.rule} in fleet.{each.key} hides nothing in the newest cases and events"
-        if each.meant and not force:
-            slips.append(f"{idle}; was it meant to match {each.meant}?")
-        elif not each.hides and not show:
-            common.warn(idle)
-    if slips:
-        raise MemoryLayerError("\n".join([*slips, "nothing was sent: mend that, or give --force"]))
+def _objections(found: Preview, earlier: EarlierRules, *, force: bool, drop: bool) -> list[str]:
+    """What has been sent can't be unsent, so any of these stops everything."""
+    objections = []
+    if found.mistakes and not force:
+        objections += [*found.mistakes, "nothing was sent: mend that, or give --force"]
+    if earlier.lacking and not drop:
+        objections += [
+            f"earlier privacy rules are missing: {', '.join(map(str, earlier.lacking))}",
+            "nothing was sent: give a --config that has them, or --drop-rules once to give them up",
+        ]
+    return objections
+
+
+def _show(setup: Setup, found: Preview, objections: list[str], *, as_json: bool) -> None:
+    settings = setup.config.fleet
+    if as_json:
+        rules = list(map(dataclasses.asdict, found.effects))
+        common.print_json(
+            {"rules": rules, "topics": found.topics, "keys": found.keys, "problems": objections}
+        )
+        return
+    rows = []
+    for each in found.effects:
+        hides = ", ".join(each.hides) or "nothing"
+        if each.hides and each.key == "mask_fields":
+            hides = f"{', '.join(settings.mask_fields[each.rule])} in {hides}"
+        rows.append((each.key, each.rule, hides))
+    common.print_table(("KEY", "RULE", "HIDES"), rows, empty="no rule hides a topic or a key")
+    say(f"topics that are sent as they are: {', '.join(found.topics) or 'none'}")
+    if settings.mask_keys:
+        say(f"keys that are sent as they are: {', '.join(found.keys) or 'none'}")
 
 
 def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
@@ -113,7 +110,10 @@ def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
     "--follow", "-f", is_flag=True, help="Keep going, as a service, and outlast any outage."
 )
 @click.option("--dry-run", is_flag=True, help="Send nothing: show what the privacy rules hide.")
-@click.option("--force", is_flag=True, help="Send, though the privacy rules look mistaken.")
+@click.option("--force", is_flag=True, help="Send, though a privacy rule looks misspelt.")
+@click.option(
+    "--drop-rules", is_flag=True, help="Give up earlier privacy rules that are now missing."
+)
 @common.json_option
 @common.place_options
 def sync(
@@ -124,28 +124,50 @@ def sync(
     follow: bool,
     dry_run: bool,
     force: bool,
+    drop_rules: bool,
     as_json: bool,
 ) -> None:
     """Send case files to the fleet's store, and the index to its database."""
     os.umask(0o077)
     os.nice(19)
-    setup, of_nodes = _setup(place, config, bandwidth)
-    if dry_run or setup.config.fleet.private:
-        _check_rules(setup, of_nodes, show=dry_run, as_json=as_json, force=force)
+
+    def checked(*, first: bool) -> Setup:
+        setup, earlier = _setup(place, config, bandwidth)
+        if first and not (dry_run or url or setup.config.fleet.url):
+            raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
+        found = Preview([], [], [], [])
+        if dry_run or setup.config.fleet.rules:
+            found = preview(privacy_of(setup), setup.data_dir)
+        objections = _objections(found, earlier, force=force, drop=drop_rules and first)
+        if dry_run:
+            _show(setup, found, objections, as_json=as_json)
+        if objections:
+            raise MemoryLayerError("\n".join(objections))
+        if not dry_run:
+            earlier.accept()
+            for rule in earlier.lacking:
+                common.warn(f"{rule} has been given up")
+            for each in found.effects:
+                if first and not each.hides:
+                    common.warn(each.idle)
+        return setup
+
+    setup = checked(first=True)
     if dry_run:
         return
-    if not (url := url or setup.config.fleet.url):
-        raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
     common.need_fleet()
     from memory_layer.fleet.database import Database
     from memory_layer.fleet.sync import sync_once
 
-    database = Database(url)
+    database = Database(url or setup.config.fleet.url or "")
     on_stop()
     setup.data_dir.create()
     with setup.data_dir.lock("sync"):
         if follow:
-            _follow(lambda: sync_once(setup, database, common.tell), setup.config.fleet.every)
+            _follow(
+                lambda: sync_once(checked(first=False), database, common.tell),
+                setup.config.fleet.every,
+            )
         done = sync_once(setup, database, common.tell)
     if as_json:
         common.print_json({kind: done.sent[kind] for kind in _KINDS})

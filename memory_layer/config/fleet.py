@@ -1,7 +1,7 @@
 """The configuration of `sync`. It holds no credential, and no case gets a copy of it."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -9,7 +9,7 @@ from memory_layer.base.settings import LocalPath, Names, Settings, as_list
 from memory_layer.base.units import Duration, parse_size
 from memory_layer.window.settings import TopicName
 
-LEAST_BANDWIDTH = 1000  # bytes a second
+_LEAST_BANDWIDTH = 1000  # bytes a second
 
 
 def _without_password(url: str) -> str:
@@ -25,14 +25,28 @@ def _public_key(key: str) -> str:
 
 
 def parse_bandwidth(value: object) -> int:
-    return parse_size(str(value).removesuffix("/s"))
+    text = str(value).strip().removesuffix("/s")
+    if re.search("(b|bits?|bps)$", text):
+        raise ValueError(f"{value} looks like bits: give bytes, such as 2MB, which is 16 Mbit")
+    if (size := parse_size(text)) < _LEAST_BANDWIDTH:
+        raise ValueError(f"that is {size} bytes a second: give 1kB or more, such as 2MB")
+    return size
+
+
+class Rule(NamedTuple):
+    """One setting without which an upload would give something away."""
+
+    key: str
+    name: str = ""  # of a topic or a key, or a pattern
+    field: str = ""
+
+    def __str__(self) -> str:
+        return " in ".join(filter(None, (self.field, self.name, f"fleet.{self.key}")))
 
 
 class FleetSettings(Settings):
     url: Annotated[str, AfterValidator(_without_password)] | None = None
-    bandwidth: Annotated[int, BeforeValidator(parse_bandwidth)] = Field(
-        2_000_000, ge=LEAST_BANDWIDTH
-    )
+    bandwidth: Annotated[int, BeforeValidator(parse_bandwidth)] = 2_000_000
     every: Duration = Field(60.0, ge=0.1)
     leave_out: Annotated[list[TopicName], BeforeValidator(as_list)] = []
     mask_fields: dict[TopicName, Names] = {}
@@ -44,7 +58,11 @@ class FleetSettings(Settings):
     ] = []
 
     @property
-    def private(self) -> dict[str, Any]:
-        """What is set, and without which an upload would give something away."""
-        keys = ("leave_out", "mask_fields", "mask_keys", "pseudonymise", "encrypt_to")
-        return {key: value for key in keys if (value := getattr(self, key))}
+    def rules(self) -> set[Rule]:
+        masked = self.mask_fields
+        return {
+            *(Rule("leave_out", topic) for topic in self.leave_out),
+            *(Rule("mask_fields", topic, field) for topic in masked for field in masked[topic]),
+            *(Rule("mask_keys", name) for name in self.mask_keys),
+            *(Rule(key) for key in ("pseudonymise", "encrypt_to") if getattr(self, key)),
+        }

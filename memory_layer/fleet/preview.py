@@ -9,7 +9,6 @@ from pathlib import Path
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.manifest import read_manifest
-from memory_layer.config.fleet import FleetSettings
 from memory_layer.fleet.privacy import Privacy, key_fits, why_unmaskable
 from memory_layer.review.archive import Archive
 from memory_layer.timeline.log import LogReader
@@ -18,6 +17,7 @@ from memory_layer.window.topic import Topic
 
 _CASES, _EVENTS = 20, 2000
 _MISSPELT = 0.9  # how alike a rule and a name must be, for the rule to look like a slip
+_SHORTEST = 4  # characters, for one wrong character to look like a slip too
 
 
 @dataclass(frozen=True)
@@ -27,25 +27,43 @@ class Effect:
     hides: list[str]
     meant: str | None  # if it hides nothing, and all but matches this
 
+    @property
+    def idle(self) -> str:
+        return f"{self.rule} in fleet.{self.key} hides nothing in the newest cases and events"
+
 
 @dataclass(frozen=True)
 class Preview:
     effects: list[Effect]
     topics: list[str]  # that are sent as they are
     keys: list[str]  # likewise
-    mistakes: list[str]  # other than a rule that hides nothing
+    unmaskable: list[str]  # why, for each field that its topic doesn't have
+
+    @property
+    def mistakes(self) -> list[str]:
+        slips = (each for each in self.effects if each.meant)
+        return [
+            *self.unmaskable,
+            *(f"{each.idle}; was it meant to match {each.meant}?" for each in slips),
+        ]
+
+
+def _all_but_equal(one: str, other: str) -> bool:
+    matcher, longest = difflib.SequenceMatcher(None, one, other), max(len(one), len(other))
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    return matcher.ratio() >= _MISSPELT or (longest >= _SHORTEST and shared >= longest - 1)
 
 
 def _effect(key: str, rule: str, pattern: str, hidden: list[str], shown: set[str]) -> Effect:
     stem = pattern.rstrip("*").lower()
 
-    def likeness(name: str) -> float:
+    def is_close(name: str) -> bool:
         if rule.strip("/*").lower() in name.lower():  # it lacks a namespace, or a `*`
-            return 1
+            return True
         starts = [name[: len(stem) + extra] for extra in (-1, 0, 1) if pattern.endswith("*")]
-        return max(difflib.SequenceMatcher(None, stem, s.lower()).ratio() for s in (name, *starts))
+        return any(_all_but_equal(stem, each.lower()) for each in (name, *starts))
 
-    close = [] if hidden else [name for name in sorted(shown) if likeness(name) >= _MISSPELT]
+    close = [] if hidden else [name for name in sorted(shown) if is_close(name)]
     return Effect(key, rule, sorted(hidden), next(iter(close), None))
 
 
@@ -57,25 +75,7 @@ def _unmaskable(privacy: Privacy, topics: Iterable[Topic]) -> Iterator[str]:
                     yield problem
 
 
-def _bared(privacy: Privacy, before: Privacy, topics: Iterable[str]) -> Iterator[str]:
-    """What the rules of `before` hide, and these don't."""
-    for topic in sorted(topics):
-        if privacy.leaves_out(topic):
-            continue
-        if before.leaves_out(topic):
-            yield topic
-            continue
-        masked = tuple(f"{path}." for path in privacy.masked_fields(topic))
-        for path in before.masked_fields(topic):
-            if not f"{path}.".startswith(masked):
-                yield f"{path} of {topic}"
-    yield from sorted(
-        key for key in privacy.keys_seen if before.is_masked(key) and not privacy.is_masked(key)
-    )
-
-
-def preview(privacy: Privacy, data_dir: DataDir, of_nodes: FleetSettings) -> Preview:
-    """`of_nodes` has the rules that the nodes last ran with."""
+def preview(privacy: Privacy, data_dir: DataDir) -> Preview:
     topics: dict[str, Topic] = {}
     for row in Archive(data_dir, lambda _: None).cases(Query(), _CASES):
         with contextlib.suppress(MemoryLayerError):
@@ -99,7 +99,5 @@ def preview(privacy: Privacy, data_dir: DataDir, of_nodes: FleetSettings) -> Pre
     for rule in settings.mask_keys:
         hidden = [name for name in privacy.keys_seen if key_fits(name, rule)]
         effects.append(_effect("mask_keys", rule, rule, hidden, unmasked))
-    mistakes = list(_unmaskable(privacy, topics.values()))
-    if bared := ", ".join(_bared(privacy, privacy.under(of_nodes), topics)):
-        mistakes.append(f"the nodes last ran with rules that hide {bared}, and these rules don't")
-    return Preview(effects, sorted(plain), sorted(unmasked), mistakes)
+    unmaskable = list(_unmaskable(privacy, topics.values()))
+    return Preview(effects, sorted(plain), sorted(unmasked), unmaskable)

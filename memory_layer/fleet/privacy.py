@@ -1,7 +1,6 @@
 """What must not leave the robot, taken out of any JSON that does."""
 
 import contextlib
-import copy
 import hashlib
 import hmac
 import re
@@ -83,12 +82,6 @@ class Privacy:
     def is_on(self) -> bool:
         settings = self.settings
         return bool(settings.leave_out or settings.mask_fields or settings.mask_keys or self._key)
-
-    def under(self, settings: FleetSettings) -> "Privacy":
-        """Other rules, for the same robot."""
-        other = copy.copy(self)
-        other.settings = settings
-        return other
 
     def resolve(self, rule: str) -> str:
         return resolve(rule, self._namespace)

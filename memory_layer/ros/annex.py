@@ -31,12 +31,13 @@ class NodeAnnex:
         signals = dict(before.get("signals", {}))  # old events may still hold their values
         for name, topics in topics_of(setup.signals).items():
             signals[name] = sorted({*signals.get(name, ()), *topics})
+        rules = {*map(tuple, before.get("private", ())), *setup.config.fleet.rules}
         return {
             "robot_id": setup.robot_id,
             "tables": setup.effective()["tasks"],
             "namespace": setup.namespace,
             "signals": signals,
-            "private": setup.config.fleet.private,
+            "private": sorted(map(list, rules)),
         }
 
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]:

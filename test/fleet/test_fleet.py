@@ -17,6 +17,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from memory_layer import Experience, MemoryLayerError
+from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.cases.retention import Retention, RetentionSettings
 from memory_layer.fleet import database
@@ -460,29 +461,46 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
     assert fleet.ask("show", scene.cases()[-1].name)["verdict"]["caveats"] == []
 
 
-def test_rules_that_hide_less_than_the_nodes_own_send_nothing_unless_forced(fleet, tmp_path):
-    rules = (
-        "{leave_out: [/x, /y], mask_fields: {/gps: [latitude, header.stamp]}, mask_keys: [a, b]}"
-    )
-    scene = robot(tmp_path, config=f"fleet: {rules}")
-    scene.stream("/gps", FIX, lambda _: pack(blank(FIX, latitude=48.1375)))
-    scene.stream("/y", FLOAT, number)
-    scene.wait(1)
-    scene.emit(data={"a": 1, "b": 2})
+def test_a_misspelt_field_holds_back_its_case_until_it_is_mended_and_given_up(fleet, tmp_path):
+    scene, config = robot(tmp_path), tmp_path / "c.yaml"
+    scene.emit(code="odd")
     scene.last_case()
 
-    def sync_with(old, new, *options, passes=False):
-        (config := tmp_path / "c.yaml").write_text(f"fleet: {rules.replace(old, new)}")
-        return cli(*fleet.command(scene, "--config", config, *options), check=passes)
+    def sync(field, *options, check):
+        config.write_text(f"fleet: {{mask_fields: {{/x: {field}}}}}")
+        return cli(*fleet.command(scene, "--config", config, *options), check=check).stderr
 
-    for dropped, named in ((", /y", "/y"), ("latitude, ", "latitude of /gps"), (", b", "b")):
-        assert f"rules that hide {named}, and" in sync_with(dropped, "").stderr
-    for narrow, wide in (("/x, /y", "'/*'"), ("header.stamp", "header"), ("a, b", "'?'")):
-        sync_with(narrow, wide, "--dry-run", passes=True)
-    assert "did you mean latitude" in sync_with("latitude", "latitud", "--force").stderr
-    assert (fleet.objects(), fleet.count("cases")) == ({}, 0)
-    sync_with(", /y", "", "--force", passes=True)
-    assert fleet.count("cases") == 1
+    assert "did you mean data" in sync("dta", "--force", check=False)
+    assert "missing: dta in /x in fleet.mask_fields" in sync("data", "--force", check=False)
+    assert fleet.objects() == {}
+    assert "has been given up" in sync("data", "--drop-rules", check=True)
+    assert (sync("data", check=True), fleet.count("cases")) == ("", 1)
+
+
+def test_the_service_takes_up_a_new_rule_and_stops_for_a_lost_one(fleet, tmp_path):
+    scene, config = robot(tmp_path), tmp_path / "c.yaml"
+
+    def mask(keys):
+        files.replace(config, f"fleet: {{every: 0.1s, mask_keys: {keys}}}".encode(), durable=False)
+
+    def sent():
+        return repr(fleet.postgres.run("SELECT * FROM events", fleet.name))
+
+    mask("[badge]")
+    with fleet.spawn(scene, "--follow", "--config", config) as sync:
+        try:
+            scene.emit(type="notice", code="first", data={"badge": "b-17"})
+            until(lambda: "first" in sent())
+            mask("[badge, customer]")
+            until(lambda: "customer" in (scene.data_dir.sync / "rules.json").read_text())
+            mask("[badge]")
+            assert any("missing: customer" in line for line in sync.stderr)
+            scene.emit(type="notice", code="second", data={"customer": "Acme"})
+            mask("[badge, customer]")
+            until(lambda: "second" in sent())
+        finally:
+            sync.terminate()
+    assert ("b-17" in sent(), "Acme" in sent()) == (False, False)
 
 
 def test_privacy_holds_in_a_namespace_and_with_a_file_that_lists_no_signals(fleet, tmp_path):
