@@ -58,7 +58,8 @@ def _objections(found: Preview, earlier: EarlierRules, *, force: bool, drop: boo
     if earlier.lacking and not drop:
         objections += [
             f"earlier privacy rules are missing: {', '.join(map(str, earlier.lacking))}",
-            "nothing was sent: give a --config that has them, or --drop-rules once to give them up",
+            "nothing was sent: give a --config that has them; if you have respelt them, "
+            "or mean to give them up, run it once with that --config and --drop-rules",
         ]
     return objections
 
@@ -89,10 +90,10 @@ def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
         try:
             problems = one_pass().problems
         except (MemoryLayerError, OSError, sqlite3.Error) as error:
-            problems = [str(error)]
+            problems = str(error).split("\n")
         if problems != said:
             for problem in problems:
-                common.warn(f"{problem}; it will be tried again")
+                common.warn(problem + "; it will be tried again" * (problem == problems[-1]))
         said = problems
         time.sleep(every)
 
@@ -130,8 +131,12 @@ def sync(
     """Send case files to the fleet's store, and the index to its database."""
     os.umask(0o077)
     os.nice(19)
+    if drop_rules and not config:
+        raise click.UsageError("--drop-rules needs the --config that has the rules to keep")
+    warned: list[str] = []
 
     def checked(*, first: bool) -> Setup:
+        nonlocal warned
         setup, earlier = _setup(place, config, bandwidth)
         if first and not (dry_run or url or setup.config.fleet.url):
             raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
@@ -143,17 +148,21 @@ def sync(
             _show(setup, found, objections, as_json=as_json)
         if objections:
             raise MemoryLayerError("\n".join(objections))
+        for rule in earlier.lacking:
+            common.warn(f"{rule} {'would be' if dry_run else 'is'} given up")
         if not dry_run:
             earlier.accept()
-            for rule in earlier.lacking:
-                common.warn(f"{rule} has been given up")
-            for each in found.effects:
-                if first and not each.hides:
-                    common.warn(each.idle)
+            if (idle := [each.idle for each in found.effects if not each.hides]) != warned:
+                warned = idle
+                for text in idle:
+                    common.warn(text)
         return setup
 
     setup = checked(first=True)
     if dry_run:
+        return
+    if drop_rules and not follow and setup.data_dir.holder("sync") is not None:
+        common.tell("a sync is already running, and will go on from here")
         return
     common.need_fleet()
     from memory_layer.fleet.database import Database

@@ -109,6 +109,7 @@ class CaseSender:
 
     def send(self, least_urgent: int) -> None:
         for row in self._in_turn(least_urgent):
+            self._link.check_rules_stand()
             try:
                 staged = self._stage(row)
             except (MemoryLayerError, OSError) as error:

@@ -2,10 +2,12 @@
 
 The rules themselves are compared, since what they hide may not have been recorded yet. The nodes
 keep theirs in the log. `sync` keeps its own in a file, with those that a person has given up.
+A rule that was given up counts again once either of them starts with it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from typing import Any
 
 from memory_layer.base import files
 from memory_layer.config.fleet import Rule
@@ -33,27 +35,28 @@ def _covers(wide: Rule, narrow: Rule, namespace: str) -> bool:
     )
 
 
-def _rules(stored: Iterable[Sequence[str]]) -> set[Rule]:
-    return {Rule(*each) for each in stored}
-
-
 class EarlierRules:
-    def __init__(self, setup: Setup, of_nodes: Iterable[Sequence[str]]) -> None:
+    def __init__(self, setup: Setup, of_nodes: Iterable[Any]) -> None:
+        """`of_nodes` pairs each of their rules with the time of the last start that had it."""
         self._path = setup.data_dir.sync / "rules.json"
         stored = files.read_json(self._path) or {"format": FORMAT, "had": [], "dropped": []}
         files.check_format(stored["format"], FORMAT, self._path)
-        self._had, self._dropped = _rules(stored["had"]), _rules(stored["dropped"])
+        self._had = {Rule(*rule) for rule in stored["had"]}
+        self._dropped = {Rule(*rule): started for rule, started in stored["dropped"]}
+        self._of_nodes = {Rule(*rule): started for rule, started in of_nodes}
         self._now = setup.config.fleet.rules
+        counted = {rule for rule, at in self._of_nodes.items() if at != self._dropped.get(rule)}
         self.lacking = sorted(
             rule
-            for rule in (self._had | _rules(of_nodes)) - self._dropped - self._now
+            for rule in (self._had | counted) - self._now
             if not any(_covers(each, rule, setup.namespace) for each in self._now)
         )
 
     def accept(self) -> None:
         """Remember the present rules, and give up those that are lacking."""
-        had, dropped = self._had | self._now, (self._dropped | set(self.lacking)) - self._now
+        had = (self._had | self._now) - set(self.lacking)
+        dropped = self._dropped | {rule: self._of_nodes.get(rule) for rule in self.lacking}
         if (had, dropped) != (self._had, self._dropped):
             files.make_folder(self._path.parent)
-            content = {"format": FORMAT, "had": sorted(had), "dropped": sorted(dropped)}
+            content = {"format": FORMAT, "had": sorted(had), "dropped": sorted(dropped.items())}
             files.write_json(self._path, content, durable=True)

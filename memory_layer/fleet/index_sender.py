@@ -52,6 +52,7 @@ class IndexSender:
         """`read` gives the rows after a place, each with its own; None for one that stays here."""
         place = self._cursor(name := f"{table} of {source}")
         while batch := read(place):
+            self._link.check_rules_stand()
             rows, place = [row for _, row in batch if row], batch[-1][0]
             with self._link.database.transaction():
                 self._link.insert(table, rows, on_conflict)

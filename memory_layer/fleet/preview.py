@@ -51,7 +51,8 @@ class Preview:
 def _all_but_equal(one: str, other: str) -> bool:
     matcher, longest = difflib.SequenceMatcher(None, one, other), max(len(one), len(other))
     shared = sum(block.size for block in matcher.get_matching_blocks())
-    return matcher.ratio() >= _MISSPELT or (longest >= _SHORTEST and shared >= longest - 1)
+    one_slip = shared >= longest - 1 or sorted(one) == sorted(other)  # or letters swapped
+    return matcher.ratio() >= _MISSPELT or (longest >= _SHORTEST and one_slip)
 
 
 def _effect(key: str, rule: str, pattern: str, hidden: list[str], shown: set[str]) -> Effect:

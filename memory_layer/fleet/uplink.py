@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.config.loading import load_config
 from memory_layer.config.setup import Setup
 from memory_layer.fleet.database import Database, Json
 from memory_layer.fleet.objects import Throttle
@@ -27,6 +29,14 @@ class Uplink:
         self.throttle = Throttle(settings.bandwidth)
         files.make_folder(self.data_dir.uploaded)
         self.privacy = privacy_of(setup)
+        self._config = setup.path
+
+    def check_rules_stand(self) -> None:
+        """A backlog can take hours, and whoever adds a rule meanwhile wants it now."""
+        if self._config and load_config(self._config)[0].fleet.rules != self.privacy.settings.rules:
+            raise MemoryLayerError(
+                f"stopped, since the privacy rules in {self._config} have changed"
+            )
 
     def insert(self, table: str, rows: Sequence[Json], on_conflict: str = "DO NOTHING") -> None:
         self.throttle.spend(self.database.insert(table, rows, on_conflict))

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import time
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
@@ -31,13 +32,14 @@ class NodeAnnex:
         signals = dict(before.get("signals", {}))  # old events may still hold their values
         for name, topics in topics_of(setup.signals).items():
             signals[name] = sorted({*signals.get(name, ()), *topics})
-        rules = {*map(tuple, before.get("private", ())), *setup.config.fleet.rules}
+        rules = {tuple(rule): started for rule, started in before.get("private", ())}
+        rules |= dict.fromkeys(setup.config.fleet.rules, time.time())
         return {
             "robot_id": setup.robot_id,
             "tables": setup.effective()["tasks"],
             "namespace": setup.namespace,
             "signals": signals,
-            "private": sorted(map(list, rules)),
+            "private": sorted(rules.items()),  # each rule, and the last start that had it
         }
 
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]:

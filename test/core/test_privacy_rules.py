@@ -1,5 +1,6 @@
 """What `sync` checks before it sends. A dry run needs no server."""
 
+import contextlib
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from memory_layer.config.fleet import parse_bandwidth
 from memory_layer.config.model import Config
 from memory_layer.config.setup import Setup
 from memory_layer.fleet.earlier_rules import EarlierRules
+from memory_layer.timeline.log import LogReader
 from support import cli
 from support.messages import FLOAT, number
 from support.scenes import Scene
@@ -22,7 +24,8 @@ RULES = {
 
 def earlier(scene, fleet):
     setup = Setup(Config.model_validate({"fleet": fleet}), scene.data_dir, "robot", {})
-    return EarlierRules(setup, ())
+    with contextlib.closing(LogReader(scene.data_dir.log)) as log:
+        return EarlierRules(setup, log.running()["private"])
 
 
 def dry_run(scene, folder, fleet, *, check):
@@ -62,6 +65,16 @@ def test_a_rule_stays_given_up_until_it_is_used_again(tmp_path):
         assert earlier(scene, {}).lacking == []
 
 
+def test_a_rule_that_was_given_up_counts_again_when_the_nodes_start_with_it(tmp_path):
+    scene = Scene(tmp_path, json.dumps({"fleet": RULES}))
+    earlier(scene, {}).accept()
+    assert earlier(scene, {}).lacking == []
+    scene.restart()
+    assert len(earlier(scene, {}).lacking) == 5
+    said = cli("sync", "--drop-rules", "--data-dir", scene.data_dir.path, check=False).stderr
+    assert "needs the --config" in said
+
+
 def test_the_nodes_rules_count_before_any_case_and_after_a_start_without_them(tmp_path):
     scene = Scene(tmp_path, json.dumps({"fleet": RULES}))
     scene.config = Config()
@@ -78,8 +91,8 @@ def test_one_wrong_letter_in_a_short_name_looks_like_a_slip(tmp_path):
     scene.wait(1)
     scene.emit(code="odd")
     scene.last_case()
-    found = dry_run(scene, tmp_path, {"leave_out": ["mik", "mics", "map"]}, check=False)
-    assert [rule["meant"] for rule in found["rules"]] == ["/mic", "/mic", None]
+    found = dry_run(scene, tmp_path, {"leave_out": ["mik", "mics", "cim", "map"]}, check=False)
+    assert [rule["meant"] for rule in found["rules"]] == ["/mic", "/mic", "/mic", None]
 
 
 def test_bandwidth_is_in_bytes_and_what_looks_like_bits_is_refused():

@@ -20,9 +20,11 @@ from memory_layer import Experience, MemoryLayerError
 from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.cases.retention import Retention, RetentionSettings
+from memory_layer.config.setup import load_setup
 from memory_layer.fleet import database
 from memory_layer.fleet.archive import FleetArchive
 from memory_layer.fleet.objects import PART
+from memory_layer.fleet.sync import sync_once
 from memory_layer.review.archive import Archive
 from memory_layer.timeline.query import Query
 from support import IN_BACKGROUND, cli, cli_json, contents, manifest, read_mcap, until
@@ -473,8 +475,24 @@ def test_a_misspelt_field_holds_back_its_case_until_it_is_mended_and_given_up(fl
     assert "did you mean data" in sync("dta", "--force", check=False)
     assert "missing: dta in /x in fleet.mask_fields" in sync("data", "--force", check=False)
     assert fleet.objects() == {}
-    assert "has been given up" in sync("data", "--drop-rules", check=True)
+    assert "is given up" in sync("data", "--drop-rules", check=True)
     assert (sync("data", check=True), fleet.count("cases")) == ("", 1)
+
+
+def test_a_rule_that_is_added_during_a_pass_ends_it(fleet, tmp_path):
+    scene, config = robot(tmp_path), tmp_path / "c.yaml"
+    for code in ("one", "two"):
+        scene.emit(code=code, scope="stop")
+        scene.last_case()
+    config.write_text("{}")
+    setup = load_setup(config=str(config), data_dir=str(scene.data_dir.path))
+    with pytest.raises(MemoryLayerError, match="have changed"):
+        sync_once(
+            setup,
+            database.Database(fleet.url),
+            lambda _: config.write_text("fleet: {leave_out: /x}"),
+        )
+    assert (fleet.count("cases"), fleet.count("events")) == (1, 0)
 
 
 def test_the_service_takes_up_a_new_rule_and_stops_for_a_lost_one(fleet, tmp_path):
@@ -498,6 +516,10 @@ def test_the_service_takes_up_a_new_rule_and_stops_for_a_lost_one(fleet, tmp_pat
             scene.emit(type="notice", code="second", data={"customer": "Acme"})
             mask("[badge, customer]")
             until(lambda: "second" in sent())
+            mask("[customer]")
+            cli(*fleet.command(scene, "--config", config, "--drop-rules"))
+            scene.emit(type="notice", code="third", data={"badge": "b-18"})
+            until(lambda: "b-18" in sent())
         finally:
             sync.terminate()
     assert ("b-17" in sent(), "Acme" in sent()) == (False, False)
