@@ -50,11 +50,13 @@ def _setup(place: Place, config: str, bandwidth: int | None) -> tuple[Setup, Ear
     return setup, EarlierRules(setup, running.get("private", ()))
 
 
-def _objections(found: Preview, earlier: EarlierRules, *, force: bool, drop: bool) -> list[str]:
+def _objections(
+    mistakes: list[str], earlier: EarlierRules, *, force: bool, drop: bool
+) -> list[str]:
     """What has been sent can't be unsent, so any of these stops everything."""
     objections = []
-    if found.mistakes and not force:
-        objections += [*found.mistakes, "nothing was sent: mend that, or give --force"]
+    if mistakes and not force:
+        objections += [*mistakes, "nothing was sent: mend that, or give --force"]
     if earlier.lacking and not drop:
         objections += [
             f"earlier privacy rules are missing: {', '.join(map(str, earlier.lacking))}",
@@ -84,6 +86,41 @@ def _show(setup: Setup, found: Preview, objections: list[str], *, as_json: bool)
         say(f"keys that are sent as they are: {', '.join(found.keys) or 'none'}")
 
 
+def _dry_run(
+    setup: Setup, earlier: EarlierRules, *, force: bool, drop: bool, as_json: bool
+) -> None:
+    found = preview(privacy_of(setup), setup.data_dir)
+    objections = _objections(found.mistakes, earlier, force=force, drop=drop)
+    _show(setup, found, objections, as_json=as_json)
+    if objections:
+        raise MemoryLayerError("\n".join(objections))
+    for rule in earlier.lacking:
+        common.warn(f"{rule} would be given up")
+
+
+class _Gate:
+    """The check before each pass. Its warnings are repeated only when they change."""
+
+    def __init__(self, *, force: bool) -> None:
+        self._force = force
+        self._warned: list[str] = []
+
+    def admit(self, setup: Setup, earlier: EarlierRules, *, drop: bool = False) -> None:
+        mistakes, idle = [], []
+        if setup.config.fleet.rules:
+            found = preview(privacy_of(setup), setup.data_dir)
+            mistakes, idle = found.mistakes, [each.idle for each in found.effects if not each.hides]
+        if objections := _objections(mistakes, earlier, force=self._force, drop=drop):
+            raise MemoryLayerError("\n".join(objections))
+        for rule in earlier.lacking:
+            common.warn(f"{rule} is given up")
+        earlier.accept()
+        if idle != self._warned:
+            self._warned = idle
+            for text in idle:
+                common.warn(text)
+
+
 def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
     said: list[str] = []
     while True:
@@ -93,7 +130,8 @@ def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
             problems = str(error).split("\n")
         if problems != said:
             for problem in problems:
-                common.warn(problem + "; it will be tried again" * (problem == problems[-1]))
+                is_last = problem == problems[-1]
+                common.warn(f"{problem}; it will be tried again" if is_last else problem)
         said = problems
         time.sleep(every)
 
@@ -133,34 +171,14 @@ def sync(
     os.nice(19)
     if drop_rules and not config:
         raise click.UsageError("--drop-rules needs the --config that has the rules to keep")
-    warned: list[str] = []
-
-    def checked(*, first: bool) -> Setup:
-        nonlocal warned
-        setup, earlier = _setup(place, config, bandwidth)
-        if first and not (dry_run or url or setup.config.fleet.url):
-            raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
-        found = Preview([], [], [], [])
-        if dry_run or setup.config.fleet.rules:
-            found = preview(privacy_of(setup), setup.data_dir)
-        objections = _objections(found, earlier, force=force, drop=drop_rules and first)
-        if dry_run:
-            _show(setup, found, objections, as_json=as_json)
-        if objections:
-            raise MemoryLayerError("\n".join(objections))
-        for rule in earlier.lacking:
-            common.warn(f"{rule} {'would be' if dry_run else 'is'} given up")
-        if not dry_run:
-            earlier.accept()
-            if (idle := [each.idle for each in found.effects if not each.hides]) != warned:
-                warned = idle
-                for text in idle:
-                    common.warn(text)
-        return setup
-
-    setup = checked(first=True)
+    setup, earlier = _setup(place, config, bandwidth)
     if dry_run:
+        _dry_run(setup, earlier, force=force, drop=drop_rules, as_json=as_json)
         return
+    if not (url := url or setup.config.fleet.url):
+        raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
+    gate = _Gate(force=force)
+    gate.admit(setup, earlier, drop=drop_rules)
     if drop_rules and not follow and setup.data_dir.holder("sync") is not None:
         common.tell("a sync is already running, and will go on from here")
         return
@@ -168,15 +186,18 @@ def sync(
     from memory_layer.fleet.database import Database
     from memory_layer.fleet.sync import sync_once
 
-    database = Database(url or setup.config.fleet.url or "")
+    database = Database(url)
+
+    def next_pass() -> "Uplink":
+        reloaded, earlier = _setup(place, config, bandwidth)
+        gate.admit(reloaded, earlier)
+        return sync_once(reloaded, database, common.tell)
+
     on_stop()
     setup.data_dir.create()
     with setup.data_dir.lock("sync"):
         if follow:
-            _follow(
-                lambda: sync_once(checked(first=False), database, common.tell),
-                setup.config.fleet.every,
-            )
+            _follow(next_pass, setup.config.fleet.every)
         done = sync_once(setup, database, common.tell)
     if as_json:
         common.print_json({kind: done.sent[kind] for kind in _KINDS})
