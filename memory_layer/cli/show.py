@@ -86,8 +86,11 @@ def _provenance(found: dict[str, Any], wall_time: float) -> Iterator[tuple[str, 
     for event in found.get("announced", []):
         yield "announced", joined(event["source"], event["code"], in_brief(event["data"]), by="  ")
     for node, known in found.get("parameters", {}).items():
-        yield "parameters", joined(f"{node}: {len(known['values'])} values", known["note"], by="; ")
-        for change in known["changes"][-5:]:
+        yield (
+            "parameters",
+            joined(f"{node}: {len(known['values'])} values", known.get("note"), by="; "),
+        )
+        for change in known.get("changes", [])[-5:]:
             ago = wall_time - change["wall_time"]
             yield (
                 "",
