@@ -6,9 +6,16 @@ import shutil
 import pytest
 
 from memory_layer import Experience, __version__
-from support import cli, cli_json, contents, manifest
-from support.golden import CONFIG, GOLDEN, ask
+from support import cli, cli_json, contents, manifest, surface
+from support.golden import CONFIG, GOLDEN, READING, ask, run
 from support.scenes import TABLE, Scene
+
+# These read nothing stored, except `replay`, which needs ROS: see test/ros/test_released.py.
+NOT_ASKED = {
+    "replay",
+    *"check schema scan import dump emit takeover correction release resume abort mute".split(),
+    *(f"plan {op}" for op in "add depend merge replace rollback undo set tell".split()),
+}
 
 
 @pytest.fixture(params=sorted(path.name for path in GOLDEN.iterdir()))
@@ -34,6 +41,29 @@ def test_the_verbs_give_the_answers_that_they_gave(release):
     for question, answer in then["answers"].items():
         assert answer, question
         assert cut_to(answer, ask(release, question, then["case"])) == answer, question
+
+
+def test_every_reading_verb_gives_text_and_its_released_json_fields(release):
+    case = json.loads((release / "answers.json").read_text())["case"]
+    printed = set()
+    for question in READING:
+        printed.update(surface.fields_of(ask(release, question, case), f"{question}: "))
+    if (release / "answers.json").read_bytes() == (GOLDEN / "0.1.0/answers.json").read_bytes():
+        assert sorted(surface.released("printed") - printed) == []
+    for question in READING:
+        assert run(release, question, case).strip(), question
+
+
+def test_no_reading_verb_is_left_out():
+    asked = [f"{question} " for question in READING]
+    for words, command in surface.commands():
+        if "as_json" in [each.name for each in command.params] and words not in NOT_ASKED:
+            assert any(question.startswith(f"{words} ") for question in asked), words
+
+
+def test_show_names_parameters_that_were_stored_without_their_changes(release):
+    case = json.loads((release / "answers.json").read_text())["case"]
+    assert "/controller: 1 values\n" in run(release, "show {case}", case)
 
 
 def test_a_case_is_whole_by_itself(release, tmp_path):

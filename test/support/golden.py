@@ -34,12 +34,47 @@ QUESTIONS = [
     "lessons",
     "regress --pool {folder}/pool",
 ]
+READING = [
+    *QUESTIONS,
+    "show {first}",
+    "show --task helped",
+    "takeovers",
+    "lessons list",
+    "similar {case}",
+    "report {case} -o {folder}/case.html",
+    "report {first} -o {folder}/case.html",
+    "report -o {folder}/buckets.html",
+    "export {case} -o {folder}/case.csv",
+    "export -o {folder}/training",
+    "compare {first} {case} -o {folder}/comparison.html",
+    "recall slip",
+    "lessons explain {lesson}",
+    "lessons stats",
+    "plan list",
+    "plan ready",
+    "plan blocked",
+    "plan replaced box",
+    "plan before target",
+    "pool list --pool {folder}/pool",
+    "sync --dry-run",
+    "status",
+    "rerun {first}",
+    "reflect --mid-task",
+]
+"""Every verb that reads what is stored. The last two also add to it."""
 _CHANGING = {"confidence"}  # with the day on which it is asked
 
 
+def run(folder, question, case, *options):
+    names = {"first": min(path.name for path in (folder / "data/cases").iterdir())}
+    names["lesson"] = "{lesson}" in question and ask(folder, "lessons", case)[0]["lesson_id"]
+    words = [word.format(folder=folder, case=case, **names) for word in question.split()]
+    fails = question == "status"  # since no node is running
+    return cli(*words, *options, "--data-dir", folder / "data", check=not fails).stdout
+
+
 def ask(folder, question, case):
-    words = [word.format(folder=folder, case=case) for word in question.split()]
-    text = json.dumps(cli_json(*words, "--data-dir", folder / "data"))
+    text = run(folder, question, case, "--json")
     return json.loads(
         text.replace(str(folder), "."),
         object_hook=lambda found: {k: v for k, v in found.items() if k not in _CHANGING},
