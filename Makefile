@@ -10,20 +10,20 @@ test: lint
 	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 test-gazebo: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_GAZEBO),,.gazebo/ready)
-	$(BIN)/python -m pytest test/gazebo $(ARGS)
+	$(BIN)/python -m pytest test/gazebo/test_gazebo.py $(ARGS)
 
 test-embeddings: $(VENV)/ready-to-test
 	$(BIN)/python -m pip install -q -e '.[embeddings]' $(TORCH)
-	$(BIN)/python -m pytest test/embeddings $(ARGS)
+	$(BIN)/python -m pytest test/lessons/test_embeddings.py $(ARGS)
 
 test-fleet: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_SERVERS),,.servers/ready)
-	$(BIN)/python -m pytest -n 2 test/fleet $(ARGS)
+	$(BIN)/python -m pytest -n 2 test/fleet/test_fleet.py $(ARGS)
 
 bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: $(VENV)/ready-to-test
-	MEMORY_LAYER_KILLS=200 $(BIN)/python -m pytest -s test/ros/test_chaos.py
+	MEMORY_LAYER_KILLS=200 $(BIN)/python -m pytest -s test/ros/nodes/test_chaos.py
 
 lint: $(VENV)/ready-to-test
 	$(BIN)/python -m ruff check

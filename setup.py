@@ -33,11 +33,11 @@ setup(
     package_data={
         NAME: [
             "py.typed",
-            "ros/*.xml",
+            "ros/transport/*.xml",
             "demo/*.urdf",
             "demo/*.yaml",
-            "review/pages/*",
-            "replay/*.config",
+            "report/pages/*",
+            "gazebo/*.config",
             "fleet/migrations/*.sql",
         ]
     },

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memory_layer.base.isolation import isolated
-from support import cli, cli_json
+from support import ROOT, cli, cli_json
 
 settings.register_profile(
     "seeded",
@@ -32,7 +32,7 @@ def _isolation(monkeypatch, tmp_path):
 def pytest_collection_modifyitems(items):
     """Two ROS tests at once might pick the same free domain, so only the core runs beside them."""
     for item in items:
-        if Path(str(item.fspath)).parent.name == "ros":
+        if ROOT / "test/ros" in Path(str(item.fspath)).parents:
             item.add_marker(pytest.mark.xdist_group("ros"))
 
 

@@ -162,3 +162,8 @@ class DataDir:
             f"{self.path} is already in use by {process} (process {self.holder(process)}): "
             "stop that one, or choose another data directory"
         )
+
+
+CANNOT_START = 2
+
+PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by `run`, whose nodes stop when it has gone

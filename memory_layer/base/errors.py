@@ -16,3 +16,7 @@ def choices(wrong: str, valid: Iterable[str]) -> str:
     if not names:
         return "there are none"
     return f"choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}"
+
+
+class SignalError(MemoryLayerError):
+    """A signal that can't be read from its topic's type."""

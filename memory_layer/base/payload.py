@@ -1,5 +1,6 @@
 """JSON from outside: its limits, and how a bad payload is described."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
@@ -67,3 +68,13 @@ def describe(error: ValidationError) -> str:
             message = problem["msg"].removeprefix("Value error, ")
             parts.append(f"`{field}` is {shorten(repr(problem['input']), 60)}: {message}")
     return "; ".join(parts)
+
+
+def flatten(value: Any, name: str = "", *, lists: bool = False) -> Iterator[tuple[str, Any]]:
+    if lists and isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from flatten(item, f"{name}.{key}" if name else str(key), lists=lists)
+    else:
+        yield name, value

@@ -14,7 +14,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.cases import labels
 from memory_layer.cases.manifest import read_manifest
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 
 FORMAT = 1
 _SCHEMA = """

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ids import without_ids
 from memory_layer.base.payload import Payload, describe
 from memory_layer.timeline.events import Event
 
@@ -167,3 +168,13 @@ def check_id(case_id: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,199}", case_id, re.ASCII):
         raise MemoryLayerError(f"{case_id!r} is not a case's id")
     return case_id
+
+
+def code_of(event: Event) -> str:
+    return event.code or event.type
+
+
+def signature(event: Event) -> str:
+    """What the cases of one bucket share."""
+    parts = (event.task, event.phase, code_of(event), event.source)
+    return "|".join(map(without_ids, parts))

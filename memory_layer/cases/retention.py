@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import Field
 
 from memory_layer.base import files
+from memory_layer.base.clock import YEAR_2000
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.settings import Settings
@@ -20,7 +21,6 @@ from memory_layer.cases.index import Row, list_cases
 from memory_layer.cases.labels import is_labelled, read_labels
 from memory_layer.timeline.events import Draft
 from memory_layer.timeline.log import LogReader
-from memory_layer.window.clock import YEAR_2000
 
 _REASONS = {
     "size": "retention.cases.size",

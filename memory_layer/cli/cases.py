@@ -12,7 +12,7 @@ from memory_layer.cases.index import Row
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table, say
 from memory_layer.cli.filters import query_options
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 
 
 def _state(row: Row) -> str:

@@ -17,12 +17,12 @@ import click
 from rich.cells import cell_len, set_cell_size
 
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_extra
 from memory_layer.base.text import printable
 
 if TYPE_CHECKING:
-    from memory_layer.review.archive import Archive, Searchable
+    from memory_layer.query.archive import Archive, Searchable
 
 _Verb = Callable[..., Any]
 
@@ -64,7 +64,7 @@ class Place:
 
     def local(self, *, must_exist: bool = True) -> "Archive":
         """A case that is given as a folder needs no data directory."""
-        from memory_layer.review.archive import Archive
+        from memory_layer.query.archive import Archive
 
         return Archive(self.existing() if must_exist else self.data_dir, warn)
 

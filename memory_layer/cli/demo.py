@@ -5,10 +5,10 @@ import time
 import click
 
 from memory_layer.base.data_dir import DataDir
-from memory_layer.base.needs import need_extra, need_ros
-from memory_layer.base.stopping import on_stop
+from memory_layer.base.dependencies import need_extra, need_ros
+from memory_layer.base.stop_signals import on_stop
 from memory_layer.cli.common import Place, place_options
-from memory_layer.demo.director import direct
+from memory_layer.demo.run import direct
 
 
 @click.command()

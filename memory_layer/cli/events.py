@@ -10,7 +10,7 @@ from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined
 from memory_layer.cli.filters import query_options
 from memory_layer.timeline.events import Event, EventType
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 
 HEADINGS = ("SEQ", "TIME", "TYPE", "CODE", "SOURCE", "TASK/PHASE", "DETAIL")
 _LATE = 2.0  # seconds

@@ -13,7 +13,7 @@ from memory_layer.base.times import parse_time
 from memory_layer.cases import labels
 from memory_layer.cli import common
 from memory_layer.tasks.state import Status
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 
 _OUTCOMES = {"success": "succeeded", "fail": "failed", "failure": "failed", "abort": "aborted"}
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import click
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases import index
+from memory_layer.cases import importing, index
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, say
-from memory_layer.review import importing
 
 
 @click.command("import")

@@ -7,13 +7,13 @@ import click
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import labels
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table, say
 from memory_layer.cli.filters import query_options
-from memory_layer.review import similar as similarity
-from memory_layer.review.recording import Recording
-from memory_layer.review.verdict import Verdict
-from memory_layer.timeline.query import Query
+from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.query import similar as similarity
+from memory_layer.timeline.filters import Query
 
 
 def _values(key: str) -> str:

@@ -11,10 +11,10 @@ from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.lessons.embeddings import DEFAULT_MODEL
 from memory_layer.lessons.experience import Experience, eras, up_to_date
 from memory_layer.lessons.lesson import Kind
-from memory_layer.lessons.meaning import DEFAULT_MODEL
-from memory_layer.lessons.shelf import ACTIVE, Shelf
+from memory_layer.lessons.lesson_table import ACTIVE, Shelf
 from memory_layer.lessons.store import Store
 
 warnings.showwarning = lambda message, *_, **__: common.warn(message)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_ros
 from memory_layer.cases.index import row_of
 from memory_layer.cli.common import Number, Place, json_option, place_options, print_json, say
-from memory_layer.ros import transport
+from memory_layer.ros.transport import profile
 
 if TYPE_CHECKING:
-    from memory_layer.ros.client import Client
+    from memory_layer.ros.client.client import Client
 
 timeout_option = click.option(
     "--timeout",
@@ -28,8 +28,8 @@ timeout_option = click.option(
 
 def connect(place: Place, timeout: float) -> "Client":
     need_ros()
-    transport.prefer_udp(os.environ)
-    from memory_layer.ros.client import Client
+    profile.prefer_udp(os.environ)
+    from memory_layer.ros.client.client import Client
 
     return Client(namespace=place.namespace, timeout=timeout)
 

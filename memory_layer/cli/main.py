@@ -4,8 +4,8 @@ import os
 import sqlite3
 import sys
 
+from memory_layer.base.dependencies import need_libraries
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_libraries
 from memory_layer.base.text import printable
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from memory_layer.base.needs import need_extra
+from memory_layer.base.dependencies import need_extra
 from memory_layer.cli.common import Place, archive_options
 
 

@@ -15,11 +15,11 @@ from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_table, say
 from memory_layer.config.loading import load_config
-from memory_layer.plans import book, views
+from memory_layer.plans import store, views
+from memory_layer.plans.llm import propose
 from memory_layer.plans.model import Plan, Progress
 from memory_layer.plans.questions import ask
-from memory_layer.plans.tell import propose
-from memory_layer.ros.planning import change_plan
+from memory_layer.ros.client.plans import change_plan
 from memory_layer.timeline.log import LogReader
 
 _Verb = Callable[..., Any]
@@ -37,7 +37,7 @@ def _on_a_plan(verb: _Verb) -> _Verb:
 
 def _read(place: Place, work_order: str | None, *, create: bool = False) -> Plan:
     with contextlib.closing(LogReader(place.data_dir.log)) as log:
-        return book.find(log, work_order, create=create)
+        return store.find(log, work_order, create=create)
 
 
 def _send(
@@ -196,7 +196,7 @@ def history(place: Place, work_order: str | None, as_json: bool) -> None:
 def list_(place: Place, limit: int, as_json: bool) -> None:
     """List the plans."""
     with contextlib.closing(LogReader(place.existing().log)) as log:
-        found = [Progress(each) for each in book.plans(log, limit)]
+        found = [Progress(each) for each in store.plans(log, limit)]
     if as_json:
         print_json([each.view() for each in found])
     else:

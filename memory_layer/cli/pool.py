@@ -11,14 +11,14 @@ import click
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import labels
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_table, say
 from memory_layer.cli.trial import Run, trial_options
-from memory_layer.replay import pool as pools
-from memory_layer.replay.expectations import judge, parse_expectation
-from memory_layer.replay.rerun import Rerun
-from memory_layer.replay.trial import Output, Trial
-from memory_layer.review.recording import Recording
+from memory_layer.rerun import pool as pools
+from memory_layer.rerun.expectations import judge, parse_expectation
+from memory_layer.rerun.rerun import Rerun
+from memory_layer.rerun.trial import Output, Trial
 
 _pool_option = click.option(
     "--pool",

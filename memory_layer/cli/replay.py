@@ -9,19 +9,19 @@ from typing import Any
 
 import click
 
+from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.isolation import isolated
-from memory_layer.base.needs import need_ros
-from memory_layer.base.stopping import on_stop
+from memory_layer.base.stop_signals import on_stop
 from memory_layer.base.units import parse_duration, to_ns
+from memory_layer.cases import motion
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, warn
-from memory_layer.replay import motion
-from memory_layer.replay.gazebo import Show, Stage
-from memory_layer.replay.gazebo_install import find_gazebo
-from memory_layer.replay.trajectory import Trajectory
-from memory_layer.replay.urdf import Model
-from memory_layer.review.recording import Recording
+from memory_layer.gazebo.install import find_gazebo
+from memory_layer.gazebo.player import Show, Stage
+from memory_layer.gazebo.trajectory import Trajectory
+from memory_layer.gazebo.urdf import Model
 
 _FOR_GAZEBO = ("urdf", "base", "headless", "frames", "video")
 _FOR_NODES = ("domain", "include", "wait")
@@ -149,7 +149,7 @@ def _to_nodes(
         environment["ROS_DOMAIN_ID"] = str(options["domain"])
     os.environ.clear()
     os.environ.update(environment)
-    from memory_layer.ros.player import Player, replay_node
+    from memory_layer.ros.replay.player import Player, replay_node
 
     common.tell(
         f"to listen: export ROS_DOMAIN_ID={environment['ROS_DOMAIN_ID']} "

@@ -6,15 +6,15 @@ from pathlib import Path
 import click
 
 from memory_layer.base import files
+from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_extra
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place
 from memory_layer.cli.filters import query_options
-from memory_layer.review import export as tables
-from memory_layer.review.recording import Recording
-from memory_layer.review.report import case_page, index_page
-from memory_layer.timeline.query import Query
+from memory_layer.export import signal_table as tables
+from memory_layer.report.case_page import case_page, index_page
+from memory_layer.timeline.filters import Query
 
 
 @click.command()
@@ -48,7 +48,7 @@ def _export_training(
     place: Place, query: Query, folder: Path, rate: float, signals: tuple[str, ...], as_json: bool
 ) -> None:
     need_extra("review", "training data", "pyarrow")
-    from memory_layer.review.training import TrainingSet
+    from memory_layer.export.training import TrainingSet
 
     chosen = TrainingSet(place.archive(), query, rate, signals)
     with common.progress("reading cases", len(chosen.cases)) as advance:

@@ -5,14 +5,14 @@ from typing import Any
 import click
 
 from memory_layer.base import files
-from memory_layer.cases import facts
+from memory_layer.cases import differences
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_table, say
 from memory_layer.cli.trial import Run, trial_options
-from memory_layer.replay.comparison import Comparison
-from memory_layer.replay.page import comparison_page
-from memory_layer.replay.saving import save
-from memory_layer.review.recording import Recording
+from memory_layer.report.comparison_page import comparison_page
+from memory_layer.rerun.comparison import Comparison
+from memory_layer.rerun.saving import save
 
 _SHOWN = 12
 
@@ -39,7 +39,7 @@ def _print_comparison(found: dict[str, Any]) -> None:
         ),
         "events": timed(found["events"]),
         "signals": timed(found["signals"]),
-        "settings": _some(list(map(facts.in_words, found["settings"]))),
+        "settings": _some(list(map(differences.in_words, found["settings"]))),
         "bear in mind": found["notes"],
     }
     print_table(

@@ -4,10 +4,10 @@ import os
 
 import click
 
-from memory_layer.base.needs import need_ros
+from memory_layer.base.dependencies import need_ros
 from memory_layer.cli.common import Place, place_options, say
 from memory_layer.config.setup import load_setup
-from memory_layer.ros.supervisor import supervise
+from memory_layer.service.supervisor import supervise
 
 
 @click.command()

@@ -7,8 +7,11 @@ from typing import Any
 
 import click
 
+from memory_layer.bags.msg_folders import MsgFolders
+from memory_layer.bags.reader import Bag
+from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_ros
+from memory_layer.base.ros_names import check_namespace
 from memory_layer.cli.common import (
     Number,
     Place,
@@ -19,10 +22,8 @@ from memory_layer.cli.common import (
     say,
     warn,
 )
-from memory_layer.config.setup import Setup, check_namespace, load_setup
-from memory_layer.ros import transport
-from memory_layer.scan.bag import Bag
-from memory_layer.scan.msg_folders import MsgFolders
+from memory_layer.config.setup import Setup, load_setup
+from memory_layer.ros.transport import profile
 from memory_layer.scan.sample import sample_bag
 from memory_layer.scan.scanner import Scanner, scanning
 from memory_layer.scan.suggest import suggest
@@ -127,8 +128,8 @@ def init(
             warn(f"{bag}: {warning}")
     else:
         need_ros()
-        transport.prefer_udp(os.environ)
-        from memory_layer.ros.listening import sample_graph
+        profile.prefer_udp(os.environ)
+        from memory_layer.ros.client.graph_sample import sample_graph
 
         samples, origin = sample_graph(namespace, seconds), "the running robot"
     if (text := suggest(samples, origin, namespace)) is None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from pydantic import TypeAdapter
 
-from memory_layer.cases.detectors import Summary
+from memory_layer.capture.detectors import Summary
 from memory_layer.cases.manifest import CaseRow, Manifest
 from memory_layer.cli.common import Place, json_option, place_options, print_json
 from memory_layer.plans.operations import Operation

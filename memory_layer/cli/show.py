@@ -10,14 +10,14 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cases import index
-from memory_layer.cases.facts import in_words
+from memory_layer.cases.differences import in_words
 from memory_layer.cases.manifest import Manifest, TopicReport
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_table
 from memory_layer.cli.events import HEADINGS, event_row
-from memory_layer.review.recording import Recording
-from memory_layer.review.verdict import Verdict
-from memory_layer.timeline.query import Query
+from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.timeline.filters import Query
 
 
 def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:

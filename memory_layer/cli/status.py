@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from memory_layer.base import files
+from memory_layer.base import files, health
 from memory_layer.base.data_dir import NODES, DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import format_size
 from memory_layer.cli.common import Place, json_option, place_options, print_json, print_table, say
 from memory_layer.tasks.state import TaskView
 from memory_layer.timeline.log import LenientReader
-from memory_layer.window import health
 
 
 def _gather(data_dir: DataDir) -> dict[str, Any]:

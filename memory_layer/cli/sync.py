@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import click
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.stopping import on_stop
+from memory_layer.base.ros_names import check_namespace
+from memory_layer.base.stop_signals import on_stop
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, say
 from memory_layer.config.fleet import parse_bandwidth
-from memory_layer.config.setup import Setup, check_namespace, load_setup
+from memory_layer.config.setup import Setup, load_setup
 from memory_layer.fleet.earlier_rules import EarlierRules
 from memory_layer.fleet.preview import Preview, preview
 from memory_layer.fleet.privacy import privacy_of

@@ -12,10 +12,10 @@ from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_json, print_table
 from memory_layer.cli.filters import query_options
+from memory_layer.query.takeovers import group_takeovers
 from memory_layer.tasks.state import Takeover, TaskView
-from memory_layer.tasks.statistics import group_takeovers
+from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LogReader
-from memory_layer.timeline.query import Query
 
 
 def _log(place: Place) -> contextlib.closing[LogReader]:

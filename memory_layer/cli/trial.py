@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from memory_layer.base.stopping import on_stop
+from memory_layer.base.stop_signals import on_stop
 from memory_layer.base.units import NS
+from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number
-from memory_layer.replay.rerun import Rerun
-from memory_layer.replay.trial import Kind, Output, Trial
-from memory_layer.review.recording import Recording
+from memory_layer.rerun.rerun import Rerun
+from memory_layer.rerun.trial import Kind, Output, Trial
 
 Run = Callable[[Recording], Rerun]
 _FILE = click.Path(path_type=Path, dir_okay=False, resolve_path=True)
@@ -88,7 +88,7 @@ def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
         def run(recording: Recording) -> Rerun:
             if not trial.command:
                 return Rerun(recording, trial, Output())
-            from memory_layer.ros.sandbox import run_program
+            from memory_layer.ros.replay.sandbox import run_program
 
             trial.setup(recording.manifest)  # a mistake in a file should not wait for the program
             with common.progress(

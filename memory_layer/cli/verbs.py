@@ -6,8 +6,8 @@ import keyword
 import click
 
 from memory_layer import __version__
+from memory_layer.base.dependencies import need_libraries
 from memory_layer.base.errors import choices
-from memory_layer.base.needs import need_libraries
 
 # The summaries are here, so that `--help` imports no verb.
 _GROUPS = {

@@ -5,9 +5,9 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from memory_layer.base.ros_names import TopicName
 from memory_layer.base.settings import LocalPath, Names, Settings, as_list
 from memory_layer.base.units import Duration, parse_size
-from memory_layer.window.settings import TopicName
 
 _LEAST_BANDWIDTH = 1000  # bytes a second
 

@@ -7,8 +7,8 @@ from memory_layer.base.errors import choices
 from memory_layer.config.document import ConfigError, Document, Problem
 from memory_layer.config.model import Config
 from memory_layer.config.profiles import find_profile
+from memory_layer.signals.settings import Signal, broken_links, unknown_signals
 from memory_layer.tasks.table import Table
-from memory_layer.window.signals import Signal, broken_links, unknown_signals
 
 _BY_NAME = ("signals", "detectors")
 _FROM_A_PROFILE = {"topics", "discover", "triggers", *_BY_NAME}

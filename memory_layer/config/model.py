@@ -6,18 +6,19 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from memory_layer.base.payload import Name
+from memory_layer.base.ros_names import TopicName
 from memory_layer.base.settings import LocalPath, Location, OrOff, Paths, Settings, as_list
 from memory_layer.base.units import Duration
-from memory_layer.cases.detectors import Detector
-from memory_layer.cases.provenance import ProvenanceSettings
+from memory_layer.capture.detectors import Detector
+from memory_layer.capture.survey import ProvenanceSettings
+from memory_layer.capture.triggers import TriggerRow
 from memory_layer.cases.retention import RetentionSettings
-from memory_layer.cases.triggers import TriggerRow
 from memory_layer.config.fleet import FleetSettings
-from memory_layer.tasks.buttons import Button
+from memory_layer.ring.settings import RingSettings, TopicRule, WindowSettings
+from memory_layer.signals.conditions import Condition
+from memory_layer.signals.settings import Signal, SignalName
+from memory_layer.tasks.takeover_conditions import Button
 from memory_layer.timeline.listeners import ListenerSettings
-from memory_layer.window.conditions import Condition
-from memory_layer.window.settings import RingSettings, TopicName, TopicRule, WindowSettings
-from memory_layer.window.signals import Signal, SignalName
 
 
 class LessonSettings(Settings):

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,24 +10,26 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from memory_layer.base.clock import Moment
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import describe
+from memory_layer.base.ros_names import check_namespace, resolve
 from memory_layer.base.text import mask_secrets
-from memory_layer.cases.detectors import Detector, Detectors
-from memory_layer.cases.opening import Opening, find_opening
-from memory_layer.cases.provenance import describe_repository, version_of
-from memory_layer.cases.recorder import ring_seconds
+from memory_layer.capture.detectors import Detector, Detectors
+from memory_layer.capture.opening import find_opening
+from memory_layer.capture.recorder import ring_seconds
+from memory_layer.capture.survey import describe_repository, version_of
+from memory_layer.cases.opening import Opening
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
-from memory_layer.tasks.senses import WindowSenses
+from memory_layer.ring.reader import Ring
+from memory_layer.ring.selection import Selection
+from memory_layer.ring.settings import WindowSettings
+from memory_layer.signals.conditions import Condition
+from memory_layer.signals.settings import Signal, has_memory
+from memory_layer.tasks.signal_source import WindowSenses
 from memory_layer.tasks.table import Table
-from memory_layer.window.clock import Moment
-from memory_layer.window.conditions import Condition
-from memory_layer.window.ring import Ring
-from memory_layer.window.selection import Selection
-from memory_layer.window.settings import WindowSettings, resolve
-from memory_layer.window.signals import Signal, has_memory
 
 OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
 """The ROS parameters and launch arguments, which are the text arguments of `load_setup`."""
@@ -63,7 +64,7 @@ class Setup:
             condition for condition in self._conditions() if has_memory(self.signals, condition)
         ]
 
-    def senses(self) -> WindowSenses:
+    def signal_source(self) -> WindowSenses:
         return WindowSenses(self.data_dir.ring, self.signals, self.version(), self._lasting())
 
     def watch(self, ring: Ring) -> Detectors:
@@ -108,15 +109,6 @@ class Setup:
         }
         masked: dict[str, Any] = mask_secrets(described)
         return masked
-
-
-def check_namespace(namespace: str) -> str:
-    namespace = "/" + namespace.strip("/")
-    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
-        raise MemoryLayerError(
-            f"{namespace!r} is not a ROS namespace: use letters, _ and digits after those"
-        )
-    return namespace
 
 
 def load_setup(

@@ -18,9 +18,9 @@ from memory_layer.fleet.database import Database, Json, label_row
 from memory_layer.fleet.objects import Objects
 from memory_layer.fleet.recall import recall_across
 from memory_layer.lessons.episode import Episode
-from memory_layer.review import buckets
+from memory_layer.query import buckets
 from memory_layer.timeline.events import Event
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 
 _CASES_CACHED = 100
 _LABELLED = "coalesce(cause, severity, replay, note) IS NOT NULL"

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ids import digest
 from memory_layer.cases import labels
+from memory_layer.cases.importing import check_whole
 from memory_layer.cases.index import Row
 from memory_layer.cases.manifest import check_id
 from memory_layer.fleet import staging
 from memory_layer.fleet.database import Json, label_row
 from memory_layer.fleet.objects import Objects, Refused
 from memory_layer.fleet.uplink import Uplink
-from memory_layer.review.archive import Archive
-from memory_layer.review.buckets import bucket_id
-from memory_layer.review.importing import check_whole
-from memory_layer.tasks.step import digest
-from memory_layer.timeline.query import Query
+from memory_layer.query.archive import Archive
+from memory_layer.query.buckets import bucket_id
+from memory_layer.timeline.filters import Query
 
 _LOOK_AGAIN = 30  # seconds of uploading, after which a new severe case may go first
 _CASE = (

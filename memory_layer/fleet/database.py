@@ -12,9 +12,8 @@ from psycopg import sql
 from psycopg.rows import dict_row
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ids import digest, new_id
 from memory_layer.base.text import mask_secrets
-from memory_layer.tasks.step import digest
-from memory_layer.timeline.events import new_id
 
 MIGRATIONS = sorted(
     Path(__file__).with_name("migrations").glob("*.sql"), key=lambda path: int(path.stem)

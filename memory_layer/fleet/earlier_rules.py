@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from memory_layer.base import files
+from memory_layer.base.ros_names import resolve
 from memory_layer.config.fleet import Rule
 from memory_layer.config.setup import Setup
-from memory_layer.window.settings import resolve
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from memory_layer.fleet.database import Json
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.lessons.experience import eras, up_to_date
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.shelf import Shelf
+from memory_layer.lessons.lesson_table import Shelf
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import terms_of
 from memory_layer.timeline.log import LogReader

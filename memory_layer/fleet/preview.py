@@ -10,10 +10,10 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.manifest import read_manifest
 from memory_layer.fleet.privacy import Privacy, key_fits, why_unmaskable
-from memory_layer.review.archive import Archive
+from memory_layer.query.archive import Archive
+from memory_layer.ring.topic import Topic
+from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LogReader
-from memory_layer.timeline.query import Query
-from memory_layer.window.topic import Topic
 
 _CASES, _EVENTS = 20, 2000
 _MISSPELT = 0.9  # how alike a rule and a name must be, for the rule to look like a slip

@@ -10,16 +10,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from memory_layer.bags.message_types import structure
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.ros_names import resolve
 from memory_layer.base.text import MASK
 from memory_layer.config.fleet import FleetSettings
 from memory_layer.config.setup import Setup
+from memory_layer.ring.topic import Topic
+from memory_layer.signals.settings import topics_of
 from memory_layer.timeline.log import LenientReader
-from memory_layer.window.message_types import structure
-from memory_layer.window.settings import resolve
-from memory_layer.window.signals import topics_of
-from memory_layer.window.topic import Topic
 
 _MOST_KEYS = 10_000
 _PEOPLE = ("operator", "by")

@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from memory_layer.cases.triggers import stable
+from memory_layer.base.ids import without_ids
 from memory_layer.fleet.database import Database, Json
 from memory_layer.lessons.lesson import Lesson
+from memory_layer.lessons.lesson_table import Shelf
 from memory_layer.lessons.recall import Situation, recall
-from memory_layer.lessons.shelf import Shelf
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import terms_of
 
@@ -54,7 +54,7 @@ def recall_across(
     given = {
         "task": situation.task,
         "phase": situation.phase,
-        "code": situation.code and stable(situation.code),
+        "code": situation.code and without_ids(situation.code),
     }
     by_id: dict[str, list[tuple[Lesson, Json]]] = {}  # each with its robot's eras
     for row in database.rows(

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from memory_layer.bags.message_types import parse_types
+from memory_layer.bags.msg_folders import MsgFolders
+from memory_layer.bags.reader import Bag
+from memory_layer.bags.writer import Message, PortableWriter
 from memory_layer.base import cdr, files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases.bag_writer import Message, PortableWriter
+from memory_layer.cases.recording import Recording
 from memory_layer.fleet.privacy import Privacy, why_unmaskable
-from memory_layer.review.recording import Recording
-from memory_layer.scan.bag import Bag
-from memory_layer.scan.msg_folders import MsgFolders
-from memory_layer.window.message_types import parse_types
-from memory_layer.window.signals import topics_of
-from memory_layer.window.topic import Topic
+from memory_layer.ring.topic import Topic
+from memory_layer.signals.settings import topics_of
 
 ENCRYPTED = ".age"
 

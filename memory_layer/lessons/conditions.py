@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.cases.triggers import stable
+from memory_layer.base.ids import without_ids
 from memory_layer.lessons.episode import Episode
 from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson, When
 
@@ -194,7 +194,7 @@ def samples_of(episodes: Sequence[Episode]) -> list[Sample]:
     by_phase: dict[str, list[tuple[Episode, str | None, Mapping[str, Any]]]] = {}
     for episode in episodes:
         for first in episode.first_tries().values():
-            code = None if first.ok else stable(first.code)
+            code = None if first.ok else without_ids(first.code)
             by_phase.setdefault(first.phase, []).append(
                 (episode, code, first.signals | first.inputs)
             )

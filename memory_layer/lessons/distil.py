@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memory_layer.cases.triggers import stable
+from memory_layer.base.ids import without_ids
 from memory_layer.lessons.episode import Episode, Try
 from memory_layer.lessons.lesson import Lesson
 
@@ -16,8 +16,8 @@ def _adjustment(before: Try, after: Try) -> str:
     for name in sorted(before.inputs.keys() & after.inputs.keys()):
         old, new = before.inputs[name], after.inputs[name]
         if isinstance(old, str | bool) or isinstance(new, str | bool):
-            if stable(str(old)) != stable(str(new)):
-                changes.append(f"{name} = {stable(str(new))}")
+            if without_ids(str(old)) != without_ids(str(new)):
+                changes.append(f"{name} = {without_ids(str(new))}")
         elif abs(new - old) > 0.2 * max(abs(old), abs(new)):
             changes.append(f"{'higher' if new > old else 'lower'} {name}")
     return f" with {' and '.join(changes)}" if 0 < len(changes) <= 2 else ""
@@ -37,7 +37,7 @@ def observations(episode: Episode) -> Iterator[tuple[Lesson, bool]]:
                     Lesson(
                         kind="recovery",
                         phase=failed.phase,
-                        code=stable(failed.code),
+                        code=without_ids(failed.code),
                         action=action,
                         **own,
                     ),
@@ -48,7 +48,7 @@ def observations(episode: Episode) -> Iterator[tuple[Lesson, bool]]:
         if done or held.reason:
             where = {
                 "phase": held.phase or "",
-                "code": stable(held.code),
+                "code": without_ids(held.code),
                 "about": held.reason or "",
             }
             yield (

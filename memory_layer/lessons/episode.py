@@ -5,9 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from memory_layer.base.payload import Payload
+from memory_layer.base.payload import Payload, flatten
 from memory_layer.base.text import mask_secrets, shorten
-from memory_layer.cases.facts import flatten
 
 
 def scalars(values: Any) -> dict[str, Any]:

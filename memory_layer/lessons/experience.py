@@ -13,9 +13,9 @@ from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.lessons import from_log, reflection
-from memory_layer.lessons.meaning import Meaning
+from memory_layer.lessons.embeddings import Meaning
+from memory_layer.lessons.lesson_table import Shelf
 from memory_layer.lessons.recall import Situation, recall
-from memory_layer.lessons.shelf import Shelf
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.trace import Trace, check_reward
 from memory_layer.timeline.log import LenientReader

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from memory_layer.base.ids import digest
 from memory_layer.base.text import in_brief, mask_secrets
-from memory_layer.cases.facts import snapshot_of
 from memory_layer.lessons.episode import Episode, Help, Try, scalars
-from memory_layer.tasks.step import digest
+from memory_layer.tasks.attempts import snapshot_of
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
 

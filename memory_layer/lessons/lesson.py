@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from memory_layer.base.ids import digest
 from memory_layer.base.payload import Payload
 from memory_layer.base.text import shorten
-from memory_layer.tasks.step import digest
 
 Kind = Literal["recovery", "operator", "condition", "approach"]
 Tier = Literal["short_term", "long_term", "archived", "forgotten"]

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from memory_layer.base.ids import without_ids
+from memory_layer.base.payload import flatten
 from memory_layer.base.text import count_tokens
-from memory_layer.cases.facts import flatten
-from memory_layer.cases.triggers import stable
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.shelf import ACTIVE, Shelf
+from memory_layer.lessons.lesson_table import ACTIVE, Shelf
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import is_cjk, terms_of
 
@@ -42,7 +42,7 @@ def _by_keys(store: Store, situation: Situation) -> list[int]:
     keys = {
         "task": situation.task,
         "phase": situation.phase,
-        "code": situation.code and stable(situation.code),
+        "code": situation.code and without_ids(situation.code),
     }
     if not (given := {key: value for key, value in keys.items() if value is not None}):
         return []

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from memory_layer.base.data_dir import DataDir
-from memory_layer.cases.triggers import stable
+from memory_layer.base.ids import without_ids
 from memory_layer.lessons import conditions, distil, from_log, proposals, trace
 from memory_layer.lessons.episode import Episode
-from memory_layer.lessons.shelf import ACTIVE, DAY, Shelf
+from memory_layer.lessons.lesson_table import ACTIVE, DAY, Shelf
 from memory_layer.lessons.store import Store
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.log import LogReader
@@ -67,7 +67,7 @@ def _learn_from(episode: Episode, shelf: Shelf, now: float) -> None:
             first
             and lesson.when
             and lesson.when.holds(first.signals | first.inputs)
-            and (first.ok or stable(first.code) == lesson.code)
+            and (first.ok or without_ids(first.code) == lesson.code)
         ):
             shelf.use(lesson, not first.ok, now)
 

@@ -13,7 +13,7 @@ from typing import Any
 from memory_layer.base import database
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.lessons.episode import Episode, judge
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 
 FORMAT = 1
 _SCHEMA = """

@@ -7,12 +7,11 @@ from types import TracebackType
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ids import digest, new_id
 from memory_layer.base.payload import MAX_BYTES
 from memory_layer.base.text import mask_secrets
 from memory_layer.lessons.episode import Episode, Try, scalars
 from memory_layer.lessons.store import Store
-from memory_layer.tasks.step import digest
-from memory_layer.timeline.events import new_id
 
 _PARTS = ("observation", "decision", "action", "reward")
 

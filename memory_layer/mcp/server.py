@@ -18,20 +18,20 @@ from memory_layer import __version__
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.times import parse_time
+from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.verdict import Verdict
 from memory_layer.lessons.experience import Experience, episode_in_full, up_to_date
 from memory_layer.lessons.trace import as_text
-from memory_layer.plans import book, views
+from memory_layer.plans import store, views
 from memory_layer.plans.model import Progress
 from memory_layer.plans.operations import Operation
 from memory_layer.plans.questions import Question, ask
-from memory_layer.review.archive import Archive, Searchable
-from memory_layer.review.recording import Recording
-from memory_layer.review.verdict import Verdict
-from memory_layer.ros.planning import change_plan
+from memory_layer.query.archive import Archive, Searchable
+from memory_layer.ros.client.plans import change_plan
 from memory_layer.tasks.state import Status
 from memory_layer.timeline.events import EventType
+from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LogReader
-from memory_layer.timeline.query import Query
 
 Json = dict[str, Any]
 Limit = Annotated[int, Field(ge=1, le=200)]
@@ -115,7 +115,7 @@ class Tools:
     ) -> Json:
         """A plan's digest; or what is ready or blocked, what replaced a step, or a slot before."""
         with contextlib.closing(LogReader(self._data_dir.log)) as log:
-            progress = Progress(book.find(log, work_order))
+            progress = Progress(store.find(log, work_order))
         revision = {"revision": len(progress.plan.changes)}
         if question == "digest":
             return {"text": views.digest(progress, tokens)} | revision

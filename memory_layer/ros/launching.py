@@ -11,8 +11,8 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from memory_layer.base.data_dir import PROCESSES
+from memory_layer.base.dependencies import need_libraries
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_libraries
 
 _ARGUMENTS = {
     "config": "The configuration file. Without one, the usual topics are found.",

@@ -5,13 +5,11 @@ import os
 import sys
 import threading
 
+from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE
+from memory_layer.base.dependencies import need_libraries, need_ros
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_libraries, need_ros
-from memory_layer.base.stopping import on_stop
-from memory_layer.ros import transport
-
-CANNOT_START = 2
-PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by `run`, whose nodes stop when it has gone
+from memory_layer.base.stop_signals import on_stop
+from memory_layer.ros.transport import profile
 
 
 def main(process: str, arguments: list[str]) -> int:
@@ -23,17 +21,17 @@ def main(process: str, arguments: list[str]) -> int:
     try:
         need_libraries()
         need_ros()
-        warning = transport.prefer_udp(os.environ)
-        from memory_layer.ros.host import Host
-        from memory_layer.window.health import Check
+        warning = profile.prefer_udp(os.environ)
+        from memory_layer.base.health import Check
+        from memory_layer.ros.nodes.process import Host
 
-        serve = importlib.import_module(f"memory_layer.ros.{process}").serve
+        serve = importlib.import_module(f"memory_layer.ros.nodes.{process}").serve
         host = Host(process, [process, *arguments], stop, os.environ.get(PARENT_VARIABLE))
         try:
             if process == "state_window":
                 for name, text in (
                     ("transport", warning),
-                    ("buffer", transport.small_buffer_warning()),
+                    ("buffer", profile.small_buffer_warning()),
                 ):
                     host.standing += (
                         [Check(name=name, level="warning", message=text)] if text else []

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.needs import need_ros
 from memory_layer.cases import index, labels
 from memory_layer.cases.manifest import read_manifest
-from memory_layer.review.recording import Recording
-from memory_layer.review.verdict import Verdict
+from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.verdict import Verdict
 
 
 class Source:
@@ -53,7 +53,7 @@ class Live(Source):
 
     def __init__(self, namespace: str) -> None:
         need_ros()
-        from memory_layer.ros.viewer import Viewer
+        from memory_layer.ros.client.viewer import Viewer
 
         super().__init__()
         self.title = f"Live, in /{namespace.strip('/')}"

@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from memory_layer.bags.storage import Recorded
+from memory_layer.base.clock import YEAR_2000, Moment, is_simulated
 from memory_layer.base.units import NS
-from memory_layer.scan.storage import Recorded
-from memory_layer.window.arrival import RateLimit
-from memory_layer.window.clock import YEAR_2000, Moment, is_simulated
-from memory_layer.window.latched import MAX_MESSAGES
-from memory_layer.window.ring_writer import RingWriter, TopicWriter
-from memory_layer.window.segment import Batch
-from memory_layer.window.selection import Selection
-from memory_layer.window.topic import Topic
+from memory_layer.ring.arrival import RateLimit
+from memory_layer.ring.latched import MAX_MESSAGES
+from memory_layer.ring.segment import Batch
+from memory_layer.ring.selection import Selection
+from memory_layer.ring.topic import Topic
+from memory_layer.ring.writer import RingWriter, TopicWriter
 
 _STEP, _STEP_IN_SILENCE = 2 * NS, 60 * NS
 _STEP_BYTES = 4_000_000

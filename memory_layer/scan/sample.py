@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from memory_layer.bags.message_types import structure
+from memory_layer.bags.reader import Bag
+from memory_layer.base.errors import SignalError
 from memory_layer.base.units import NS
-from memory_layer.scan.bag import Bag
-from memory_layer.window.decoder import Decoder
-from memory_layer.window.derive import NOTHING, Samples
-from memory_layer.window.field_path import FieldPath
-from memory_layer.window.message_types import SignalError, structure
-from memory_layer.window.segment import Batch
-from memory_layer.window.topic import Topic
+from memory_layer.ring.segment import Batch
+from memory_layer.ring.topic import Topic
+from memory_layer.signals.decoder import Decoder
+from memory_layer.signals.derive import NOTHING, Samples
+from memory_layer.signals.field_path import FieldPath
 
 _MOST_BYTES = 8_000_000  # for each topic
 

@@ -7,22 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from memory_layer.bags.reader import Bag
+from memory_layer.bags.writer import PortableWriter
 from memory_layer.base import files
+from memory_layer.base.clock import Moment
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import to_ns
+from memory_layer.capture.assemble import assemble
+from memory_layer.capture.recorder import Recorder, ring_seconds
 from memory_layer.cases import index
-from memory_layer.cases.assemble import assemble
-from memory_layer.cases.bag_writer import PortableWriter
-from memory_layer.cases.recorder import Recorder, ring_seconds
-from memory_layer.cases.triggers import DETECTOR
 from memory_layer.config.setup import Setup
-from memory_layer.scan.bag import Bag
+from memory_layer.ring.reader import Ring
+from memory_layer.ring.writer import RingWriter
 from memory_layer.scan.playback import Playback
-from memory_layer.timeline.events import stamp
+from memory_layer.timeline.events import DETECTOR, stamp
 from memory_layer.timeline.log import Log
-from memory_layer.window.clock import Moment
-from memory_layer.window.ring import Ring
-from memory_layer.window.ring_writer import RingWriter
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import numpy as np
 from memory_layer.base import cdr
 from memory_layer.base.text import printable
 from memory_layer.base.units import NS
+from memory_layer.ring.selection import Selection
 from memory_layer.scan.sample import Sample
-from memory_layer.window.conditions import Values
-from memory_layer.window.derive import Deriver, Samples
-from memory_layer.window.selection import Selection
-from memory_layer.window.signals import Signal
+from memory_layer.signals.conditions import Values
+from memory_layer.signals.derive import Deriver, Samples
+from memory_layer.signals.settings import Signal
 
 _FAULT = re.compile(
     r"(^|[/_])(e?stop(ped)?|faults?|errors?|fail(ed|ure)?|lost|collision|alarm)($|[/_])"

@@ -1,9 +1,9 @@
 """Leases, which are kept in memory alone so that renewing one costs no write."""
 
+from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS, to_ns
+from memory_layer.ring.cursor import AFTER_START
 from memory_layer.tasks.state import World
-from memory_layer.window.clock import Moment
-from memory_layer.window.cursor import AFTER_START
 
 _AWAY = NS * 3 // 2  # a longer pause between two looks means that this process was frozen
 _AFTER_FREEZE = 2 * NS  # time for callers to resend; a new process must be discovered as well

@@ -132,7 +132,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
         table=table,
         seed=step.seed,
         robot_id=step.robot_id,
-        version=step.senses.version,
+        version=step.signal_source.version,
         epoch=step.now.epoch,
         wall_time=step.now.wall / NS,
     )
@@ -220,7 +220,7 @@ def _result(step: Step, task: Task, command: commands.Result) -> Task:
     until = task.table.phase(task.phase).until
     if not command.ok:
         phases.fail(step, task, command.code or "failed", command.source, command.parent, **report)
-    elif until and not step.senses.holds(until):
+    elif until and not step.signal_source.holds(until):
         phases.await_completion(step, task, report)
     else:
         phases.succeed(step, task, command.source, command.parent, code=command.code, **report)

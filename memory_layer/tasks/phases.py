@@ -36,7 +36,7 @@ def try_phase(step: Step, task: Task) -> None:
     task.number += 1
     task.current = {}
     _count_retries_left(task)
-    task.preconditions_hold = step.senses.holds(phase.requires) if phase.requires else True
+    task.preconditions_hold = step.signal_source.holds(phase.requires) if phase.requires else True
     if task.preconditions_hold:
         begin_attempt(step, task)
     else:
@@ -52,7 +52,7 @@ def begin_attempt(step: Step, task: Task, inputs: dict[str, Any] | None = None) 
     task.preconditions_hold = True
     thresholds = phase.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     snapshot = {"inputs": inputs or {}, "slots": task.slots, "thresholds": thresholds}
-    snapshot |= step.senses.snapshot()
+    snapshot |= step.signal_source.snapshot()
     task.current = {"attempt": task.attempt, "snapshot": snapshot}
     step.log(task, "start", _skill(task), data={"number": task.number, "snapshot": snapshot})
 
@@ -113,7 +113,7 @@ def fail(
         "number": past.number,
         "duration": past.duration,
         "snapshot": snapshot,
-        "signals": step.senses.snapshot().get("signals"),
+        "signals": step.signal_source.snapshot().get("signals"),
         "work_order": task.work_order,
         "scene_id": task.scene_id,
         "retries": task.retries,

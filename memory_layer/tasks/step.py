@@ -1,15 +1,16 @@
 """One step of the machine: a private copy of the world, and the events that changed it."""
 
 import copy
-import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from memory_layer.base.clock import Moment
+from memory_layer.base.ids import digest
 from memory_layer.base.units import NS
+from memory_layer.signals.conditions import Condition
 from memory_layer.tasks.state import Takeover, Task, World
 from memory_layer.timeline.events import Draft, Event, stamp
-from memory_layer.window.clock import Moment
-from memory_layer.window.conditions import Condition
 
 SOURCE = "memory/task_context"
 
@@ -38,19 +39,21 @@ class Change:
     documents: dict[tuple[str, str], tuple[dict[str, Any], bool]] = field(default_factory=dict)
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
 class Step:
     def __init__(
-        self, world: World, now: Moment, senses: Senses, robot_id: str, cause: str, count: int = 0
+        self,
+        world: World,
+        now: Moment,
+        signal_source: Senses,
+        robot_id: str,
+        cause: str,
+        count: int = 0,
     ) -> None:
         """`cause` is the id of the command, or is empty when only time has passed."""
         self.before = world
         self.world = copy.deepcopy(world)
         self.now = now
-        self.senses = senses
+        self.signal_source = signal_source
         self.seed = digest(robot_id, cause, now, count)
         self.changes: list[Change] = []
         self.robot_id = robot_id
@@ -74,8 +77,8 @@ class Step:
         fields["data"] = {k: v for k, v in fields.get("data", {}).items() if v is not None}
         draft = Draft.model_validate({"id": event_id, "type": kind, "source": source, **fields})
         self.changes.append(Change(stamp(draft, self.now, self.robot_id, self._origin, **context)))
-        if self.senses.time is not None:
-            self.changes[-1].event.window_lag = (self.now.time - self.senses.time) / NS
+        if self.signal_source.time is not None:
+            self.changes[-1].event.window_lag = (self.now.time - self.signal_source.time) / NS
         if task:
             self._attach(task)
         return self.changes[-1].event
@@ -107,3 +110,7 @@ class Step:
             {key: task for key, task in self.world.tasks.items() if not task.ended},
             {key: item for key, item in self.world.takeovers.items() if self._needed(item)},
         )
+
+
+Action = Callable[[Step], object]
+"""A change that no command asked for, such as a takeover by button."""

@@ -9,7 +9,7 @@ from memory_layer.base.errors import choices
 from memory_layer.base.payload import Name
 from memory_layer.base.settings import Location, Names, Settings, as_list, problems_at
 from memory_layer.base.units import Duration
-from memory_layer.window.conditions import Condition, Held, When
+from memory_layer.signals.conditions import Condition, Held, When
 
 Mode = Literal["lead", "follow"]
 _Problems = Iterator[tuple[Location, str]]

@@ -1,16 +1,16 @@
 """What a sender gives, and what the log adds to it."""
 
 import re
-import uuid
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
+from memory_layer.base.clock import Moment
+from memory_layer.base.ids import new_id
 from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe, parse_object
 from memory_layer.base.text import in_brief, shorten
 from memory_layer.base.units import NS
-from memory_layer.window.clock import Moment
 
 EventType = Literal[
     "start", "success", "fail", "retry", "rollback", "abort", "takeover", "correction", "release",
@@ -33,10 +33,6 @@ def _check_source(source: str) -> str:
 Source = Annotated[
     Name, AfterValidator(_check_source), Field(json_schema_extra={"pattern": _SOURCE})
 ]
-
-
-def new_id() -> str:
-    return uuid.uuid4().hex
 
 
 class Draft(Payload):
@@ -155,3 +151,6 @@ def chain_of(event: Event, by_id: Mapping[str, Event]) -> list[Event]:
         event = by_id[event.parent]
         chain[event.id] = event
     return list(reversed(chain.values()))
+
+
+DETECTOR = "memory/detector"

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from memory_layer.base.clock import Moment
 from memory_layer.base.payload import MAX_BYTES, BadPayload
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.base.units import NS
 from memory_layer.timeline.events import Draft, Event, alarm, parse_draft, stamp, under_way
-from memory_layer.window.clock import Moment
 
 MAX_RATE = 10_000  # a second, with a burst of twice that
 MAX_WAITING = 50_000

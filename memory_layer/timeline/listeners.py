@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import Field
 
 from memory_layer.base.data_dir import NODES
+from memory_layer.base.ros_names import resolve
 from memory_layer.base.settings import Names, Settings
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.base.units import Duration
 from memory_layer.timeline.events import Draft, alarm
-from memory_layer.window.settings import resolve
 
 _MOST_A_PERIOD = 200  # from all listeners together
 _GOALS_A_PERIOD = 20  # for each action and outcome

@@ -13,7 +13,8 @@ from typing import Any
 
 from memory_layer.base import database
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.timeline.events import Event, new_id
+from memory_layer.base.ids import new_id
+from memory_layer.timeline.events import Event
 
 FORMAT = 1
 Document = dict[str, Any]

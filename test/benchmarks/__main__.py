@@ -13,7 +13,7 @@ os.environ.clear()
 os.environ.update(environment)
 
 from benchmarks import cpu, decoding, events, fleet, latency, lessons, review, soak  # noqa: E402
-from memory_layer.cases.provenance import ProvenanceSettings, survey  # noqa: E402
+from memory_layer.capture.survey import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
     "cpu": cpu.compare,

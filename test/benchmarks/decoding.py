@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 
-from memory_layer.ros.definitions import definition
-from memory_layer.window.decoder import Decoder
-from memory_layer.window.field_path import FieldPath
-from memory_layer.window.message_types import structure
-from memory_layer.window.segment import Batch
+from memory_layer.bags.message_types import structure
+from memory_layer.ring.segment import Batch
+from memory_layer.ros.transport.definitions import definition
+from memory_layer.signals.decoder import Decoder
+from memory_layer.signals.field_path import FieldPath
 
 
 def compare(name, message, paths):

@@ -14,8 +14,8 @@ from memory_layer import Client
 from memory_layer.base import cdr
 from memory_layer.cases import index
 from memory_layer.timeline.events import Draft, stamp
+from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LogReader
-from memory_layer.timeline.query import Query
 from support import until
 from support.bench import Bench
 from support.live import Peer

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_layer.timeline.query import Query
+from memory_layer.timeline.filters import Query
 from support import cli
 from support.messages import blank, pack
 from support.scenes import Scene

@@ -12,11 +12,11 @@ import numpy as np
 from memory_layer import Experience
 from memory_layer.base.data_dir import DataDir
 from memory_layer.lessons import reflection
+from memory_layer.lessons.embeddings import DEFAULT_MODEL, Meaning
 from memory_layer.lessons.episode import judge
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.meaning import DEFAULT_MODEL, Meaning
+from memory_layer.lessons.lesson_table import DAY, Shelf
 from memory_layer.lessons.recall import Situation, recall
-from memory_layer.lessons.shelf import DAY, Shelf
 from memory_layer.lessons.store import Store
 from support import shifts
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_layer.replay.rerun import Rerun
-from memory_layer.replay.trial import Output, Trial
-from memory_layer.review.recording import Recording
+from memory_layer.cases.recording import Recording
+from memory_layer.rerun.rerun import Rerun
+from memory_layer.rerun.trial import Output, Trial
 from memory_layer.timeline.events import Event
 from support import cli
 from support.messages import IMU, JOINTS, blank, imu, pack

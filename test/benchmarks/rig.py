@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 from memory_layer import Client
+from memory_layer.base import health
 from memory_layer.base.data_dir import PROCESSES, DataDir
-from memory_layer.window import health
 from support import ROOT, until
 from support.load import PROBE, TOPICS
 

@@ -25,8 +25,8 @@ from memory_layer.fleet import database
 from memory_layer.fleet.archive import FleetArchive
 from memory_layer.fleet.objects import PART
 from memory_layer.fleet.sync import sync_once
-from memory_layer.review.archive import Archive
-from memory_layer.timeline.query import Query
+from memory_layer.query.archive import Archive
+from memory_layer.timeline.filters import Query
 from support import IN_BACKGROUND, cli, cli_json, contents, manifest, read_mcap, until
 from support.manual import Shell, lines
 from support.messages import FLOAT, blank, number, pack
@@ -110,7 +110,7 @@ def robot(folder, name="robot", version="v1", config=""):
     scene = Scene(
         folder / name, f"window: {{before: 1s, after: 0.2s}}\n{config}", TABLE, robot_id=name
     )
-    scene.senses.version = version
+    scene.signal_source.version = version
     scene.restart()
     scene.stream("/x", FLOAT, number)
     scene.wait(1)
@@ -394,7 +394,10 @@ fleet:
 
 def test_what_is_private_reaches_neither_server(fleet, tmp_path):
     scene = robot(tmp_path, config=PRIVATE)
-    scene.senses.snapshot = lambda: {"version": "v1", "signals": {"where": 48.1375, "level": 1}}
+    scene.signal_source.snapshot = lambda: {
+        "version": "v1",
+        "signals": {"where": 48.1375, "level": 1},
+    }
     fix = blank(FIX, latitude=48.1375, altitude=520.0)
     fix.header.frame_id = "secret-site"
     scene.stream("/gps", FIX, lambda _: pack(fix))

@@ -6,22 +6,22 @@ from dataclasses import replace
 
 import yaml
 
+from memory_layer.bags.writer import PortableWriter
+from memory_layer.base.clock import Moment, boot_id
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
-from memory_layer.cases.assemble import assemble
-from memory_layer.cases.bag_writer import PortableWriter
-from memory_layer.cases.recorder import Recorder, ring_seconds
+from memory_layer.capture.assemble import assemble
+from memory_layer.capture.recorder import Recorder, ring_seconds
 from memory_layer.config.model import Config
 from memory_layer.config.setup import Setup
-from memory_layer.ros.annex import NodeAnnex
-from memory_layer.tasks.keeper import Keeper
+from memory_layer.ring.reader import Ring
+from memory_layer.ring.segment import Batch
+from memory_layer.ring.topic import Topic
+from memory_layer.ring.writer import RingWriter
+from memory_layer.service.annex import NodeAnnex
+from memory_layer.service.log_writer import Keeper
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Draft, stamp
-from memory_layer.window.clock import Moment, boot_id
-from memory_layer.window.ring import Ring
-from memory_layer.window.ring_writer import RingWriter
-from memory_layer.window.segment import Batch
-from memory_layer.window.topic import Topic
 
 START = Moment(boot_id(), 1000 * NS, 1_800_000_000 * NS, 1_800_000_000 * NS, 1000 * NS)
 COUNTER = Topic(name="/counter", type="std_msgs/msg/UInt32", definition="uint32 data\n")
@@ -61,7 +61,7 @@ class Tasks:
 
     def __init__(self, path, *tables, robot_id="robot"):
         self.robot_id = robot_id
-        self.path, self.senses = path, Truths()
+        self.path, self.signal_source = path, Truths()
         self._ids = itertools.count()
         self.keeper = None
         self.restart(*tables)
@@ -75,7 +75,9 @@ class Tasks:
                 for t in tables
             )
             self._tables = {table.task: table for table in parsed}
-        self.keeper = Keeper(self.path, self._tables, self.robot_id, self.senses, self._annex())
+        self.keeper = Keeper(
+            self.path, self._tables, self.robot_id, self.signal_source, self._annex()
+        )
         self.keeper.serve(self.now)
 
     def _annex(self):

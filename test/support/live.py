@@ -20,9 +20,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from memory_layer.base import health
 from memory_layer.base.data_dir import PROCESSES, DataDir
-from memory_layer.ros.supervisor import node_command
-from memory_layer.window import health
+from memory_layer.service.supervisor import node_command
 from support import ROOT, cli_json, manifest, until
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT
 
-mcp = pytest.importorskip("mcp", reason="the mcp extra is not installed")
+mcp = pytest.importorskip("mcp.server", reason="the mcp extra is not installed")
 
 
 def talk(data_dir, conversation, *options):

@@ -4,7 +4,7 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from memory_layer.window.topic import Topic
+from memory_layer.ring.topic import Topic
 from support import shared
 
 STORE = get_typestore(Stores.ROS2_JAZZY)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from memory_layer.base.units import NS
-from memory_layer.cases.recorder import Recorder
+from memory_layer.capture.recorder import Recorder
 from memory_layer.config.setup import Setup
-from memory_layer.tasks.senses import WindowSenses
+from memory_layer.ring.reader import Ring
+from memory_layer.ring.segment import Batch
+from memory_layer.tasks.signal_source import WindowSenses
 from memory_layer.timeline.events import stamp
-from memory_layer.window.ring import Ring
-from memory_layer.window.segment import Batch
 from support import cli, messages, shared
 from support.bench import START, Bench
 from support.messages import IMU, JOINTS, blank, pack
@@ -41,7 +41,7 @@ class Scene(Bench):
 
         def provenance(_):
             return {
-                "version": self.senses.version,
+                "version": self.signal_source.version,
                 "configuration": setup.effective(),
                 **self.in_force,
             }
@@ -67,12 +67,12 @@ class Scene(Bench):
 
     def use_real_senses(self):
         """Time here is not the host's, so the test must patch `is_fresh`."""
-        self.senses = Setup(self.config, self.data_dir, "", self._tables).senses()
+        self.signal_source = Setup(self.config, self.data_dir, "", self._tables).signal_source()
         self.restart()
 
     def tick(self):
-        if isinstance(self.senses, WindowSenses):
-            self.senses.look(self.now)
+        if isinstance(self.signal_source, WindowSenses):
+            self.signal_source.look(self.now)
         self.keeper.serve(self.now)
         found = {writer: [] for writer, _, _ in self.streams}
         finest = min((period for _, _, period in self.streams), default=NS // 10)

@@ -130,7 +130,7 @@ def setting():
 def tool():
     from memory_layer.base.data_dir import DataDir
     from memory_layer.mcp.server import build
-    from memory_layer.review.archive import Archive
+    from memory_layer.query.archive import Archive
 
     data_dir = DataDir(Path("unused"))
     server = build(Archive(data_dir, print), data_dir, "", allow_write=True)

@@ -1,0 +1,65 @@
+"""The last success of each phase, with what was in force then. A case takes a copy of its own."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.ids import digest
+from memory_layer.base.text import mask_secrets
+from memory_layer.capture.log_excerpt import announced
+from memory_layer.cases.differences import facts_of
+from memory_layer.tasks.attempts import snapshot_of
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.log import LogReader
+
+FORMAT = 1
+_PHASES_KEPT = 1000
+
+InForce = Callable[[float], dict[str, Any]]
+"""The provenance at a wall time, as far as it is known."""
+
+
+class Successes:
+    """Losing one costs a comparison and never a case, so the disk's troubles are ignored."""
+
+    def __init__(self, folder: Path, in_force: InForce) -> None:
+        self._folder = folder
+        self._in_force = in_force
+
+    def _path(self, event: Event) -> Path:
+        return self._folder / digest(event.task, event.phase)
+
+    def last(self, event: Event) -> dict[str, Any] | None:
+        """Of the phase that an event is in."""
+        with contextlib.suppress(OSError):
+            found = files.read_json(self._path(event))
+            if isinstance(found, dict) and found.pop("format", None) == FORMAT:
+                return found
+        return None
+
+    def note(self, event: Event, log: LogReader) -> None:
+        if event.type != "success" or event.origin == "emit" or not event.attempt:
+            return
+        last = self.last(event)
+        if last and last["event_id"] == event.id:  # seen before a restart, when more was known
+            return
+        provenance = {"version": event.version, **self._in_force(event.wall_time)}
+        provenance["announced"] = announced(log, event.seq)
+        snapshot = snapshot_of(
+            event.attempt, log.latest(None, task_id=event.task_id, attempt=event.attempt)
+        )
+        record = {
+            "format": FORMAT,
+            "event_id": event.id,
+            **event.model_dump(include={"task_id", "attempt", "wall_time"}),
+            "facts": facts_of(provenance, mask_secrets(snapshot)),
+        }
+        with contextlib.suppress(OSError):
+            if last is None:
+                files.make_folder(self._folder)
+                oldest_first = sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)
+                for path in oldest_first[:-_PHASES_KEPT]:
+                    path.unlink()
+            files.write_json(self._path(event), record, durable=False)

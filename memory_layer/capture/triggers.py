@@ -1,0 +1,58 @@
+"""The trigger table: which events make a case."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from memory_layer.base.settings import Names, Settings, as_list
+from memory_layer.base.units import Duration
+from memory_layer.timeline.events import DETECTOR, Event, EventType, Scope, Source
+
+
+class TriggerRow(Settings):
+    """An omitted key matches everything. Window lengths default to those under `window`."""
+
+    type: Annotated[list[EventType], BeforeValidator(as_list)] = []
+    source: Annotated[list[Source], BeforeValidator(as_list)] = []
+    code: Names = []
+    scope: Annotated[list[Scope], BeforeValidator(as_list)] = []
+    retried: bool | None = None
+    before: Duration | None = Field(None, le=3600)
+    after: Duration | None = Field(None, le=3600)
+    cooldown: Duration = 0.0
+    log_only: bool = False
+
+    def matches(self, event: Event) -> bool:
+        return (
+            (not self.type or event.type in self.type)
+            and (not self.scope or event.scope in self.scope)
+            and (not self.source or any(_is_from(event, source) for source in self.source))
+            and (not self.code or any(fnmatchcase(event.code or "", code) for code in self.code))
+            and self.retried in (None, _about_to_be_retried(event))
+        )
+
+
+def _is_from(event: Event, source: str) -> bool:
+    return f"{event.source}/".startswith(f"{source}/")
+
+
+def _about_to_be_retried(event: Event) -> bool:
+    return event.type == "fail" and event.origin != "emit" and event.data.get("next") == "retry"
+
+
+def with_defaults(rows: Sequence[TriggerRow]) -> list[TriggerRow]:
+    return [
+        *rows,
+        TriggerRow(retried=True, log_only=True),
+        TriggerRow(type=["fail", "abort", "takeover"]),
+        TriggerRow(scope=["degraded", "stop"]),
+        TriggerRow(source=[DETECTOR], type=["alarm"]),
+    ]
+
+
+def row_for(event: Event, rows: Sequence[TriggerRow]) -> TriggerRow | None:
+    """The first matching row decides. None means that the event is only logged."""
+    row = next((row for row in rows if row.matches(event)), None)
+    return None if row is None or row.log_only else row

@@ -1,0 +1,145 @@
+"""Finding a robot's joints and base among a case's signals."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from memory_layer.base import cdr
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import Trace, traces_of
+from memory_layer.signals.conditions import Values
+from memory_layer.signals.derive import Samples
+from memory_layer.signals.settings import Signal
+
+_POSES = {"Odometry": "pose.pose", "PoseWithCovarianceStamped": "pose.pose", "PoseStamped": "pose"}
+_OF_THE_BASE = re.compile("base|body|pelvis|root|odom|robot")
+
+
+@dataclass(frozen=True)
+class Track:
+    """A recorded position, and orientation as w, x, y, z."""
+
+    topic: str
+    frame: str  # the link that it is of, if the messages say
+    times: Values
+    positions: Values | None
+    turns: Values
+
+
+def joints_of(recording: Recording, quantity: str = "position") -> dict[str, Trace]:
+    measured = (
+        t
+        for t in traces_of(recording, unused=True)
+        if t.channel.quantity == quantity and t.joint and not t.channel.is_command
+    )
+    found: dict[str, Trace] = {}
+    for trace in measured:
+        found.setdefault(trace.joint, trace)
+    return found
+
+
+def description_of(recording: Recording) -> str | None:
+    for name, (topic, batch) in recording.tape.tracks.items():
+        if name.endswith("/robot_description") and topic.type == cdr.STRING_TYPE:
+            return cdr.unpack_string(batch.messages()[-1]).decode(errors="replace")
+    return None
+
+
+def _frames(message: bytes) -> list[str]:
+    """The header's frame, and the string after it: an odometry's child frame."""
+    first = cdr.unpack_string(message[:4] + message[12:])
+    second = cdr.unpack_string(message[:4] + message[16 + (len(first) + 4) // 4 * 4 :])
+    return [text.decode(errors="replace").lstrip("/") for text in (first, second)]
+
+
+def _track(
+    recording: Recording, topic: str, frame: str, turns: Samples, positions: Samples | None
+) -> Track | None:
+    order = [turns.labels.index(part) for part in "wxyz"] if "w" in turns.labels else slice(4)
+    values = turns.values[:, order]
+    good = np.abs(np.linalg.norm(values, axis=1) - 1) < 0.1  # all zeros means "no orientation"
+    good &= positions is None or np.isfinite(positions.values).all(axis=1)
+    if values.shape[1] != 4 or not good.any():
+        return None
+    return Track(
+        topic,
+        frame,
+        recording.seconds(turns.times[good]),
+        None if positions is None else positions.values[good],
+        values[good],
+    )
+
+
+def pose_of(recording: Recording, topic: str | None = None) -> Track | None:
+    """From the given topic, or else from one that is plainly the base's, and not a target's."""
+    kinds = {
+        name: found.type.rpartition("/")[2] for name, (found, _) in recording.tape.tracks.items()
+    }
+    poses = [name for name, kind in kinds.items() if kind in _POSES]
+    if topic and topic not in poses:
+        raise MemoryLayerError(
+            f"the case has no pose on {topic}; {choices(topic, [*poses, 'imu'])}"
+        )
+    for name in poses:
+        found, batch = recording.tape.tracks[name]
+        if name == topic or (
+            not topic
+            and found.role == "state"
+            and (kinds[name] == "Odometry" or _OF_THE_BASE.search(name))
+        ):
+            base = Signal(topic="any").model_copy(update={"topic": name})
+            parts = {
+                key: base.model_copy(update={"field": f"{_POSES[kinds[name]]}.{key}"})
+                for key in ("orientation", "position")
+            }
+            samples = recording.read(parts).samples
+            frame = _frames(batch[:1].messages()[0])[1] if kinds[name] == "Odometry" else ""
+            if track := _track(recording, name, frame, samples["orientation"], samples["position"]):
+                return track
+    return None
+
+
+def imu_of(recording: Recording) -> Track | None:
+    for name, channel in recording.channels.items():
+        if channel.quantity == "orientation" and channel.topic in recording.tape.tracks:
+            topic, batch = recording.tape.tracks[channel.topic]
+            frame = _frames(batch[:1].messages()[0])[0] if topic.type.endswith("/Imu") else ""
+            if track := _track(recording, topic.name, frame, recording.frame.samples[name], None):
+                return track
+    return None
+
+
+def starting_state(recording: Recording) -> dict[str, Any]:
+    """What a simulation is handed: the first value of each."""
+    case, base = recording.manifest, pose_of(recording) or imu_of(recording)
+    joints: dict[str, dict[str, float]] = {}
+    for quantity in ("position", "velocity", "effort"):
+        for name, trace in joints_of(recording, quantity).items():
+            joints.setdefault(name, {})[quantity] = float(trace.between(-np.inf, np.inf)[0])
+    moving = {
+        name: dict(zip(samples.labels, np.nan_to_num(samples.values[0]).tolist(), strict=True))
+        for name, samples in recording.frame.samples.items()
+        if base and name.startswith(f"{base.topic}.twist") and len(samples)
+    }
+    return {
+        "format": 1,
+        "case": str(recording.folder),
+        "time": case.window.start,
+        "duration": case.window.end - case.window.start,
+        "joints": joints,
+        "base": base
+        and {
+            "position": None
+            if base.positions is None
+            else dict(zip("xyz", base.positions[0].tolist(), strict=True)),
+            "orientation": dict(zip("wxyz", base.turns[0].tolist(), strict=True)),
+            **{name.rpartition(".")[2]: values for name, values in moving.items()},
+        },
+        "robot_description": description_of(recording),
+        "parameters": {
+            node: known["values"] for node, known in case.provenance.get("parameters", {}).items()
+        },
+    }

@@ -1,0 +1,179 @@
+"""A case, opened: its manifest, its events, its messages and its signals."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from memory_layer.bags.in_memory import Tape
+from memory_layer.bags.msg_folders import MsgFolders
+from memory_layer.bags.reader import Bag
+from memory_layer.base import cdr
+from memory_layer.base.clock import Moment
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.units import NS, to_ns
+from memory_layer.cases.channels import Channel, channels_of
+from memory_layer.cases.manifest import UNFOUND, read_manifest
+from memory_layer.cases.opening import Opening, read_opening
+from memory_layer.ring.cursor import AFTER_STALL, AFTER_START
+from memory_layer.ring.segment import Batch
+from memory_layer.ring.topic import Topic
+from memory_layer.signals.feed import Feed, Frame
+from memory_layer.signals.settings import Signal, broken_links, in_order
+from memory_layer.timeline.events import Event, chain_of
+
+
+class Recording:
+    """Each part is read when it is first used. The tape is on the window's clock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self.problems: list[str] = []  # with the bag, once it has been read
+        self.zero = to_ns(self.manifest.trigger.window_time)
+        self.offset = to_ns(self.manifest.time) - self.zero  # ROS time minus the tape's
+
+    def seconds(self, times: Any) -> Any:
+        """From the tape's nanoseconds to seconds after the trigger."""
+        return (times - self.zero) / NS
+
+    def when(self, event: Event) -> float:
+        """Seconds after the trigger."""
+        trigger = self.manifest.trigger
+        if event.epoch == trigger.epoch:
+            return event.window_time - trigger.window_time
+        return event.wall_time - trigger.wall_time
+
+    @property
+    def first_time(self) -> int:
+        """Of its first message, which is later than the window's start if the recording was."""
+        firsts = (int(batch.times[0]) for _, batch in self.tape.tracks.values())
+        return min(self.zero, max(self.tape.start, min(firsts, default=self.tape.start)))
+
+    def span_of(self, takeover: Mapping[str, Any]) -> tuple[float, float]:
+        """Its start and end, in seconds after the trigger."""
+        trigger, same = self.manifest.trigger, takeover["epoch"] == self.manifest.trigger.epoch
+        start = (
+            takeover["window_time"] - trigger.window_time
+            if same
+            else takeover["wall_time"] - trigger.wall_time
+        )
+        length = takeover["duration"]
+        return start, self.seconds(self.tape.end) if length is None else start + length
+
+    def is_within(self, event: Event) -> bool:
+        """Whether it is of the window, and not of its task's earlier life."""
+        same = event.epoch == self.manifest.trigger.epoch
+        return same and self.tape.start - 1000 <= to_ns(event.window_time) <= self.tape.end + 1000
+
+    def moment(self, time: int) -> Moment:
+        """An instant of the tape, in the trigger's epoch."""
+        wall = to_ns(self.manifest.wall_time) + time - self.zero
+        return Moment(self.manifest.trigger.epoch, time, time + self.offset, wall, time)
+
+    @functools.cached_property
+    def _tracks(self) -> dict[str, tuple[Topic, Batch]]:
+        try:
+            bag = Bag(self.folder, MsgFolders())
+            tracks = bag.tracks(self.offset)
+            self.problems += bag.warnings
+        except MemoryLayerError as error:
+            self.problems.append(str(error))
+            return {}
+        roles = {report.name: report.role for report in self.manifest.topics}
+        for name, (topic, _) in tracks.items():
+            topic.role = roles.get(name, "state")  # type: ignore[assignment]
+            topic.definition = self.manifest.definitions.get(topic.type) or topic.definition
+        return tracks
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether messages that it once had are gone."""
+        held = {name: len(batch) for name, (_, batch) in self._tracks.items()}
+        return any(held.get(topic.name, 0) < topic.messages for topic in self.manifest.topics)
+
+    @functools.cached_property
+    def opening(self) -> Opening:
+        try:
+            return read_opening(self.folder)
+        except MemoryLayerError as error:
+            self.problems.append(str(error))
+            return Opening()
+
+    @functools.cached_property
+    def tape(self) -> Tape:
+        case = self.manifest
+        tracks = {name: track for name, track in self._tracks.items() if name != case.events_topic}
+        start, end = (to_ns(time) - self.offset for time in (case.window.start, case.window.end))
+        if case.cut_short:
+            end = min(end, max([self.zero, *(int(b.times[-1]) for _, b in self._tracks.values())]))
+        blind = list(self.opening.blind)
+        for gap in case.gaps:
+            stopped, resumed = (to_ns(time) - self.offset for time in (gap.start, gap.end))
+            blind.append(
+                (stopped - 1000, resumed, resumed + (AFTER_STALL if gap.is_stall else AFTER_START))
+            )
+        for _, gap in case.all_gaps():  # in a fast simulation, these outlast AFTER_START
+            began, heard = (to_ns(time) - self.offset for time in (gap.start, gap.end))
+            if gap.reason == UNFOUND and gap.start > case.window.start:
+                blind.append((began - 1000, began, heard + 1000))
+        return Tape(tracks, self.opening.time or start, end, blind)
+
+    @functools.cached_property
+    def events(self) -> list[Event]:
+        """In the log's order. The trigger is always among them."""
+        trigger, found = self.manifest.trigger, {}
+        if track := self._tracks.get(self.manifest.events_topic):
+            for content in track[1].messages():
+                try:
+                    event = Event.model_validate_json(cdr.unpack_string(content))
+                except ValidationError:
+                    self.problems.append("one of its events can't be read")
+                else:
+                    found[event.id] = event
+        found[trigger.id] = trigger
+        return sorted(found.values(), key=lambda event: event.seq or 2**62)
+
+    @functools.cached_property
+    def chain(self) -> list[Event]:
+        """The trigger and its causes, the earliest first."""
+        return chain_of(self.manifest.trigger, {event.id: event for event in self.events})
+
+    @functools.cached_property
+    def configured(self) -> dict[str, Signal]:
+        configuration = self.manifest.provenance.get("configuration") or {}
+        signals = {}
+        for name, given in configuration.get("signals", {}).items():
+            try:
+                if signal := TypeAdapter[Any](Signal | None).validate_python(given):
+                    signals[name] = signal.resolved(self.manifest.namespace)
+            except ValidationError:
+                self.problems.append(f"the settings of the signal {name} can't be read")
+        while broken := {at[0] for at, _ in broken_links(signals)}:
+            signals = {name: signal for name, signal in signals.items() if name not in broken}
+        return signals
+
+    @functools.cached_property
+    def channels(self) -> dict[str, Channel]:
+        return channels_of(self.tape, self.configured, self.manifest.namespace)
+
+    def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
+        """Those that mean what they did on the robot, so that the opening's state is theirs."""
+        return {
+            name
+            for name in signals
+            if all(signals[n] == self.configured.get(n) for n in in_order(signals, [name]))
+        }
+
+    def read(self, signals: Mapping[str, Signal], tape: Tape | None = None) -> Frame:
+        """Any signals, over the whole case or over a tape made from it."""
+        feed = Feed(tape or self.tape, signals, signals)
+        feed.rewind(self.manifest.trigger.epoch, self.tape.start - 1)
+        feed.restore(self.opening.feed_state(self.as_recorded(signals)))
+        return feed.advance(self.moment(self.tape.end + 1000))  # float seconds are a little off
+
+    @functools.cached_property
+    def frame(self) -> Frame:
+        return self.read({name: channel.signal for name, channel in self.channels.items()})

@@ -1,0 +1,163 @@
+"""What left its usual range before a trigger, when, and by how much.
+
+The first half of the lead-up stands for "usual". A joint with a command is judged by how well it
+follows it, since going somewhere new on command is no fault.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import Trace, longest_step
+from memory_layer.signals.conditions import Values
+from memory_layer.timeline.events import DETECTOR
+
+# The least that counts as one unit of deviation, so that a robot at rest has no hair trigger.
+FLOORS = {
+    "position": 0.2, "velocity": 1.0, "effort": 5.0, "load": 0.2, "temperature": 5.0, "tilt": 0.08,
+    "spin": 0.3, "acceleration": 1.5, "force": 30.0, "torque": 5.0, "contact": 0.5,
+}  # fmt: skip
+_TRACKING_FLOOR, _JUMP_FLOOR, _ANY_FLOOR = 0.08, 0.15, 0.02
+_LAGS = (0, 0.05, 0.1)  # seconds by which a sound joint may trail its command
+_FEWEST_USUAL = 5
+_LEADS_UP = 1.0  # a deviation that ended longer than this before the trigger is not its cause
+_LATE = 0.05
+
+
+@dataclass(frozen=True)
+class Change:
+    """`kind` is silence, invalid, jump, tracking, or the trace's group."""
+
+    kind: str
+    name: str
+    time: float  # when it began
+    score: float  # its peak beyond the usual range, in widths of that range
+    text: str
+    trace: Trace | None = None
+
+
+@dataclass(frozen=True)
+class Deviation:
+    score: float = 0
+    onset: float | None = None  # of the run that leads up to the trigger
+    peak: float = 0
+    usual: tuple[float, float] = (0, 0)
+
+
+def usual_until(recording: Recording) -> float:
+    firsts = [batch.times[0] for _, batch in recording.tape.tracks.values() if len(batch) > 1]
+    return float(recording.seconds(min(firsts, default=recording.zero))) / 2
+
+
+def deviation(times: Values, values: Values, split: float, floor: float) -> Deviation:
+    first, last = times.searchsorted([split, _LEADS_UP])
+    usual = values[:first][np.isfinite(values[:first])]
+    if len(usual) < _FEWEST_USUAL or first == last:
+        return Deviation()
+    low, high = float(usual.min()), float(usual.max())
+    times, values = times[first:last], values[first:last]
+    excess = np.nan_to_num(np.maximum(low - values, values - high), posinf=0) / max(
+        high - low, floor
+    )
+    score = max(0.0, float(excess.max()))
+    strong = np.flatnonzero((excess >= 1) & (times <= _LATE))
+    if not len(strong) or times[strong[-1]] < -_LEADS_UP:
+        return Deviation(score)
+    out = times[np.flatnonzero(excess[: strong[-1] + 1] > 0.25)]
+    breaks = np.flatnonzero(np.diff(out) > max(0.3, longest_step(times) / 2))
+    peak = values[strong[excess[strong].argmax()]]
+    return Deviation(
+        score, float(out[breaks[-1] + 1 if len(breaks) else 0]), float(peak), (low, high)
+    )
+
+
+def tracking_error(trace: Trace, command: Trace) -> Values:
+    errors = np.array([trace.values - command.held_at(trace.times - lag) for lag in _LAGS])
+    error: Values = np.clip(0, errors.min(axis=0), errors.max(axis=0))
+    return error
+
+
+def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Change | None]:
+    """How deviant a trace is, and its change if that says anything about the cause."""
+    channel, times, values, kind = trace.channel, trace.times, trace.values, trace.group
+    what = "left its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}"
+    telling = channel.quantity not in ("pose", "orientation")
+    floor = FLOORS.get(channel.quantity) or max(
+        _ANY_FLOOR, 0.1 * float(np.ptp(trace.between(-np.inf, np.inf)))
+    )
+    if channel.quantity == "position" and channel.is_command:
+        kind, what, floor = "jump", "jumped by {peak:.3g} in one step", _JUMP_FLOOR
+        times, values = times[1:], np.diff(values)
+    elif channel.quantity == "position" and trace.command:
+        kind = "tracking"
+        what = "strayed from its command, by up to {peak:.3g}"
+        floor = _TRACKING_FLOOR
+        values = tracking_error(trace, trace.command)
+    elif channel.is_command or (
+        channel.quantity in ("velocity", "effort") and trace.joint in commanded
+    ):
+        telling = False
+    elif kind == "other" and not channel.configured:  # what it means is unknown: only leaps count
+        telling = (
+            telling and np.abs(np.diff(trace.between(split, _LATE))).max(initial=0) > 3 * floor
+        )
+    found = deviation(times, values, split, floor)
+    if found.onset is None or not telling:
+        return found.score / 4, None
+    text = f"{trace.name} {what.format(peak=found.peak, low=found.usual[0], high=found.usual[1])}"
+    return found.score, Change(kind, trace.name, found.onset, found.score, text, trace)
+
+
+def _invalid(trace: Trace, split: float) -> Change | None:
+    bad = np.flatnonzero(~np.isfinite(trace.values))
+    times = trace.times[bad][trace.times[bad] <= _LATE]
+    if len(times) and times[0] > split and times[-1] > -_LEADS_UP:
+        text = f"{trace.name} turned NaN or infinite, in {len(times)} samples before the trigger"
+        return Change("invalid", trace.name, float(times[0]), 50, text, trace)
+    return None
+
+
+def _silences(recording: Recording) -> Iterator[Change]:
+    """A regular topic's pause, much longer than any before it, while the recorder was listening."""
+    case, tape = recording.manifest, recording.tape
+    for name, (topic, batch) in tape.tracks.items():
+        times = recording.seconds(np.append(batch.times, tape.end))
+        steps = np.diff(times)
+        ours = [*case.gaps, *(gap for t in case.topics if t.name == name for gap in t.gaps)]
+        for index in np.flatnonzero(steps > longest_step(times)).tolist():
+            start, end = times[index : index + 2]
+            if (
+                topic.role != "operator"
+                and index >= _FEWEST_USUAL
+                and start < 0
+                and end > -_LEADS_UP
+                and steps[index] > 3 * steps[:index].max()
+                and not any(
+                    g.start - case.time < min(end, 0) and g.end - case.time > start for g in ours
+                )
+            ):
+                length = "to the end" if index == len(steps) - 1 else f"for {steps[index]:.2f} s"
+                yield Change("silence", name, float(start), 100, f"{name} went silent {length}")
+
+
+def find_changes(
+    recording: Recording, traces: Sequence[Trace]
+) -> tuple[list[Change], dict[str, float]]:
+    """The changes that lead up to the trigger, earliest first, and every trace's score."""
+    split, changes, scores = usual_until(recording), list[Change](), {}
+    if not recording.is_cut_off:
+        changes += _silences(recording)
+    trigger = recording.manifest.trigger
+    tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
+    silent = {change.name for change in changes}
+    commanded = {t.joint for t in traces if t.command and t.channel.quantity == "position"}
+    for trace in traces:
+        score, change = _judge(trace, split, commanded)
+        own = [found for found in (change, _invalid(trace, split)) if found]
+        changes += [c for c in own if trace.signal not in tripped or c.time < -_LATE]  # the trigger
+        scores[trace.name] = max(
+            [score, 100 * (trace.channel.topic in silent), *(c.score for c in own)]
+        )
+    return sorted(changes, key=lambda change: (round(change.time, 2), -change.score)), scores

@@ -1,0 +1,173 @@
+"""The rules that tie a case's changes and events to a module. Each gives its reason in words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from memory_layer.cases import differences
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import Trace
+from memory_layer.diagnosis.changes import Change, usual_until
+from memory_layer.diagnosis.last_success import attempts_of, own_attempt
+from memory_layer.timeline.events import DETECTOR
+
+STRONG, FAIR, WEAK = 3.0, 2.0, 1.0
+_BY_SOURCE = {"perception": "perception", "controller": "control", "planner": "planning"}
+_SAME_TIME = 0.03  # seconds within which the order of two changes says nothing
+
+
+@dataclass(frozen=True)
+class Clue:
+    module: str
+    weight: float
+    text: str
+
+
+def _at(change: Change) -> str:
+    return f"at {change.time:+.2f} s, {change.text}"
+
+
+def from_dropouts(recording: Recording, changes: Sequence[Change]) -> Iterator[Clue]:
+    """Topics that fall silent or turn NaN, by whose they are."""
+    silent = [change for change in changes if change.kind == "silence"]
+    streams = [name for name, (_, batch) in recording.tape.tracks.items() if len(batch) > 5]
+    if len(silent) >= max(3, 0.8 * len(streams)):
+        text = f"at {silent[0].time:+.2f} s, {len(silent)} topics went silent"
+        yield Clue("external", WEAK, f"{text}: look at the network, the power or the computer")
+        return
+    for change in [*silent, *[change for change in changes if change.kind == "invalid"][:1]]:
+        topic = change.trace.channel.topic if change.trace else change.name
+        channels = [channel for channel in recording.channels.values() if channel.topic == topic]
+        if recording.tape.tracks[topic][0].role == "command" or any(c.is_command for c in channels):
+            module = "control"
+        else:
+            module = "actuator" if any(c.quantity == "position" for c in channels) else "perception"
+        yield Clue(module, STRONG, _at(change))
+
+
+def _resists(change: Change, traces: Sequence[Trace], split: float) -> bool | None:
+    """Whether a joint that is off its command pushes back harder than usual. None if unknown."""
+    for trace in traces:
+        measured = trace.channel.quantity == "effort" and not trace.channel.is_command
+        if measured and change.trace and trace.joint == change.trace.joint:
+            usual = trace.between(-np.inf, split)
+            then = trace.between(change.time, change.time + 0.5)
+            if len(usual) and len(then):
+                return bool(np.median(np.abs(then)) > np.median(np.abs(usual)) + 0.1)
+    return None
+
+
+def from_motion(
+    recording: Recording, changes: Sequence[Change], traces: Sequence[Trace]
+) -> Iterator[Clue]:
+    """Which went wrong first: the command, the joint that follows it, or the body."""
+    motion = [c for c in changes if c.kind in ("jump", "tracking", "imu", "contact")]
+    if not motion:
+        return
+    first, split = motion[0], usual_until(recording)
+    if jump := next(
+        (c for c in motion if c.kind == "jump" and c.time <= first.time + _SAME_TIME), None
+    ):
+        yield Clue("control", STRONG, f"{_at(jump)}, before anything measured had changed")
+        return
+    early = [c for c in motion if c.kind == "tracking" and c.time <= first.time + 0.5]
+    if limp := next((c for c in early if _resists(c, traces, split) is False), None):
+        yield Clue("actuator", STRONG, f"{_at(limp)}, and its effort did not rise to correct that")
+    elif first.kind == "tracking" and _resists(first, traces, split):
+        yield Clue(
+            "external", WEAK, f"{_at(first)} while pushing hard: it was blocked or overloaded"
+        )
+    elif first.kind == "tracking":
+        yield Clue("actuator", FAIR, f"{_at(first)}, though the command was smooth")
+    else:
+        moved = [
+            np.ptp(recent)
+            for trace in traces
+            if trace.channel.is_command and trace.channel.quantity == "position"
+            if len(recent := trace.between(first.time - 0.3, first.time))
+        ]
+        if moved and max(moved) < 0.05:
+            yield Clue(
+                "external",
+                STRONG,
+                f"{_at(first)}, while the commands were still and every joint was following",
+            )
+        else:
+            yield Clue("external", WEAK, f"{_at(first)}, before any joint was seen to go wrong")
+            if moved:
+                yield Clue(
+                    "control",
+                    WEAK,
+                    "the joints were following moving commands, which may have led there",
+                )
+
+
+def from_events(recording: Recording) -> Iterator[Clue]:
+    trigger = recording.manifest.trigger
+    chain = {event.id for event in recording.chain}
+    said = set()
+    for event in recording.events:
+        module = _BY_SOURCE.get(event.source.partition("/")[0])
+        when = recording.when(event)
+        if module and event.type in ("fail", "alarm") and module not in said and when <= 0:
+            text = f"at {when:+.2f} s, {event.headline()}"
+            if event.id in chain and when > -60:
+                said.add(module)
+                sums_up = (
+                    event.scope == "task" and event.origin != "emit"
+                )  # an executive's `finish`
+                yield Clue(module, WEAK if sums_up else FAIR, text)
+            elif when > -2:
+                said.add(module)
+                yield Clue(module, WEAK, text)
+    if trigger.type in ("takeover", "abort"):
+        reason = trigger.data.get("reason") or "no reason was given"
+        yield Clue("process", WEAK, f"an operator stepped in: {reason}")
+    tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
+    for channel in filter(None, map(recording.channels.get, tripped)):
+        if channel.quantity in ("temperature", "load", "effort"):
+            weight = STRONG if channel.quantity == "temperature" else WEAK
+            yield Clue("actuator", weight, str(trigger.data.get("message")))
+        elif channel.signal.kind == "unchanged":
+            yield Clue("perception", STRONG, f"{channel.topic} kept repeating one value")
+
+
+def from_the_retry(recording: Recording) -> Iterator[Clue]:
+    if (own := own_attempt(recording)) and own.outcome == "fail":
+        for later in attempts_of(recording):
+            if later.start > own.start and (later.task_id, later.phase, later.outcome) == (
+                own.task_id,
+                own.phase,
+                "success",
+            ):
+                found = differences.differences(
+                    *(differences.facts_of({}, each.snapshot) for each in (own, later))
+                )
+                if inputs := [
+                    differences.in_words(each) for each in found if each["kind"] == "input"
+                ]:
+                    yield Clue(
+                        "planning", WEAK, f"a later try succeeded, with {', '.join(inputs[:3])}"
+                    )
+                return
+
+
+def from_differences(differences: Sequence[dict[str, Any]]) -> Iterator[Clue]:
+    for module, kinds in (
+        (
+            "process",
+            ("parameter", "file", "commit", "version", "package", "threshold", "announcement"),
+        ),
+        ("planning", ("input",)),
+    ):
+        if found := [
+            f"{each['kind']} {each['name']}" for each in differences if each["kind"] in kinds
+        ]:
+            more = f" and {len(found) - 3} more" if len(found) > 3 else ""
+            yield Clue(
+                module,
+                WEAK,
+                f"changed since this phase last succeeded: {', '.join(found[:3])}{more}",
+            )

@@ -1,0 +1,114 @@
+"""A case's signals as one table, in CSV or Parquet."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from memory_layer.base.dependencies import need_extra
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.text import printable
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import Trace, traces_of
+from memory_layer.diagnosis.last_success import attempts_of
+from memory_layer.signals.conditions import Values
+
+Columns = dict[str, Any]
+"""Arrays of one length, by name. NaN and None stand for what is missing."""
+
+_ROWS_AT_ONCE = 5000
+
+
+def chosen_traces(recording: Recording, patterns: Sequence[str]) -> list[Trace]:
+    traces = traces_of(recording)
+
+    def fits(trace: Trace, pattern: str) -> bool:
+        return pattern in (trace.name, trace.channel.topic) or fnmatchcase(trace.signal, pattern)
+
+    for pattern in patterns:
+        if not any(fits(trace, pattern) for trace in traces):
+            raise MemoryLayerError(
+                f"unknown signal {pattern!r}; {choices(pattern, {t.signal for t in traces})}"
+            )
+    if not traces:
+        raise MemoryLayerError(
+            "; ".join([f"{recording.folder} has no signals", *recording.problems])
+        )
+    return [trace for trace in traces if not patterns or any(fits(trace, p) for p in patterns)]
+
+
+def ticks(start: float, end: float, rate: float) -> Values:
+    return np.arange(np.ceil(start * rate), np.floor(end * rate) + 1) / rate
+
+
+def table_of(
+    recording: Recording,
+    traces: Sequence[Trace],
+    held_at: Values | None,
+    task_id: str | None = None,
+) -> Columns:
+    """A row for each instant with a sample; or for the given times, with each value held."""
+    clocks = {id(trace.times): trace.times for trace in traces}
+    times = np.unique(np.concatenate(list(clocks.values()))) if held_at is None else held_at
+    phases = np.full(len(times), None)
+    for attempt in attempts_of(recording):
+        if (task_id or recording.manifest.trigger.task_id) in (None, attempt.task_id):
+            phases[
+                (times >= attempt.start)
+                & (times < (np.inf if attempt.end is None else attempt.end))
+            ] = attempt.phase
+    columns = {
+        "time": times + recording.manifest.time,
+        "since_trigger": times.round(6) + 0.0,
+        "phase": phases,
+    }
+    for trace in traces:
+        name = f"signal.{trace.name}" if trace.name in columns else trace.name
+        if held_at is None:
+            columns[name] = np.full(len(times), np.nan)
+            columns[name][times.searchsorted(trace.times)] = trace.values
+        else:
+            columns[name] = trace.held_at(times)
+    return columns
+
+
+def _text(value: object) -> str:
+    """A spreadsheet would run text that begins like a formula."""
+    text = printable(value or "")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def write_csv(columns: Columns, file: IO[str]) -> None:
+    writer = csv.writer(file)
+    writer.writerow(map(_text, columns))
+    for start in range(0, len(columns["time"]), _ROWS_AT_ONCE):
+        parts = [values[start : start + _ROWS_AT_ONCE] for values in columns.values()]
+        cells = [
+            list(map(_text, part))
+            if part.dtype == object
+            else [v if v == v else None for v in part.tolist()]
+            for part in parts
+        ]
+        writer.writerows(zip(*cells, strict=True))
+
+
+def arrow_columns(columns: Columns) -> dict[str, Any]:
+    import pyarrow as pa
+
+    return {
+        name: pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+        for name, values in columns.items()
+    }
+
+
+def write_parquet(columns: Columns, path: Path, metadata: Mapping[str, str]) -> None:
+    need_extra("review", "Parquet", "pyarrow")
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(
+        pa.table(arrow_columns(columns), metadata=dict(metadata)), path, compression="zstd"
+    )

@@ -1,0 +1,238 @@
+"""Playing a trajectory in Gazebo, and reading back what it shows."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.gazebo import world
+from memory_layer.gazebo.install import WORKER, Install
+from memory_layer.gazebo.trajectory import STEP, Trajectory
+from memory_layer.gazebo.urdf import Model
+
+FRAME_RATE = 25
+_VIDEOS = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".gif")
+_PATIENCE = 90  # seconds
+
+
+@dataclass(frozen=True)
+class Show:
+    window: bool
+    speed: float | None  # None for as fast as it goes
+    frames: Path | None
+    video: Path | None
+
+
+class Stage:
+    """One run of Gazebo, with its files in a temporary folder."""
+
+    def __init__(self, install: Install, model: Model, trajectory: Trajectory, show: Show) -> None:
+        self._install, self._model, self._trajectory, self._show = install, model, trajectory, show
+        self._environment = dict(install.environment)
+        self._films = bool(show.frames or show.video)
+        self._rate = min(FRAME_RATE / (show.speed or 1), 1 / STEP)
+        if show.video and not install.program("ffmpeg"):
+            raise MemoryLayerError("a video needs ffmpeg: install it, or save --frames")
+        if show.video and show.video.suffix not in _VIDEOS:
+            raise MemoryLayerError(f"a video's name must end in one of {', '.join(_VIDEOS)}")
+        if show.frames and any(show.frames.glob("frame_*.png")):
+            raise MemoryLayerError(f"{show.frames} has frames already: give an empty folder")
+
+    def play(
+        self, passing: Callable[[float], object], at_the_end: Callable[[], object]
+    ) -> dict[str, Any]:
+        with (
+            tempfile.TemporaryDirectory(prefix="memory_layer-") as folder,
+            contextlib.ExitStack() as stack,
+        ):
+            self._folder, trajectory = Path(folder), self._trajectory
+            sdf, names = world.describe(
+                self._model,
+                trajectory,
+                self._folder / "frames" if self._films else None,
+                self._rate,
+            )
+            (self._folder / "world.sdf").write_text(sdf, encoding="utf-8")
+            if self._films and not self._environment.get("DISPLAY"):
+                self._virtual_screen(stack)
+            command = [
+                self._install.python,
+                str(WORKER),
+                f"{folder}/world.sdf",
+                *(names[name] for name in trajectory.angles),
+            ]
+            self._worker = stack.enter_context(self._process(command))
+            self._angles = np.column_stack(list(trajectory.angles.values()))
+            self._view = world.viewpoint(trajectory)
+            answers = [self._step(0)]
+            early = self._start_camera(stack) if self._films else 0
+            window = self._open_window(stack) if self._show.window else None
+            began = time.monotonic()
+            for index in range(1, len(trajectory.times)):
+                if self._show.speed and (window or not self._films):
+                    time.sleep(max(0, began + index * STEP / self._show.speed - time.monotonic()))
+                answers.append(self._step(index))
+                passing(float(trajectory.times[index]))
+            frames = self._keep_frames(early) if self._films else 0
+            if window:
+                at_the_end()
+                while window.poll() is None:
+                    self._step(-1)
+                    time.sleep(0.05)
+        errors = (np.array([answer["joints"] for answer in answers]) - self._angles)[
+            :, : len(trajectory.matched)
+        ]
+        strays = np.linalg.norm(
+            np.array([answer["base"] for answer in answers]) - trajectory.base[:, :3], axis=1
+        )
+        return {
+            "joint_rms_error": float(np.sqrt(np.mean(errors**2))),
+            "joint_max_error": float(np.abs(errors).max()),
+            "base_max_error": float(strays.max()),
+            "steps": len(answers),
+            "frames": frames,
+        }
+
+    @contextlib.contextmanager
+    def _process(
+        self, command: Sequence[str], stdout: int = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[str]]:
+        with (
+            (self._folder / "output").open("a") as output,
+            subprocess.Popen(
+                command,
+                env=self._environment,
+                stdin=subprocess.PIPE,
+                stdout=stdout,
+                stderr=output,
+                text=True,
+                bufsize=1,
+                start_new_session=True,
+            ) as process,
+        ):
+            try:
+                yield process
+            finally:
+                with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    os.killpg(
+                        process.pid, signal.SIGTERM if "Xvfb" in command[0] else signal.SIGKILL
+                    )
+
+    def _failure(self, what: str) -> MemoryLayerError:
+        said = re.sub(r"\x1b\[[\d;]*m", "", (self._folder / "output").read_text(errors="replace"))
+        return MemoryLayerError("\n".join([what, *said.strip().splitlines()[-4:]]))
+
+    def _virtual_screen(self, stack: contextlib.ExitStack) -> None:
+        if not (program := self._install.program("Xvfb")):
+            raise MemoryLayerError("frames need a display: set DISPLAY, or install xvfb")
+        screen = stack.enter_context(
+            self._process(
+                [program, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"]
+            )
+        )
+        if not (number := screen.stdout and screen.stdout.readline().strip()):
+            raise self._failure("Xvfb did not start")
+        self._environment["DISPLAY"] = f":{number}"
+
+    def _gz(self) -> str:
+        if not (gz := self._install.program("gz")):
+            raise MemoryLayerError(
+                "a window or frames need Gazebo's `gz` command, and it is not on the PATH"
+            )
+        return gz
+
+    def _shot(self) -> list[Path]:
+        return sorted(
+            self._folder.glob("frames/*.png"), key=lambda path: int(path.stem.rpartition("_")[2])
+        )
+
+    def _await_frames(self, index: int, count: int) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while len(self._shot()) < count:
+            if time.monotonic() > deadline:
+                raise self._failure("Gazebo's camera gives no frames")
+            self._step(index)
+            time.sleep(0.01)
+
+    def _start_camera(self, stack: contextlib.ExitStack) -> int:
+        """It renders only while someone listens. Gives the number of frames to leave out."""
+        stack.enter_context(
+            self._process([self._gz(), "topic", "-e", "-t", world.CAMERA_INFO], subprocess.DEVNULL)
+        )
+        self._await_frames(0, 2)
+        return len(self._shot()) - 1
+
+    def _open_window(self, stack: contextlib.ExitStack) -> subprocess.Popen[str]:
+        gz = self._gz()
+        (settings := self._folder / "gui.config").write_text(
+            world.window_settings(self._trajectory)
+        )
+        window = stack.enter_context(
+            self._process([gz, "sim", "-g", "--gui-config", str(settings)])
+        )
+        deadline = time.monotonic() + _PATIENCE
+        # Its camera speaks once it has drawn.
+        with self._process([gz, "topic", "-e", "-n", "1", "-t", "/gui/camera/pose"]) as asking:
+            while asking.poll() is None and window.poll() is None and time.monotonic() < deadline:
+                self._step(0)
+                time.sleep(0.1)
+            if asking.poll() == 0:
+                return window
+        raise self._failure("Gazebo's window did not open: give --headless")
+
+    def _step(self, index: int) -> dict[str, Any]:
+        base, worker = self._trajectory.base, self._worker
+        models = {world.ROBOT: base[index].tolist()}
+        if self._films:
+            middle = base[max(0, index - 50) : index + 50 if index >= 0 else None, :2].mean(axis=0)
+            models[world.CAMERA] = (self._view + np.pad(middle, (0, 4))).tolist()
+        with contextlib.suppress(BrokenPipeError):
+            print(
+                json.dumps({"models": models, "joints": self._angles[index].tolist()}),
+                file=worker.stdin,
+            )
+        answer: dict[str, Any] = json.loads((worker.stdout and worker.stdout.readline()) or "{}")
+        if "error" in answer or not answer:
+            raise self._failure(f"Gazebo failed: {answer.get('error', 'it stopped')}")
+        return answer
+
+    def _keep_frames(self, early: int) -> int:
+        show, shot = self._show, self._shot()[early:]
+        self._await_frames(-1, early + len(shot) + 1)  # each is whole before the next is begun
+        for number, path in enumerate(shot):
+            kept = Path(shutil.copyfile(path, self._folder / f"frame_{number:05}.png"))
+            if show.frames:
+                show.frames.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(kept, show.frames / kept.name)
+        if show.video:
+            made = self._folder / f"video{show.video.suffix}"
+            command = [
+                self._install.program("ffmpeg") or "",
+                "-v",
+                "error",
+                "-r",
+                f"{self._rate * (show.speed or 1):g}",
+                "-i",
+                f"{self._folder}/frame_%05d.png",
+            ]
+            with self._process(
+                [*command, *(["-pix_fmt", "yuv420p"] if made.suffix != ".gif" else []), str(made)]
+            ) as encoder:
+                if encoder.wait():
+                    raise self._failure(f"ffmpeg could not write {show.video.name}")
+            with files.drafting(show.video) as draft:
+                shutil.copyfile(made, draft)
+        return len(shot)

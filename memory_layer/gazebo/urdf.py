@@ -1,0 +1,223 @@
+"""The joints and the looks of a URDF. Its plugins and sensors are never loaded: a case is data."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.package_share import shares
+from memory_layer.gazebo import transforms
+from memory_layer.signals.conditions import Values
+
+_MOVING = ("revolute", "continuous", "prismatic")
+_COLOUR, _STAND_IN = (0.72, 0.75, 0.8), (0.35, 0.5, 0.75)
+_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+_BONE = 0.014  # metres: the radius of a rod between two joints
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    kind: str  # box, cylinder, sphere or mesh
+    origin: Values
+    size: Values  # its extent along each axis; for a mesh, its scale
+    colour: tuple[float, ...] = _COLOUR
+    mesh: Path | None = None
+
+    def corners(self) -> Values:
+        """In its link's frame."""
+        local = _CORNERS * self.size * (self.kind != "mesh")
+        result: Values = local @ self.origin[:3, :3].T + self.origin[:3, 3]
+        return result
+
+
+@dataclass(eq=False)
+class Link:
+    """With the joint that attaches it to its parent."""
+
+    name: str
+    shapes: list[Shape] = field(default_factory=list)
+    parent: str | None = None
+    joint: str = ""
+    kind: str = "fixed"
+    origin: Values = field(default_factory=lambda: np.eye(4))
+    axis: Values = field(default_factory=lambda: np.eye(3)[0])
+    mimic: tuple[str, float, float] | None = None  # another joint, a factor and an offset
+
+    @property
+    def moves(self) -> bool:
+        return self.kind in _MOVING
+
+
+def _numbers(element: Element | None, key: str, *default: float) -> Values:
+    text = None if element is None else element.get(key)
+    values = np.array(text.split() if text else default, float)
+    if len(values) != len(default) or not np.isfinite(values).all():
+        raise ValueError(f"{key}={text!r} should be {len(default)} numbers")
+    return values
+
+
+def _origin(element: Element) -> Values:
+    origin = element.find("origin")
+    return transforms.from_pose(_numbers(origin, "xyz", 0, 0, 0), _numbers(origin, "rpy", 0, 0, 0))
+
+
+def _find_mesh(uri: str, folder: Path | None) -> Path | None:
+    """Only on this computer: nothing is downloaded."""
+    scheme, _, rest = uri.rpartition("://")
+    around = [folder, *folder.parents] if folder else []
+    places = [Path(rest)] if rest.startswith("/") else [each / rest for each in around[:2]]
+    if scheme in ("package", "model"):
+        package, _, inner = rest.partition("/")
+        places = [
+            each / inner for each in (*shares(package), *(a / package for a in around), *around[:3])
+        ]
+    return next(
+        (path for path in places if scheme in ("", "file", "package", "model") and path.is_file()),
+        None,
+    )
+
+
+def _equivalent_box(link: Element) -> Iterator[Shape]:
+    """The solid box that has the link's mass and inertia."""
+    if (inertial := link.find("inertial")) is not None and (
+        mass := _numbers(inertial.find("mass"), "value", 0)[0]
+    ) > 0.01:
+        moments = np.concatenate(
+            [_numbers(inertial.find("inertia"), key, 0) for key in ("ixx", "iyy", "izz")]
+        )
+        size = np.sqrt(np.abs(6 * (moments.sum() - 2 * moments) / mass))
+        yield Shape(
+            "box", _origin(inertial), np.clip(size, 0.02, 0.15 * mass ** (1 / 3)), _STAND_IN
+        )
+
+
+def _rod(end: Values) -> Iterator[Shape]:
+    if (length := float(np.linalg.norm(end))) > 0.01:
+        tilt = np.array([0, np.arccos(end[2] / length), np.arctan2(end[1], end[0])])
+        yield Shape(
+            "cylinder",
+            transforms.from_pose(end / 2, tilt),
+            np.array([2 * _BONE, 2 * _BONE, length]),
+            _STAND_IN,
+        )
+
+
+class Model:
+    """`links` has each parent before its children. The first is the base."""
+
+    def __init__(self, text: str, folder: Path | None = None) -> None:
+        self.missing_meshes: set[str] = set()
+        self._folder = folder
+        try:
+            robot = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
+            if any("xacro" in str(element.tag) for element in robot.iter()):
+                raise ValueError("it is a xacro file: expand it with `xacro` first")
+            self._read(robot)
+        except (ElementTree.ParseError, ValueError) as error:
+            raise MemoryLayerError(f"cannot read the URDF: {error}") from None
+
+    def _read(self, robot: Element) -> None:
+        self._colours = {
+            m.get("name"): m.find("color")
+            for m in robot.iter("material")
+            if m.find("color") is not None
+        }
+        elements = {element.get("name", ""): element for element in robot.findall("link")}
+        links = {name: Link(name) for name in elements}
+        for joint in robot.findall("joint"):
+            parent, child = (
+                next((e.get("link", "") for e in joint.findall(key)), "")
+                for key in ("parent", "child")
+            )
+            if parent not in links or child not in links:
+                raise ValueError(
+                    f"the joint {joint.get('name')!r} names a link that it doesn't have"
+                )
+            link, axis = links[child], _numbers(joint.find("axis"), "xyz", 1, 0, 0)
+            link.parent = parent
+            link.joint = joint.get("name", "")
+            link.kind = joint.get("type", "")
+            link.origin = _origin(joint)
+            link.axis = axis / np.linalg.norm(axis) if axis.any() else link.axis
+            if (mimic := joint.find("mimic")) is not None:
+                link.mimic = (
+                    mimic.get("joint", ""),
+                    _numbers(mimic, "multiplier", 1)[0],
+                    _numbers(mimic, "offset", 0)[0],
+                )
+        self.links = [link for link in links.values() if link.parent is None]
+        if len(self.links) != 1:
+            raise ValueError(f"it must have one root link, and has {len(self.links)}")
+        for link in self.links:
+            self.links += [child for child in links.values() if child.parent == link.name]
+        if (
+            len(self.links) > 1
+            and self.links[1].kind in ("floating", "planar")
+            and self.links[1].parent not in (other.parent for other in self.links[2:])
+        ):
+            self.links = self.links[1:]
+            self.links[0].parent = None
+        self.joints = [link.joint for link in links.values() if link.moves and link in self.links]
+        for link in self.links:
+            self._give_shapes(link, elements[link.name])
+
+    def _give_shapes(self, link: Link, element: Element) -> None:
+        drawn = [
+            self._shape(visual)
+            for visual in element.findall("visual") or element.findall("collision")
+        ]
+        link.shapes = list(filter(None, drawn))
+        if None in drawn:
+            solids = filter(None, (self._shape(each) for each in element.findall("collision")))
+            link.shapes += [
+                *_equivalent_box(element),
+                *(solid for solid in solids if solid.kind != "mesh"),
+            ]
+            link.shapes += [
+                rod
+                for child in self.links
+                if child.parent == link.name and child.moves
+                for rod in _rod(child.origin[:3, 3])
+            ]
+
+    def _shape(self, visual: Element) -> Shape | None:
+        if (geometry := visual.find("geometry/*")) is None:
+            return None
+        material, mesh = visual.find("material"), None
+        known = (
+            None
+            if material is None
+            else next(material.iter("color"), self._colours.get(material.get("name")))
+        )
+        colour = tuple(_numbers(known, "rgba", *_COLOUR, 1)[:3])
+        if geometry.tag == "mesh":
+            if (mesh := _find_mesh(geometry.get("filename", ""), self._folder)) is None:
+                self.missing_meshes.add(geometry.get("filename", ""))
+                return None
+            size = _numbers(geometry, "scale", 1, 1, 1)
+        elif geometry.tag == "box":
+            size = _numbers(geometry, "size", 0.1, 0.1, 0.1)
+        else:
+            width = 2 * _numbers(geometry, "radius", 0.05)[0]
+            size = np.array([width, width, _numbers(geometry, "length", width)[0]])
+        kind = geometry.tag if geometry.tag in ("mesh", "box", "sphere") else "cylinder"
+        return Shape(kind, _origin(visual), size, colour, mesh)
+
+    def place(self, angles: Mapping[str, Values], count: int = 1) -> dict[str, Values]:
+        """Each link in the base's frame, for `count` poses. A joint that isn't given is at zero."""
+        placed = {self.links[0].name: np.tile(np.eye(4), (count, 1, 1))}
+        for link in self.links[1:]:
+            placed[link.name] = placed[link.parent or ""] @ link.origin
+            if link.moves and (values := angles.get(link.joint)) is not None:
+                slides = link.kind == "prismatic"
+                placed[link.name] = placed[link.name] @ (
+                    transforms.shifted(values[:, None] * link.axis)
+                    if slides
+                    else transforms.about(link.axis, values)
+                )
+        return placed

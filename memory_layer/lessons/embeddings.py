@@ -1,0 +1,110 @@
+"""Recall by meaning: a small multilingual model's embeddings, in an HNSW index. An extra.
+
+The index is a cache of `lessons.db`, keyed by the lessons' numbers.
+"""
+
+import functools
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memory_layer.base import files
+from memory_layer.base.dependencies import need_extra
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ids import digest
+from memory_layer.base.text import shorten
+from memory_layer.lessons.lesson_table import ACTIVE, Shelf
+from memory_layer.lessons.store import Store
+
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_LEAST_LIKENESS = 0.4  # cosine
+
+
+@functools.cache
+def _model(name: str, *, download: bool = False) -> Any:
+    need_extra("embeddings", "recall by meaning", "sentence_transformers", "usearch")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        return SentenceTransformer(name, device="cpu", local_files_only=not download)
+    except Exception as error:  # its libraries raise many kinds
+        raise MemoryLayerError(
+            f"cannot load the model {name}: {shorten(str(error), 200)}"
+        ) from None
+
+
+class Meaning:
+    """`model` is a name on Hugging Face, or a folder. Only `download` uses the network."""
+
+    def __init__(self, store: Store, folder: Path, model: str, *, download: bool = False) -> None:
+        self._store = store
+        self._model = _model(model, download=download)
+        self._path = folder / f"lessons-{digest(model, store.get('identity'))[:8]}.usearch"
+        self._index: Any = None
+        self._loaded: int | None = None
+
+    def embed(self, texts: list[str]) -> Any:
+        return self._model.encode(
+            [text.replace("_", " ") for text in texts],
+            normalize_embeddings=True,
+            show_progress_bar=False,
+        )
+
+    def _current(self) -> Any:
+        from usearch.index import Index
+
+        changed = self._path.stat().st_mtime_ns if self._path.exists() else 0
+        if changed != self._loaded:
+            try:
+                self._index = Index.restore(str(self._path)) if changed else None
+            except (RuntimeError, ValueError):
+                self._index = None
+            self._loaded = changed
+            if self._index is not None:
+                self._index.expansion_search = 128
+        return self._index
+
+    def update(self) -> None:
+        from usearch.index import Index
+
+        index = self._current()
+        wanted = np.array(
+            [
+                number
+                for (number,) in self._store.db.execute(
+                    f"SELECT number FROM lessons WHERE {ACTIVE}"
+                )
+            ],
+            np.uint64,
+        )
+        held = np.array(index.keys if index is not None else [], np.uint64)
+        new, gone = np.setdiff1d(wanted, held), np.setdiff1d(held, wanted)
+        if len(gone):
+            index.remove(gone)
+        if len(new):
+            lessons = Shelf(self._store).numbered(
+                "WHERE number IN (SELECT value FROM json_each(?))", str(new.tolist())
+            )
+            vectors = self.embed([lesson.topic for lesson in lessons.values()])
+            index = (
+                Index(ndim=vectors.shape[1], metric="cos", dtype="f16") if index is None else index
+            )
+            index.add(np.array(list(lessons), np.uint64), vectors)
+        if len(new) or len(gone):
+            with files.drafting(self._path) as draft:
+                index.save(str(draft))
+
+    def near(self, vector: Any, count: int) -> list[int]:
+        if (index := self._current()) is None:
+            return []
+        found = index.search(vector, count, threads=1)
+        likeness = 1 - found.distances
+        least = max(_LEAST_LIKENESS, float(likeness.max(initial=0)) - 0.15)
+        return [int(key) for key, like in zip(found.keys, likeness, strict=True) if like >= least]
+
+    def nearest(self, text: str, count: int) -> list[int]:
+        return self.near(self.embed([text])[0], count)

@@ -1,0 +1,167 @@
+"""One data directory, as the verbs that search it see it."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.cases import index
+from memory_layer.cases.index import Row
+from memory_layer.cases.labels import UNSET, has, read_labels, set_labels
+from memory_layer.cases.manifest import read_manifest
+from memory_layer.lessons.episode import Episode
+from memory_layer.lessons.experience import Experience, up_to_date
+from memory_layer.lessons.store import Store
+from memory_layer.query import buckets
+from memory_layer.tasks.state import ENDED, TaskView
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.filters import Query
+from memory_layer.timeline.log import LenientReader, LogReader
+
+Json = dict[str, Any]
+
+
+class Searchable(Protocol):
+    """A data directory, or a fleet. Listings give the newest `limit` (0: all), oldest first."""
+
+    def folder(self, case: str) -> Path: ...
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]: ...
+    def labels(self, case: str) -> tuple[str, Json]: ...
+    def label(self, case: str, entry: Json) -> None: ...
+    def buckets(self, query: Query) -> list[Json]: ...
+    def events(
+        self, query: Query, limit: int, after: int = 0, **more: str | None
+    ) -> list[Event]: ...
+    def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]: ...
+    def episode_events(self, episode: Episode) -> list[Json]: ...
+    def recall(self, text: str, **situation: Any) -> list[Json]: ...
+    def takeovers(self, limit: int) -> list[Json]: ...
+
+
+class Archive:
+    def __init__(self, data_dir: DataDir, warn: Callable[[str], object]) -> None:
+        self.data_dir = data_dir
+        self._warn = warn
+
+    def __str__(self) -> str:
+        return str(self.data_dir.path)
+
+    def _log(self) -> contextlib.closing[LogReader]:
+        return contextlib.closing(LogReader(self.data_dir.log))
+
+    def folder(self, case: str) -> Path:
+        return index.find_case(self.data_dir, case)
+
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
+        with contextlib.closing(LenientReader(self.data_dir.log)) as log:
+
+            @functools.cache
+            def outcome(task_id: str) -> str | None:
+                """From the log, or for an imported case from its task's latest."""
+                if task := log.document("task", task_id):
+                    return str(task["status"])
+                own = index.list_cases(
+                    self.data_dir,
+                    1,
+                    Query(task=task_id),
+                    lambda row: row["task_id"] == task_id and not row["rerun_of"],
+                )[0]
+                return own[0]["outcome"] if own else None
+
+            def keep(row: Row) -> bool:
+                if bucket and not buckets.bucket_id(row["signature"]).startswith(bucket):
+                    return False
+                if row["task_id"] and not row["rerun_of"] and row["outcome"] not in ENDED:
+                    row["outcome"] = outcome(row["task_id"])
+                row |= index.with_labels(row)
+                labelled = query.label is None or has(row["labels"] or UNSET, query.label)
+                return labelled and query.outcome in (None, row["outcome"])
+
+            rows, problems = index.list_cases(self.data_dir, limit, query, keep)
+        for problem in problems:
+            self._warn(problem)
+        return rows
+
+    def labels(self, case: str) -> tuple[str, Json]:
+        return read_manifest(folder := self.folder(case)).case_id, read_labels(folder)
+
+    def label(self, case: str, entry: Json) -> None:
+        set_labels(self.folder(case), entry)
+
+    def buckets(self, query: Query) -> list[Json]:
+        rows = [row for row in self.cases(query, 0) if not row["rerun_of"]]
+        every = (
+            rows
+            if query == Query()
+            else index.list_cases(self.data_dir, 0, keep=lambda row: not row["rerun_of"])[0]
+        )
+        with contextlib.closing(LenientReader(self.data_dir.log)) as log:
+            tallies = buckets.tallies_of(every, log.attempts())
+        return buckets.group(query, buckets.cells_of(rows), buckets.cells_of(every), tallies)
+
+    def _labelled(self, label: str) -> set[str]:
+        """The ids of the tasks and triggers whose cases have a label."""
+        return {
+            key
+            for row in self.cases(Query(label=label), 0)
+            for key in (row["task_id"], row["event_id"])
+            if key
+        }
+
+    def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[Json]:
+        among = self._labelled(query.label) if query.label else None
+        with self._log() as log:
+            every = (
+                log.documents("task", only_open=True)[::-1]
+                if only_open
+                else log.each_document("task")
+            )
+            fitting = (
+                t for t in every if query.fits_task(t) and (among is None or t["task_id"] in among)
+            )
+            found = list(itertools.islice(fitting, limit or None))
+        return [TaskView.model_validate(task).model_dump(mode="json") for task in reversed(found)]
+
+    def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
+        """`more` may have a `type`, a `source` and a `task_id`."""
+        of_task = Query(query.task, query.work_order, outcome=query.outcome, label=query.label)
+        wanted: dict[str, Any] = {
+            key: getattr(query, key) for key in ("phase", "code", "version", "since", "until")
+        }
+        with self._log() as log:
+            if query.label and of_task == Query(label=query.label):
+                wanted["among"] = sorted(self._labelled(query.label))
+            elif (
+                query.task
+                and dataclasses.replace(of_task, task=None) == Query()
+                and log.latest(1, task_id=query.task)
+            ):
+                wanted["among"] = [query.task]
+            elif of_task != Query():
+                wanted["among"] = [task["task_id"] for task in self.tasks(of_task, 0)]
+            return log.latest(limit, after, robot_id=query.robot, **wanted, **more)
+
+    def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]:
+        with up_to_date(self.data_dir) as store:
+            found = store.episodes(query, 0 if query.label else limit, text)
+        among = self._labelled(query.label) if query.label else None
+        return [each for each in found if among is None or each.episode_id in among][-limit:]
+
+    def episode_events(self, episode: Episode) -> list[Json]:
+        with contextlib.closing(Store.reading(self.data_dir.lessons)) as store:
+            return store.events(episode.episode_id)
+
+    @functools.cached_property
+    def _experience(self) -> Experience:
+        return Experience(self.data_dir.path)
+
+    def recall(self, text: str, **situation: Any) -> list[Json]:
+        return self._experience.recall(text, **situation)
+
+    def takeovers(self, limit: int) -> list[Json]:
+        with self._log() as log:
+            return log.documents("takeover", only_open=False, limit=limit)

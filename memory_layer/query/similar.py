@@ -1,0 +1,156 @@
+"""Finding the cases whose signals look most like one case's.
+
+Each trace around the trigger is summed up in seven statistics. Each statistic becomes a rank among
+all the cases, so that units and outliers don't matter. Two cases are as far apart as their ranks,
+averaged within each signal and then across signals.
+"""
+
+import contextlib
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memory_layer.base import database
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases import labels
+from memory_layer.cases.index import Row
+from memory_layer.cases.recording import Recording
+from memory_layer.signals.conditions import Values
+
+FORMAT = 1
+_SCHEMA = "CREATE TABLE fingerprints (case_id TEXT PRIMARY KEY, body TEXT NOT NULL)"
+_AROUND = (-3.0, 1.0)  # seconds; the whole window, for a signal with too few samples there
+_FEWEST = 15
+_UNSHARED = 0.5  # the distance for a signal that the other case lacks: more than a random pair's
+
+Fingerprint = dict[str, dict[str, list[float]]]
+"""Statistics by signal and column."""
+
+
+def _statistics(values: Values) -> list[float]:
+    steps = np.abs(np.diff(values)) if len(values) > 1 else np.zeros(1)
+    found = (
+        values.mean(),
+        values.std(),
+        values.min(),
+        values.max(),
+        np.median(values),
+        steps.mean(),
+        steps.max(),
+    )
+    return [float(f"{value:.6g}") for value in found]
+
+
+def fingerprint(recording: Recording) -> Fingerprint:
+    found: Fingerprint = {}
+    for name, channel in recording.channels.items():
+        samples = recording.frame.samples[name]
+        if channel.quantity in ("pose", "orientation") or not len(samples):
+            continue  # where the robot was, and which way it faced, say nothing
+        times, values = recording.seconds(samples.times), samples.values
+        columns = dict(zip(samples.labels, values.T, strict=True))
+        if channel.quantity == "age":
+            ticks = np.linspace(recording.tape.start, recording.tape.end, 1000).astype(np.int64)
+            times = recording.seconds(ticks)
+            columns = {"": recording.frame.at(name, ticks)[:, 0].round(1)}
+        elif samples.labels == ("x", "y", "z"):
+            columns["norm"] = np.linalg.norm(values, axis=1)
+        near = (times >= _AROUND[0]) & (times <= _AROUND[1])
+        for label, column in columns.items():
+            chosen = column[near] if near.sum() >= _FEWEST else column
+            if len(chosen := chosen[np.abs(chosen) < 1e100]):
+                found.setdefault(name, {})[label] = _statistics(chosen)
+    return found
+
+
+def fingerprints(
+    data_dir: DataDir, rows: Iterable[Row], warn: Callable[[str], object]
+) -> dict[str, Fingerprint]:
+    """By case id. They are kept in a cache, where the data directory can be written."""
+    try:
+        db = database.open_for_writing(data_dir.path / "fingerprints.db", _SCHEMA, FORMAT)
+        db.execute("PRAGMA synchronous = NORMAL")
+        known = dict(db.execute("SELECT * FROM fingerprints"))
+    except (sqlite3.Error, OSError, MemoryLayerError):
+        db, known = database.empty(_SCHEMA), {}
+    found = {}
+    with contextlib.closing(db):
+        for row in rows:
+            if (body := known.get(row["case_id"])) is None:
+                try:
+                    body = json.dumps(fingerprint(Recording(Path(row["path"]))))
+                except (MemoryLayerError, OSError) as error:
+                    warn(str(error))
+                    continue
+                with contextlib.suppress(sqlite3.Error):
+                    db.execute("REPLACE INTO fingerprints VALUES (?, ?)", (row["case_id"], body))
+            found[row["case_id"]] = json.loads(body)
+        with contextlib.suppress(sqlite3.Error):
+            gone = [(key,) for key in known if not (data_dir.cases / key).exists()]
+            db.executemany("DELETE FROM fingerprints WHERE case_id = ?", gone)
+    return found
+
+
+def distances(wanted: Fingerprint, others: Sequence[Fingerprint]) -> Values:
+    """From 0 to 1; NaN for a case that has none of the same signals."""
+    by_signal = []
+    for signal, columns in wanted.items():
+        apart = []
+        for label, own in columns.items():
+            table = np.array(
+                [own, *(o.get(signal, {}).get(label, [np.nan] * len(own)) for o in others)]
+            )
+            known = ~np.isnan(table[:, 0])
+            ranks = np.full(table.shape, np.nan)
+            for index, column in enumerate(table[known].T):
+                ordered = np.sort(column)
+                ranks[known, index] = (
+                    ordered.searchsorted(column) + ordered.searchsorted(column, "right")
+                ) / 2
+            apart.append(np.abs(ranks[1:] - ranks[0]).mean(axis=1) / known.sum())
+        by_signal.append(
+            np.where(
+                np.isnan(apart).all(axis=0),
+                np.nan,
+                np.nan_to_num(apart, nan=_UNSHARED).mean(axis=0),
+            )
+        )
+    shared = ~np.isnan(by_signal).all(axis=0)
+    return np.where(shared, np.nan_to_num(by_signal, nan=_UNSHARED).mean(axis=0), np.nan)
+
+
+def nearest(wanted: Fingerprint, rows: Sequence[Row], prints: dict[str, Fingerprint]) -> list[Row]:
+    """Nearest first, each with its `distance`."""
+    if not wanted:
+        raise MemoryLayerError("this case has no signals to compare")
+    rows = [row for row in rows if row["case_id"] in prints]
+    apart = distances(wanted, [prints[row["case_id"]] for row in rows]).tolist()
+    found = [row | {"distance": round(d, 6)} for row, d in zip(rows, apart, strict=True) if d == d]
+    return sorted(found, key=lambda row: row["distance"])
+
+
+def suggest(neighbours: Sequence[Row], among: int) -> dict[str, Any]:
+    """For each label, that of the nearest case which has one, if it is well nearer than chance."""
+    found, chance = {}, (among + 1) / (3 * among)
+    neighbours = [row for row in neighbours if row["distance"] < 0.8 * chance]
+    for key in labels.VALUES:
+        given = [
+            (row["labels"][key], row["case_id"])
+            for row in neighbours
+            if (row["labels"] or {}).get(key)
+        ]
+        if given:
+            votes = Counter(value for value, _ in given)
+            found[key] = {
+                "value": given[0][0],
+                "from": given[0][1],
+                "agree": votes[given[0][0]],
+                "of": len(given),
+            }
+    return found

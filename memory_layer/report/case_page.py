@@ -1,0 +1,174 @@
+"""The report on one case, and the index of buckets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memory_layer.base.payload import flatten
+from memory_layer.cases.differences import facts_of
+from memory_layer.cases.index import with_labels
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import UNITS, Trace
+from memory_layer.diagnosis.last_success import attempts_of
+from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.report import html
+from memory_layer.report.thumbnails import cameras
+from memory_layer.timeline.events import Event
+
+_FEATURED = 6
+_POINTS_FEATURED, _POINTS_OTHERS = 3000, 110_000  # for each line; and for all the others together
+_MOST_LINES = 1000
+_EVENTS_SHOWN, _ATTEMPTS_SHOWN = 400, 40
+_GROUPS = {"joint": "Joints", "imu": "IMU", "contact": "Contacts", "other": "Other signals"}
+
+
+def _plots(verdict: Verdict) -> list[list[Trace]]:
+    """A plot for each joint, and one for all columns of a small signal. The most deviant first."""
+    drawn_beside = {trace.command.name for trace in verdict.traces if trace.command}
+    plots: dict[str, list[Trace]] = {}
+    for trace in verdict.traces:
+        if trace.name not in drawn_beside and trace.channel.quantity != "orientation":
+            together = trace.column in (*"xyzw", *"012") and trace.group != "joint"
+            plots.setdefault(trace.signal if together else trace.name, []).append(trace)
+    jumps = {change.name: change.score for change in verdict.changes}
+
+    def score(plot: list[Trace]) -> float:
+        return max(
+            max(verdict.scores[t.name], jumps.get(t.command.name, 0) if t.command else 0)
+            for t in plot
+        )
+
+    return sorted(plots.values(), key=score, reverse=True)[: _MOST_LINES // 2]
+
+
+def _featured(plots: Sequence[list[Trace]], verdict: Verdict) -> list[list[Trace]]:
+    """The most deviant, the first to change, and at least one of each kind."""
+    first = {change.name for change in verdict.changes[:2]}
+    chosen = [
+        *plots[:_FEATURED],
+        *(plot for plot in plots if any(trace.name in first for trace in plot)),
+    ]
+    for group in ("joint", "imu", "contact"):
+        chosen += [plot for plot in plots if plot[0].group == group][:1]
+    chosen += [plot for plot in plots if plot[0].command][:1]
+    return [plot for plot in plots if plot in chosen]
+
+
+def _panel(plot: list[Trace], verdict: Verdict, points: int) -> dict[str, Any]:
+    lines = []
+    for trace in plot:
+        name = "measured" if trace.command else trace.column if len(plot) > 1 else ""
+        lines.append(html.line(name, trace.times, trace.values, points))
+        if command := trace.command:
+            lines.append(html.line("commanded", command.times, command.values, points, dashed=True))
+    names = {name for t in plot for name in (t.name, t.channel.topic, t.command and t.command.name)}
+    change = next((change for change in verdict.changes if change.name in names), None)
+    return {
+        "title": plot[0].name if len(plot) == 1 else plot[0].signal,
+        "unit": UNITS.get(plot[0].channel.quantity),
+        "note": change
+        and change.text.removeprefix(plot[0].name if len(plot) == 1 else plot[0].signal),
+        "onset": change and change.time,
+        "lines": lines,
+    }
+
+
+def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
+    """Phases, takeovers, gaps and events, for the strip above the plots."""
+    case = recording.manifest
+    end = recording.seconds(recording.tape.end)
+    bands: list[dict[str, Any]] = [
+        {
+            "lane": "phase",
+            "start": t.start,
+            "end": end if t.end is None else t.end,
+            "text": t.phase + (f" #{t.number}" if t.number > 1 else ""),
+            "kind": t.outcome,
+        }
+        for t in attempts_of(recording)
+    ]
+    for held in case.takeovers:
+        start, stop = recording.span_of(held)
+        bands.append(
+            {
+                "lane": "operator",
+                "start": start,
+                "end": stop,
+                "text": held["reason"] or "takeover",
+                "kind": "operator",
+            }
+        )
+    for band in bands:
+        band |= {"start": band["start"] + shift, "end": band["end"] + shift}
+    return {
+        "bands": bands,
+        "gaps": [[gap.start - case.time + shift, gap.end - case.time + shift] for gap in case.gaps],
+        "events": [
+            {
+                "time": recording.when(event) + shift,
+                "text": html.shown(event.headline(), 120),
+                "kind": event.severity,
+            }
+            for event in _telling(recording)
+        ],
+    }
+
+
+def _telling(recording: Recording) -> list[Event]:
+    """Of too many events, the gravest and the nearest to the trigger."""
+    ranked = sorted(recording.events, key=lambda e: (e.severity == "info", abs(recording.when(e))))
+    kept = {event.id for event in ranked[:_EVENTS_SHOWN]}
+    return [event for event in recording.events if event.id in kept]
+
+
+def _time_range(recording: Recording) -> list[float]:
+    start, end = map(recording.seconds, (recording.first_time, recording.tape.end))
+    return [min(start, -0.1), max(end, 0.1)]
+
+
+def case_page(recording: Recording) -> str:
+    html.prepare()
+    case, verdict = recording.manifest, Verdict(recording)
+    plots = _plots(verdict)
+    featured = _featured(plots, verdict)
+    others = [plot for plot in plots if plot not in featured]
+    lines = sum(1 + bool(trace.command) for plot in others for trace in plot)
+    share = min(_POINTS_FEATURED, _POINTS_OTHERS // max(1, lines))
+    panels = [_panel(plot, verdict, _POINTS_FEATURED) for plot in featured]
+    panels += [_panel(plot, verdict, share) for plot in others]
+    places = list(enumerate(others, len(featured)))
+    attempts = sorted(attempts_of(recording), key=lambda attempt: abs(attempt.start))[
+        :_ATTEMPTS_SHOWN
+    ]
+    plotted = {
+        "range": _time_range(recording),
+        "strips": [timeline(recording)],
+        "panels": panels,
+        "cameras": list(cameras(recording)),
+    }
+    return html.render(
+        "case.html",
+        plotted,
+        case=case,
+        verdict=verdict.summary(),
+        sentence=verdict.sentence,
+        if_no_change=verdict.if_no_change,
+        labels=with_labels({"path": recording.folder})["labels"] or {"labels.json": "unreadable"},
+        panels=panels,
+        featured=range(len(featured)),
+        groups={
+            title: [n for n, plot in places if plot[0].group == key]
+            for key, title in _GROUPS.items()
+        },
+        chain=recording.chain,
+        attempts=sorted(attempts, key=lambda attempt: attempt.start),
+        events=_telling(recording),
+        event_count=len(recording.events),
+        facts=facts_of(case.provenance),
+        when=recording.when,
+        flatten=flatten,
+    )
+
+
+def index_page(buckets: Sequence[dict[str, Any]], where: str) -> str:
+    trends = [bucket["versions"][-12:] for bucket in buckets]
+    return html.render("index.html", {"trends": trends}, buckets=buckets, where=where)

@@ -1,0 +1,250 @@
+"""What differs between two cases. Times are seconds after the first one's trigger."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import flatten
+from memory_layer.cases import differences
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import Trace, traces_of
+from memory_layer.diagnosis.changes import FLOORS
+from memory_layer.diagnosis.last_success import attempts_of
+from memory_layer.rerun.task_run import LATENCY
+from memory_layer.signals.conditions import Values
+from memory_layer.timeline.events import DETECTOR, Event
+
+_SLACK = 0.05  # seconds by which a signal may be early or late
+_JUDGED = ("signals", "detectors", "triggers", "takeovers")
+
+
+def _is_telling(event: Event) -> bool:
+    about_the_memory = (
+        event.type == "alarm"
+        and event.origin != "task"
+        and event.source.startswith("memory/")
+        and event.source != DETECTOR
+        and event.origin != "command"
+    )
+    return event.type != "notice" and not about_the_memory
+
+
+def _key(event: Event) -> tuple[str | None, ...]:
+    """The phase of an event from outside depends on when the log got it, so it is left out."""
+    where = (event.task, event.phase) if event.origin in ("command", "task") else ()
+    return event.type, event.code, event.source, event.scope, *where
+
+
+def _settings(recording: Recording) -> differences.Facts:
+    case = recording.manifest
+    configuration = case.provenance.get("configuration") or {}
+    judged = {key: configuration.get(key) for key in _JUDGED}
+    tables = {table["task"]: table for table in configuration.get("tasks", [])}
+    own = {
+        "configuration": dict(flatten(judged, lists=True)),
+        "table": dict(flatten(tables, lists=True)),
+    }
+    return (
+        differences.facts_of(case.provenance)
+        | own
+        | {"rerun": {"command": case.rerun and case.rerun.command}}
+    )
+
+
+def _beyond(one: Trace, times: Values, other: Trace, shift: float) -> Values:
+    """How far each sample lies outside what the other trace did at about that time."""
+    near = np.array([other.held_at(times + shift + lag) for lag in (-_SLACK, 0, _SLACK)])
+    starts, ends = other.times.searchsorted([times + shift - _SLACK, times + shift + _SLACK])
+    padded = np.append(other.values, np.nan)
+    edges = np.column_stack((starts, ends)).ravel()
+    low, high = (
+        pick(pick.reduce(near), np.where(ends > starts, pick.reduceat(padded, edges)[::2], np.nan))
+        for pick in (np.fmin, np.fmax)
+    )
+    own = one.values[one.times.searchsorted(times)]
+    with np.errstate(invalid="ignore"):
+        error: Values = np.nan_to_num(np.abs(own - np.clip(own, low, high)))
+    return np.where(np.isfinite(own) & np.isnan(low), np.inf, error)
+
+
+class Comparison:
+    """A rerun is lined up with its first case. Any other two are lined up by their triggers."""
+
+    def __init__(self, a: Recording, b: Recording, tolerances: Mapping[str, float]) -> None:
+        self.a, self.b = a, b
+        anchors = [
+            case.rerun.time if case.rerun else case.time for case in (a.manifest, b.manifest)
+        ]
+        self.shift = b.manifest.time - a.manifest.time if anchors[0] == anchors[1] else 0.0
+        self.start = max(a.seconds(a.tape.start), b.seconds(b.tape.start) + self.shift)
+        self.end = min(a.seconds(a.tape.end), b.seconds(b.tape.end) + self.shift)
+        self.traces = [{trace.name: trace for trace in traces_of(each)} for each in (a, b)]
+        self._tolerances = tolerances
+        every = [trace for traces in self.traces for trace in traces.values()]
+        for pattern in tolerances:
+            if not any(pattern == t.name or fnmatchcase(t.signal, pattern) for t in every):
+                raise MemoryLayerError(
+                    f"unknown signal {pattern!r}; {choices(pattern, {t.signal for t in every})}"
+                )
+        self.events = sorted(self._events(), key=lambda found: found["time"])
+        self.signals = sorted(self._signals(), key=lambda found: found["time"])
+
+    def _timed(self, side: Recording) -> list[tuple[float, Event]]:
+        shift = self.shift if side is self.b else 0
+        timed = ((side.when(event) + shift, event) for event in side.events if _is_telling(event))
+        return [
+            (time, event) for time, event in timed if self.start - 1e-6 <= time <= self.end + 1e-6
+        ]
+
+    def _events(self) -> Iterator[dict[str, Any]]:
+        groups: dict[tuple[str | None, ...], tuple[list[Any], list[Any]]] = {}
+        for side, recording in enumerate((self.a, self.b)):
+            for time, event in self._timed(recording):
+                groups.setdefault(_key(event), ([], []))[side].append((time, event))
+        for ours, theirs in groups.values():
+            headline = (ours or theirs)[0][1].headline()
+            for a, b in _pairs(
+                sorted(time for time, _ in ours), sorted(time for time, _ in theirs)
+            ):
+                times = [time for time in (a, b) if time is not None]
+                if len(times) == 2 and max(times) - min(times) > LATENCY:
+                    yield {
+                        "time": min(times),
+                        "a": a,
+                        "b": b,
+                        "text": f"{headline}: at {a:+.2f} s in A, and {b:+.2f} s in B",
+                    }
+                elif len(times) == 1 and (times[0] < self.end - LATENCY or times[0] <= 1e-3):
+                    event = next(
+                        e for time, e in (theirs if a is None else ours) if time == times[0]
+                    )
+                    yield {
+                        "time": times[0],
+                        "a": a,
+                        "b": b,
+                        "text": f"only in {'B' if a is None else 'A'}: {event.headline()}",
+                    }
+
+    def tolerance(self, trace: Trace) -> float:
+        for pattern, value in reversed(list(self._tolerances.items())):
+            if pattern == trace.name or fnmatchcase(trace.signal, pattern):
+                return value
+        spread = float(np.ptp(trace.between(-np.inf, np.inf)))
+        return FLOORS.get(trace.channel.quantity, 0) / 10 or max(0.02 * spread, 1e-3)
+
+    def _signals(self) -> Iterator[dict[str, Any]]:
+        for side, (own, rest) in enumerate(((self.a, self.b), (self.b, self.a))):
+            for name in own.tape.tracks.keys() - rest.tape.tracks.keys():
+                time = max(
+                    self.start,
+                    own.seconds(int(own.tape.tracks[name][1].times[0])) + side * self.shift,
+                )
+                yield {
+                    "name": name,
+                    "time": time,
+                    "worst": None,
+                    "tolerance": None,
+                    "text": f"{name} is only in {'AB'[side]}",
+                }
+        for name in sorted(self.traces[0].keys() & self.traces[1].keys()):
+            a, b = self.traces[0][name], self.traces[1][name]
+            if np.array_equal(a.values, b.values, equal_nan=True) and np.allclose(
+                a.times, b.times + self.shift, atol=1e-3
+            ):
+                continue
+            times, errors, tolerance = [], [], self.tolerance(a)
+            for one, other, shift in ((a, b, 0.0), (b, a, self.shift)):
+                inside = one.times[
+                    (one.times + shift > self.start + LATENCY)
+                    & (one.times + shift < self.end - LATENCY)
+                ]
+                if len(inside):
+                    times += [inside + shift]
+                    errors += [_beyond(one, inside, other, shift if one is b else -self.shift)]
+            when = np.concatenate([[], *times])
+            error = np.concatenate([[], *errors])
+            if (error > tolerance).any():
+                worst = float(error[np.isfinite(error)].max(initial=0))
+                how = (
+                    f"differs by up to {worst:.3g}, with a tolerance of {tolerance:.3g}"
+                    if worst > tolerance
+                    else "has samples in only one of them"
+                )
+                yield {
+                    "name": name,
+                    "time": float(when[error > tolerance].min()),
+                    "worst": worst,
+                    "tolerance": tolerance,
+                    "text": f"{name} {how}",
+                }
+
+    def _phases(self, side: Recording) -> list[str]:
+        shift = self.shift if side is self.b else 0
+        return [
+            f"{each.phase}: "
+            + (
+                each.outcome
+                if each.end is not None and each.end + shift <= self.end
+                else "under way"
+            )
+            for each in attempts_of(side)
+            if each.start + shift <= self.end
+            and (each.end is None or each.end + shift >= self.start)
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        found = [{"kind": "signal"} | each for each in self.signals] + [
+            {"kind": "event"} | each for each in self.events
+        ]
+        first = min(found, key=lambda each: each["time"], default=None)
+        sides = {"a": self.a, "b": self.b}
+        return {
+            **{key: side.manifest.case_id for key, side in sides.items()},
+            "same": first is None,
+            "first_divergence": first and {key: first[key] for key in ("time", "kind", "text")},
+            "phases": {key: self._phases(side) for key, side in sides.items()},
+            "events": self.events,
+            "signals": self.signals,
+            "signals_compared": len(self.traces[0].keys() & self.traces[1].keys()),
+            "settings": differences.differences(_settings(self.a), _settings(self.b)),
+            "notes": [
+                *(
+                    f"{key.upper()}: skills' results were only replayed, so its phases may "
+                    f"not fit its signals"
+                    for key, side in sides.items()
+                    if side.manifest.rerun and side.manifest.rerun.command and side.manifest.task
+                ),
+                *(
+                    f"{key.upper()}: {problem}"
+                    for key, side in sides.items()
+                    for problem in side.problems
+                ),
+                *(
+                    f"{key.upper()} stops at {stop['time']:+.2f} s: {stop['reason']}"
+                    for key, side in sides.items()
+                    for stop in (side.manifest.rerun.stops if side.manifest.rerun else ())
+                ),
+            ],
+        }
+
+
+def _pairs(
+    ours: Sequence[float], theirs: Sequence[float]
+) -> Iterator[tuple[float | None, float | None]]:
+    """Those that agree first, then what is left in order. None stands for one with no partner."""
+    left: tuple[list[float], list[float]] = ([], [])
+    i = j = 0
+    while i < len(ours) and j < len(theirs):
+        if abs(ours[i] - theirs[j]) <= LATENCY:
+            i, j = i + 1, j + 1
+        elif ours[i] < theirs[j]:
+            left[0].append(ours[i])
+            i += 1
+        else:
+            left[1].append(theirs[j])
+            j += 1
+    yield from itertools.zip_longest([*left[0], *ours[i:]], [*left[1], *theirs[j:]])

@@ -1,0 +1,140 @@
+"""The regression pool: a plain folder of cases, each with an `expect.yaml`."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+from xml.etree import ElementTree
+
+import yaml
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.settings import Settings, as_list
+from memory_layer.base.text import printable
+from memory_layer.cases import labels
+from memory_layer.cases.importing import copy_case
+from memory_layer.cases.recording import Recording
+from memory_layer.config.document import Document
+from memory_layer.rerun.expectations import Expectation, judge, observe, parse_expectation
+from memory_layer.rerun.rerun import Rerun
+
+FORMAT = 1
+STATES = ("fixed", "passing", "still failing", "newly broken", "inconclusive", "error")
+
+
+class Entry(Settings):
+    format: int = FORMAT
+    expect: Annotated[
+        list[Annotated[Expectation, PlainValidator(parse_expectation)]],
+        BeforeValidator(as_list),
+        Field(min_length=1),
+    ]
+    known_failure: bool = False
+
+
+def read_entry(case: Path) -> Entry:
+    entry = Document(case / "expect.yaml").parse(Entry)
+    files.check_format(entry.format, FORMAT, case / "expect.yaml")
+    return entry
+
+
+def members(pool: Path) -> list[Path]:
+    if not (found := [pool / name for name in files.names_in(pool) if (pool / name).is_dir()]):
+        raise MemoryLayerError(f"the pool {pool} has no cases: `memory-layer pool add` adds one")
+    return found
+
+
+def add(
+    case: Path, pool: Path, expectations: Sequence[Expectation], *, known_failure: bool
+) -> Path:
+    """A case that is there already gets these expectations beside its own."""
+    pool.mkdir(parents=True, exist_ok=True)
+    copy, _ = copy_case(case, pool)
+    earlier = read_entry(copy).expect if (copy / "expect.yaml").exists() else []
+    entry = {
+        "format": FORMAT,
+        "expect": list(dict.fromkeys(map(str, [*earlier, *expectations]))),
+        "known_failure": known_failure,
+    }
+    files.replace(
+        copy / "expect.yaml",
+        yaml.safe_dump(entry, sort_keys=False, allow_unicode=True).encode(),
+        durable=True,
+    )
+    labels.set_labels(copy, labels.change({"pinned": True}, None, time.time()))
+    return copy
+
+
+@dataclass(frozen=True)
+class Result:
+    case: str
+    expect: str
+    state: str
+    detail: str
+    regression: bool
+
+
+def check(case: Path, run: Callable[[Recording], Rerun]) -> list[Result]:
+    """Each expectation, as the recording met it and as a rerun does."""
+    try:
+        entry, recording = read_entry(case), Recording(case)
+        if recording.tape and recording.problems:
+            raise MemoryLayerError("; ".join(recording.problems))
+        rerun = run(recording)
+    except (MemoryLayerError, OSError) as error:
+        return [Result(case.name, "rerun", "error", str(error).replace("\n", "; "), True)]
+    results, recorded = [], recording.read(rerun.setup.signals)
+    for expectation in entry.expect:
+        try:
+            now = judge(expectation, rerun)
+        except MemoryLayerError as error:
+            results.append(Result(case.name, str(expectation), "error", str(error), True))
+            continue
+        held = observe(expectation, recording, recording.events, recorded).holds
+        state = (
+            ("passing" if held else "fixed")
+            if now.holds
+            else "newly broken"
+            if held
+            else "still failing"
+        )
+        state = "inconclusive" if now.holds is None else state
+        regression = state == "newly broken" or (
+            state == "still failing" and not entry.known_failure
+        )
+        results.append(Result(case.name, str(expectation), state, now.text, regression))
+    return results
+
+
+def junit(results: Sequence[Result]) -> bytes:
+    def tag(result: Result) -> str | None:
+        if result.regression:
+            return "error" if result.state == "error" else "failure"
+        return None if result.state in ("fixed", "passing") else "skipped"
+
+    tags = list(map(tag, results))
+    counts = {
+        "tests": len(tags),
+        "failures": tags.count("failure"),
+        "errors": tags.count("error"),
+        "skipped": tags.count("skipped"),
+    }
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root,
+        "testsuite",
+        {"name": "memory_layer"} | {key: str(count) for key, count in counts.items()},
+    )
+    for result, kind in zip(results, tags, strict=True):
+        test = ElementTree.SubElement(
+            suite, "testcase", classname=printable(result.case), name=printable(result.expect)
+        )
+        said = printable(f"{result.state}: {result.detail}")
+        ElementTree.SubElement(
+            test, kind or "system-out", {"message": said} if kind else {}
+        ).text = said
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))

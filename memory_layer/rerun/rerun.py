@@ -1,0 +1,147 @@
+"""Judging a recording anew, with the detectors and the task machine that run live."""
+
+from dataclasses import replace
+
+from memory_layer.base.units import to_ns
+from memory_layer.capture.detectors import Detectors
+from memory_layer.cases.recording import Recording
+from memory_layer.rerun.recorded_commands import is_the_machines
+from memory_layer.rerun.signal_source import TapeSenses
+from memory_layer.rerun.task_run import LATENCY, TaskRun
+from memory_layer.rerun.trial import Output, Trial, recorded_setup
+from memory_layer.timeline.events import DETECTOR, Event, stamp
+
+_PATIENCE_IF_UNCHANGED = 2.0  # seconds: then any lateness is the live machine's own
+
+
+class Rerun:
+    """The same case, trial and output always give the same events."""
+
+    def __init__(self, recording: Recording, trial: Trial, output: Output) -> None:
+        case = recording.manifest
+        self.recording, self.trial, self.output = recording, trial, output
+        self.before, self.setup = recorded_setup(case), trial.setup(case)
+        self.version = trial.version or self.setup.config.version or case.version
+        kept = {
+            name: track
+            for name, track in recording.tape.tracks.items()
+            if name not in output.topics
+        }
+        self.tape = replace(recording.tape, tracks=kept | dict(output.tracks))
+        self.frame = recording.read(self.setup.signals, self.tape)
+        self.warnings = [*recording.problems, *output.warnings]
+        if recording.opening.time is None:
+            self.warnings.append(
+                "the case lacks the state at its start, so its first seconds may differ"
+            )
+        if not case.complete:
+            self.warnings.append("the case has gaps or losses, so it may differ for that alone")
+        self.warnings += [f"cannot read the signal {name}" for name in self.frame.unreadable]
+        ran = {event.task for event in recording.events}
+        changed = (
+            name
+            for name, table in self.setup.tables.items()
+            if table != self.before.tables.get(name)
+        )
+        self.warnings += [
+            f"no task of this case uses the table {name}" for name in changed if name not in ran
+        ]
+        self._same = recording.as_recorded(self.setup.signals)
+        self.run = self._run_tasks()
+        found = sorted(
+            [*self._carried_over(), *self._detections(), *self.run.events, *self._emitted()],
+            key=recording.when,
+        )
+        self.events = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(found, 1)]
+
+    def _run_tasks(self) -> TaskRun:
+        unchanged = not self.output.topics and (self.setup.tables, self.setup.signals) == (
+            self.before.tables,
+            self.before.signals,
+        )
+        known = {
+            str(condition): state
+            for table in self.setup.tables.values()
+            for _, condition in table.conditions()
+            if self._same.issuperset(condition.signals)
+            and (state := self.recording.opening.conditions.get(str(condition)))
+        }
+        signal_source = TapeSenses(self.frame, known, self.version)
+        run = TaskRun(
+            self.recording,
+            self.setup.tables,
+            signal_source,
+            to_ns(_PATIENCE_IF_UNCHANGED if unchanged else LATENCY),
+        )
+        run.run()
+        return run
+
+    def _detections(self) -> list[Event]:
+        recording, opening = self.recording, self.recording.opening
+        detectors = Detectors(self.tape, self.setup.signals, self.setup.detectors)
+        detectors.watch.rewind(recording.manifest.trigger.epoch, self.tape.start - 1)
+        detectors.watch.feed.restore(opening.feed_state(self._same))
+        for name, detector in self.setup.detectors.items():
+            old = self.before.detectors.get(name)
+            if (
+                old
+                and name in opening.detectors
+                and old.condition.text == detector.condition.text
+                and self._same.issuperset(old.condition.signals)
+            ):
+                detectors.watch.watchers[name].restore(opening.detectors[name])
+        events = []
+        for draft, moment in detectors.poll(recording.moment(self.tape.end + 1000)):
+            if draft.source != DETECTOR:
+                self.warnings.append(draft.data["message"])
+            else:
+                events.append(self._in_context(stamp(draft, moment, self.setup.robot_id, "scan")))
+        return events
+
+    def _in_context(self, event: Event) -> Event:
+        """With the task, phase and attempt of that moment, if one task was under way."""
+        last = {
+            e.task_id: e
+            for e in (*self._carried_over(), *self.run.events)
+            if e.task_id
+            and is_the_machines(e)
+            and self.recording.when(e) <= self.recording.when(event)
+        }
+        going = [
+            e
+            for e in last.values()
+            if e.scope != "task" or e.type not in ("success", "fail", "abort")
+        ]
+        own = (
+            going[0].model_dump(include={"task_id", "task", "phase", "attempt"})
+            if len(going) == 1
+            else {}
+        )
+        return event.model_copy(update=own)
+
+    def _emitted(self) -> list[Event]:
+        moment, robot_id = self.recording.moment, self.setup.robot_id
+        return [
+            self._in_context(stamp(draft, moment(time), robot_id, "emit"))
+            for time, draft in self.output.emitted or ()
+        ]
+
+    def _carried_over(self) -> list[Event]:
+        """What came before the window, and what was only reported within it."""
+
+        def is_made_anew(event: Event) -> bool:
+            from_a_node = event.origin == "emit" and not event.source.startswith(
+                ("memory", "operator")
+            )
+            replaced = from_a_node and self.output.emitted is not None
+            return (
+                replaced
+                or is_the_machines(event)
+                or (event.source, event.type) == (DETECTOR, "alarm")
+            )
+
+        return [
+            e
+            for e in self.recording.events
+            if not (self.recording.is_within(e) and is_made_anew(e)) and e.code != "rerun"
+        ]

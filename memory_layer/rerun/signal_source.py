@@ -1,0 +1,68 @@
+"""The robot as the task machine sees it, from a recording."""
+
+import bisect
+from collections.abc import Mapping
+from typing import Any
+
+from memory_layer.base.units import to_ns
+from memory_layer.signals.condition_tracker import Turn, Watcher, WatcherState, values_at
+from memory_layer.signals.conditions import Condition
+from memory_layer.signals.feed import Frame
+
+
+def turns_of(condition: Condition, frame: Frame, before: WatcherState | None = None) -> list[Turn]:
+    """Each instant at which a condition turned true, false or unknown. Its hold time is ignored."""
+    if not set(condition.signals) <= set(frame.signals):
+        return [(frame.start, None)]
+    watcher = Watcher(condition)
+    watcher.turns = []
+    if before and before[1] is not None:
+        watcher.restore(before)
+        watcher.turns.append((before[1], before[0]))
+    watcher.feed(frame)
+    return watcher.turns
+
+
+class TapeSenses:
+    """`time` is how far the window has come; None while it can't be read."""
+
+    def __init__(
+        self, frame: Frame, opening: Mapping[str, WatcherState], version: str | None
+    ) -> None:
+        self.version = version
+        self.time: int | None = None
+        self._frame = frame
+        self._opening = opening
+        self._turns: dict[Condition, list[Turn]] = {}
+
+    def _so_far(self, condition: Condition, time: int) -> list[Turn]:
+        if condition not in self._turns:
+            self._turns[condition] = turns_of(
+                condition, self._frame, self._opening.get(str(condition))
+            )
+        turns = self._turns[condition]
+        return turns[: max(1, bisect.bisect_right(turns, time, key=lambda turn: turn[0]))]
+
+    def holds(self, condition: Condition) -> bool | None:
+        if self.time is None:
+            return None
+        since, truth = self._so_far(condition, self.time)[-1]
+        return truth and max(0, self.time - since) >= to_ns(condition.hold)
+
+    def held_since(self, condition: Condition, since: int) -> bool:
+        if (end := self.time) is None:
+            return False
+        for start, truth in reversed(self._so_far(condition, end)):
+            if end < since:
+                break
+            if truth and end - start >= to_ns(condition.hold):
+                return True
+            end = start - 1
+        return False
+
+    def snapshot(self) -> dict[str, Any]:
+        names = self._frame.signals
+        signals = (
+            dict.fromkeys(names) if self.time is None else values_at(self._frame, names, self.time)
+        )
+        return {"signals": signals, "version": self.version}

@@ -1,0 +1,190 @@
+"""Running a case's tasks again, through the machine that ran them live.
+
+Skills and operators do what they did then. Guards, timeouts and tables decide anew. Where that
+leads to an attempt that the recording doesn't have, the task stops.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from memory_layer.base.payload import BadPayload
+from memory_layer.base.units import NS, to_ns
+from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.last_success import attempts_of
+from memory_layer.rerun.recorded_commands import command_behind, is_the_machines
+from memory_layer.rerun.signal_source import TapeSenses
+from memory_layer.tasks import machine, phases, timeouts
+from memory_layer.tasks.commands import Refusal, parse_command
+from memory_layer.tasks.state import Takeover, Task, World
+from memory_layer.tasks.step import Step
+from memory_layer.tasks.table import Table
+from memory_layer.timeline.events import Event
+
+_TICK = NS // 50
+LATENCY = 0.3  # seconds by which the live machine may have been late, since it polls
+
+
+class TaskRun:
+    """What is due within `patience` ns of a recorded step waits for it, as it must have live."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        tables: Mapping[str, Table],
+        signal_source: TapeSenses,
+        patience: int,
+    ) -> None:
+        self.events: list[Event] = []
+        self.stops: list[dict[str, Any]] = []
+        self.takeovers = {
+            held["takeover_id"]: Takeover.model_validate(held)
+            for held in recording.opening.takeovers
+        }
+        self.tasks: dict[str, Task] = {}  # as each was last seen
+        self._recording = recording
+        self._tables = tables
+        self._signal_source = signal_source
+        self._patience = patience
+        self._recorded = {attempt.attempt: attempt for attempt in attempts_of(recording)}
+        self._now = recording.moment(recording.tape.start)
+        self._world = World({}, dict(self.takeovers))
+        for document in recording.opening.tasks:
+            with contextlib.suppress(ValidationError):  # then its commands find no task
+                self._take_up(Task.model_validate(document))
+
+    def ended_task(self, task_id: str) -> Task | None:
+        return None
+
+    def latest_takeover(self) -> Takeover | None:
+        known = [
+            *map(Takeover.model_validate, self._recording.manifest.takeovers[:1]),
+            *self.takeovers.values(),
+        ]
+        return known[-1] if known else None
+
+    def _take_up(self, task: Task) -> None:
+        table = self._tables.get(task.task, task.table)
+        if task.mode == "lead" and table != task.table:
+            if not {task.phase, *task.route} <= set(table.all_phases):
+                self._stop(task, f"the case begins in {task.phase}, which the new table lacks")
+                return
+            task.table, task.phases = table, list(table.all_phases)
+            if task.stage in ("waiting", "attempt", "confirming") and task.began is not None:
+                timeout = table.phase(task.phase).timeout
+                task.due = None if timeout is None else task.began + to_ns(timeout)
+        self._world.tasks[task.task_id] = self.tasks[task.task_id] = task
+
+    def run(self) -> None:
+        tape = self._recording.tape
+        own = (
+            e for e in self._recording.events if is_the_machines(e) and self._recording.is_within(e)
+        )
+        time = tape.start
+        for instant, group in itertools.groupby(own, lambda event: to_ns(event.window_time)):
+            self._idle(time, instant - self._patience)
+            self._follow(time := instant, list(group))
+        self._idle(time, tape.end - to_ns(LATENCY))
+
+    def _idle(self, start: int, end: int) -> None:
+        for time in range(start + _TICK, end, _TICK):
+            if not any(task.status == "running" for task in self._world.tasks.values()):
+                return
+            self._now, self._signal_source.time = self._recording.moment(time), time
+            self._advance()
+
+    def _follow(self, time: int, events: list[Event]) -> None:
+        self._now, lag = self._recording.moment(time), events[0].window_lag
+        self._signal_source.time = None if lag is None else time - to_ns(lag) + 1000
+        holds = {
+            held["takeover_id"]: held["task_id"] for held in self._recording.manifest.takeovers
+        }
+        stopped = {stop["task_id"] for stop in self.stops}
+        for origin, run in itertools.groupby(events, lambda event: event.origin):
+            for event in run:
+                if event.task_id not in stopped:
+                    self._do(event.id * (origin == "command"), self._repeating(event, holds))
+            if origin == "task":  # a simulated clock may stand still while commands follow
+                self._advance()
+        if events[-1].origin != "task":
+            self._advance()
+
+    def _repeating(self, event: Event, holds: Mapping[str, str | None]) -> Callable[[Step], object]:
+        def repeat(step: Step) -> None:
+            task = step.world.tasks.get(event.task_id or "")
+            if (
+                task
+                and event.type == "interrupt"
+                and event.origin == "task"
+                and task.status == "running"
+            ):
+                phases.interrupt(step, task, event.code or "", event.data.get("message", ""))
+            elif fields := command_behind(event, step.world, holds):
+                with contextlib.suppress(Refusal, BadPayload):  # it no longer applies
+                    machine.apply(
+                        step, parse_command({"id": "rerun", **fields}), self._tables, self
+                    )
+
+        return repeat
+
+    def _do(self, cause: str, action: Callable[[Step], object]) -> None:
+        step = Step(
+            self._world,
+            self._now,
+            self._signal_source,
+            self._recording.manifest.robot_id,
+            cause,
+            len(self.events),
+        )
+        action(step)
+        self.events += [change.event for change in step.changes]
+        self.tasks |= step.world.tasks
+        self.takeovers |= step.world.takeovers
+        self._world = step.finish()
+
+    def _advance(self) -> None:
+        for key, task in list(self._world.tasks.items()):
+            if move := timeouts.next_move(task, self._now, self._signal_source, ()):
+                self._do("", lambda step: move(step, step.world.tasks[key]))  # noqa: B023 (called at once)
+        for task in list(self._world.tasks.values()):
+            if task.attempt and (reason := self._unrecorded(task, task.attempt)):
+                self._stop(task, reason)
+
+    def _unrecorded(self, task: Task, attempt: str) -> str | None:
+        then = self._recorded.get(attempt)
+        now = self._recording.seconds(self._now.time)
+        if then is None:
+            at_the_edge = self._now.time > self._recording.tape.end - self._patience
+            began_before = (task.began or 0) < self._recording.tape.start
+            return (
+                None
+                if at_the_edge or began_before
+                else f"it tries {task.phase}, and the recording has no further attempt"
+            )
+        if then.phase != task.phase:
+            return f"it goes on with {task.phase}, where the recording has {then.phase}"
+        if then.result and then.end is not None and now > then.end + LATENCY:
+            ending = " ".join(filter(None, (then.result.type, then.result.code)))
+            return f"{task.phase} goes on, where the recording ends it with {ending}"
+        return None
+
+    def _stop(self, task: Task, reason: str) -> None:
+        self.stops.append(
+            {
+                "task_id": task.task_id,
+                "phase": task.phase,
+                "time": self._recording.seconds(self._now.time),
+                "reason": reason,
+            }
+        )
+        data = {"message": f"nothing was recorded from here on: {reason}"}
+        self._do(
+            "",
+            lambda step: step.log(
+                step.world.tasks.get(task.task_id), "notice", code="unrecorded", data=data
+            ),
+        )
+        self._world.tasks.pop(task.task_id, None)

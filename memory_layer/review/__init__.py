@@ -1,1 +1,0 @@
-"""Understanding cases after the fact, with no ROS: verdicts, reports, buckets and searches."""

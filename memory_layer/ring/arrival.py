@@ -1,0 +1,97 @@
+"""When each message of a batch arrived, and how many never did."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from memory_layer.base.clock import Moment
+from memory_layer.ring.segment import Times
+
+_SLACK = 100_000_000  # ns by which a message may seem older than the drain before its own
+_DRIFT = 20_000  # ns a batch by which the publisher's clock may fall behind ours
+
+LossCount = Literal["exact", "estimated", "unknown"]
+
+
+class Arrivals:
+    """Gives each message of one topic its own time on this host's monotonic clock."""
+
+    def __init__(self) -> None:
+        self._delay: int | None = None  # the least arrival time minus send time seen lately
+
+    def times(
+        self, received: Times | None, sent: Times, since: int, drain: Moment, now: int
+    ) -> Times:
+        """Times for messages taken between `drain` and `now`, and not there at `since`.
+
+        The middleware's receive times are used where they are believable. They aren't when they
+        are absent, are just the time of the take (Cyclone DDS), or straddle a step of the wall
+        clock. Then the spacing of the send times is used, and failing that an even spacing.
+        """
+        if received is not None:
+            times: Times = received + (drain.steady - drain.wall)
+            if since - _SLACK <= times[0] < drain.steady and times[0] <= times[-1] <= now + _SLACK:
+                self._learn(int(times[-1] - sent[-1]))
+                return np.maximum.accumulate(np.minimum(times, now))
+        if sent[0] > 0 and not (np.diff(sent) < 0).any():
+            for delay in (self._learn(now - int(sent[-1])), now - int(sent[-1])):
+                if sent[0] + delay >= since - _SLACK:
+                    self._delay = delay
+                    return sent + delay
+        return since + np.arange(1, len(sent) + 1) * (now - since) // len(sent)
+
+    def _learn(self, delay: int) -> int:
+        self._delay = delay if self._delay is None else min(self._delay + _DRIFT, delay)
+        return self._delay
+
+
+class Losses:
+    """Counts holes in one topic's sequence numbers.
+
+    Each publisher counts on its own and messages don't say whose they are, so with several
+    publishers a number is credited to the one that it fits best, and the count is an estimate.
+    """
+
+    def __init__(self, count_publishers: Callable[[], int]) -> None:
+        self.quality: LossCount = "exact"
+        self._count_publishers = count_publishers
+        self._latest: list[int] = []  # each publisher's last number, most recently heard last
+
+    def before_each(self, numbers: list[int | None]) -> list[int] | int:
+        first, last = numbers[0], numbers[-1]
+        if not first or not last:
+            self.quality = "unknown"
+            return 0
+        if len(self._latest) == 1 and numbers == list(range(self._latest[0] + 1, last + 1)):
+            self._latest[0] = last
+            return 0
+        publishers = max(1, self._count_publishers())
+        if publishers > 1:
+            self.quality = "estimated"
+        lost = [self._follow(number or 0, publishers) for number in numbers]
+        del self._latest[:-publishers]
+        return lost
+
+    def _follow(self, number: int, publishers: int) -> int:
+        nearest = max((last for last in self._latest if last < number), default=None)
+        missing = 0
+        if nearest is not None and (nearest == number - 1 or len(self._latest) >= publishers):
+            self._latest.remove(nearest)
+            missing = min(number - nearest - 1, 2**32 - 1)
+        self._latest.append(number)
+        return missing
+
+
+class RateLimit:
+    """Lets through at most one message in each period of the window's clock."""
+
+    def __init__(self, rate: float) -> None:
+        self._period = max(1, round(1e9 / rate))
+        self._last_slot = -1
+
+    def keep(self, times: Times) -> list[int]:
+        slots = times // self._period
+        kept: list[int] = np.flatnonzero(np.diff(slots, prepend=self._last_slot)).tolist()
+        self._last_slot = int(slots[-1])
+        return kept

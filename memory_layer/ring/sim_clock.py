@@ -1,0 +1,86 @@
+"""Placing messages in simulated time, from the ticks of `/clock`."""
+
+import uuid
+from dataclasses import replace
+
+import numpy as np
+
+from memory_layer.base.clock import Moment, boot_id
+from memory_layer.base.units import NS
+from memory_layer.ring.segment import Times
+
+_TICKS_KEPT = 64
+
+
+class SimulatedClock:
+    """Maps arrival times onto `/clock`. Until its first tick, the host's clock stands in."""
+
+    def __init__(self, before_restart: Moment | None = None) -> None:
+        self._epoch = boot_id()
+        self._arrivals: list[int] = []
+        self._values: list[int] = []
+        self._began = 0
+        self._before: SimulatedClock | None = None
+        last = before_restart
+        self._resumes = last if last and last.simulated and last.boot == boot_id() else None
+
+    @property
+    def started(self) -> bool:
+        return bool(self._values)
+
+    def add_ticks(self, arrivals: list[int], values: list[int]) -> None:
+        del self._arrivals[:-_TICKS_KEPT], self._values[:-_TICKS_KEPT]
+        for arrival, value in zip(arrivals, values, strict=True):
+            if not self._values or value < self._values[-1]:
+                self._begin_epoch(arrival, value)
+            elif len(self._values) > 1 and self._values[-1] > self._values[-2]:
+                self._mark_pause(arrival, value)
+            self._arrivals.append(arrival)
+            self._values.append(value)
+
+    def _mark_pause(self, arrival: int, value: int) -> None:
+        """A tick far later than the pace so far explains was preceded by a pause."""
+        pace = (self._arrivals[-1] - self._arrivals[-2]) / (self._values[-1] - self._values[-2])
+        running = int((value - self._values[-1]) * pace)
+        if 0 < running < (arrival - self._arrivals[-1]) // 4:
+            self._arrivals.append(arrival - running)
+            self._values.append(self._values[-1])
+
+    def _begin_epoch(self, arrival: int, value: int) -> None:
+        before = SimulatedClock()
+        before._epoch, before._arrivals, before._values = self._epoch, self._arrivals, self._values
+        self._before, self._began, self._arrivals, self._values = before, arrival, [], []
+        resumes, self._resumes = self._resumes, None
+        if resumes and value >= resumes.time:
+            self._epoch = resumes.epoch
+        else:
+            self._epoch = f"{boot_id()}/{uuid.uuid4().hex[:8]}"
+
+    def read(self, host: Moment) -> Moment:
+        if self._values:
+            return replace(host, epoch=self._epoch, time=self._values[-1], ros=self._values[-1])
+        if self._resumes and host.steady - self._resumes.steady < 30 * NS:
+            return replace(self._resumes, wall=host.wall, steady=host.steady)
+        return host
+
+    def place(self, arrivals: Times) -> list[tuple[str, slice, Times]]:
+        """The epoch and times of each run of messages; a reset among them makes two runs."""
+        split = int(arrivals.searchsorted(self._began)) if self._before else 0
+        runs = []
+        if self._before and split:
+            runs.append((self._before._epoch, slice(split), self._before._map(arrivals[:split])))
+        if split < len(arrivals):
+            runs.append((self._epoch, slice(split, None), self._map(arrivals[split:])))
+        return runs
+
+    def _map(self, arrivals: Times) -> Times:
+        if not self._values:
+            return arrivals
+        xs, ys = np.array(self._arrivals), np.array(self._values)
+        if len(xs) > 1:
+            # Assume one more tick like the last, so that a slow /clock bunches no messages.
+            xs = np.append(xs, 2 * xs[-1] - xs[-2])
+            ys = np.append(ys, 2 * ys[-1] - ys[-2])
+        since_first = np.interp(arrivals - xs[0], xs - xs[0], ys - ys[0])
+        times: Times = since_first.astype(np.int64) + ys[0]
+        return times

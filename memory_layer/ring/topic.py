@@ -1,0 +1,38 @@
+"""What is known about a recorded topic, apart from its messages."""
+
+from typing import Literal
+
+from memory_layer.base.payload import Payload
+from memory_layer.ring.arrival import LossCount
+
+Role = Literal["state", "command", "operator"]
+
+
+class Qos(Payload):
+    """What one publisher offered: rmw's own numbers, and nanoseconds with 0 for no limit."""
+
+    history: int = 1
+    depth: int = 10
+    reliability: int = 1
+    durability: int = 2
+    liveliness: int = 1
+    deadline: int = 0
+    lifespan: int = 0
+    liveliness_lease_duration: int = 0
+
+    @property
+    def latched(self) -> bool:
+        return self.durability == 1
+
+
+class Topic(Payload):
+    name: str
+    type: str
+    definition: str = ""  # ros2msg text, followed by that of the types it uses
+    definition_encoding: str = "ros2msg"
+    serialization: str = "cdr"
+    type_hash: str = ""
+    qos: list[Qos] = []
+    role: Role = "state"
+    max_rate: float | None = None
+    lost_is: LossCount = "exact"

@@ -1,0 +1,131 @@
+"""The detectors' own thread in `failure_trigger`, so that no wait for the disk delays one."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from typing import Any
+
+from memory_layer.base import files
+from memory_layer.base.clock import Moment
+from memory_layer.base.health import Check
+from memory_layer.base.units import NS
+from memory_layer.capture.detectors import Summary
+from memory_layer.ring.reader import Ring, is_fresh, until_drained
+from memory_layer.ros.nodes.outbox import Outbox
+from memory_layer.ros.nodes.process import Host
+from memory_layer.ros.transport import pubsub
+from memory_layer.signals.window import Window
+from memory_layer.timeline.events import Draft, alarm
+
+_STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
+
+
+class Detecting:
+    def __init__(self, host: Host, outbox: Outbox, wake: threading.Event) -> None:
+        setup = host.setup
+        self.found: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
+        self._host = host
+        self._outbox = outbox
+        self._wake = wake
+        self._ring = Ring(setup.data_dir.ring)
+        self.detectors = setup.watch(self._ring)
+        self._window = Window(
+            Ring(setup.data_dir.ring), setup.signals, simulated=setup.use_sim_time
+        )
+        self._summary = pubsub.Outlet(host.node, "memory/state", pubsub.reliable(1))
+        self._path = setup.data_dir.ring / "detectors.json"
+        self._saved = files.read_json(self._path)
+        self.position: dict[str, Any] | None = None  # everything before it has been found
+        self._beat: Moment | None = None
+        self._said_stopped = False
+        self._thread = threading.Thread(target=self._run, name="detectors", daemon=True)
+        if self.detectors.watch.feed.signals:
+            self._thread.start()
+
+    def _run(self) -> None:
+        try:
+            while not self._host.stop.is_set():
+                time.sleep(until_drained())
+                if not self._look() and is_fresh(self._beat):  # the drain is running late
+                    time.sleep(0.01)
+                    self._look()
+        except Exception as error:
+            self._host.fail(error)
+
+    def _look(self) -> bool:
+        beat = self._ring.heartbeat()
+        if beat is None or beat == self._beat or (self._beat is None and not is_fresh(beat)):
+            self._notice_a_stop()
+            return False
+        if self._beat is None and self._saved:
+            self.detectors.resume(self._saved, beat)
+        self._beat, self._said_stopped = beat, False
+        for draft, moment in self.detectors.poll(beat):
+            self._outbox.send(draft)
+            self.found.append((draft, moment))
+            self._wake.set()
+        self.position = self.detectors.position()
+        return True
+
+    def _notice_a_stop(self) -> None:
+        if (
+            self._beat
+            and not self._said_stopped
+            and time.monotonic_ns() - self._beat.steady > _STOPPED
+        ):
+            self._said_stopped = True
+            message = "state_window has stopped, so no detector can tell anything"
+            self._outbox.send(alarm("signal_unknown", message, "failure_trigger"))
+
+    def remember(self, position: dict[str, Any] | None) -> None:
+        """Call once the recorder has made durable all that was found before this position."""
+        saved = self._saved
+        if position and (
+            not saved
+            or saved["active"] != position["active"]
+            or abs(position["time"] - saved["time"]) > NS
+        ):
+            with contextlib.suppress(OSError):
+                files.write_json(self._path, position, durable=False)
+                self._saved = position
+
+    def _truths(self) -> dict[str, bool | None]:
+        watchers, live = self.detectors.watch.watchers, is_fresh(self._beat)
+        return {n: w.active if live and w.truth is not None else None for n, w in watchers.items()}
+
+    def publish_summary(self) -> None:
+        if self._summary.heard:
+            now, signals = self._host.now().ros / NS, self._window.latest()
+            self._summary.send(
+                Summary(time=now, signals=signals, detectors=self._truths()).model_dump_json()
+            )
+
+    def checks(self) -> list[Check]:
+        if not (truths := self._truths()):
+            return []
+        words = {True: "firing", False: "quiet", None: "unknown"}
+        check = Check(
+            name="detectors", values={name: words[truth] for name, truth in truths.items()}
+        )
+        firing = [name for name, truth in truths.items() if truth]
+        check.message = f"firing: {', '.join(firing)}" if firing else f"{len(truths)} quiet"
+        if not is_fresh(self._beat):
+            check.message = "waiting for state_window"
+            check.level = "warning" if self._beat else "ok"
+        elif unknown := [name for name, truth in truths.items() if truth is None]:
+            troubled = [name for name in unknown if self.detectors.watch.is_troubled(name)]
+            check.level = "warning" if troubled else "ok"
+            causes: dict[str, list[str]] = {}
+            for name in unknown:
+                causes.setdefault(self.detectors.watch.why_unknown(name), []).append(name)
+            parts = (f"{', '.join(names)} can't tell ({why})" for why, names in causes.items())
+            check.message = "; ".join(parts)
+        return [check]
+
+    def finish(self) -> None:
+        """Look at the last that the ring has."""
+        if self._thread.is_alive():
+            self._thread.join()
+        if self._beat and not self._host.failure:
+            self._look()

@@ -1,0 +1,78 @@
+"""The listeners' subscriptions. They are drained, so a chatty /rosout costs little."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from action_msgs.msg import GoalStatusArray
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import Log
+from rclpy.serialization import deserialize_message
+
+from memory_layer.ros.nodes.process import Host
+from memory_layer.ros.transport import pubsub
+from memory_layer.timeline.events import Draft
+from memory_layer.timeline.listeners import Listeners, matches
+
+_STATUS = "/_action/status"
+_LEVEL_AT, _ERROR, _FATAL = 12, 40, 50  # in a serialized Log, the level follows the stamp
+
+
+class Listening:
+    def __init__(self, host: Host) -> None:
+        settings, node = host.setup.config.listeners, host.node
+        self._node = node
+        self._listeners = Listeners(settings, host.setup.namespace)
+        self._patterns = list(map(host.setup.resolve, settings.actions))
+        self._actions: dict[str, tuple[pubsub.Drain, int]] = {}
+        self._looked = 0.0
+        self._diagnostics = self._rosout = None
+        if settings.diagnostics:
+            self._diagnostics = pubsub.Drain(
+                node, DiagnosticArray, "/diagnostics", pubsub.best_effort(100)
+            )
+        if settings.rosout:
+            self._rosout = pubsub.Drain(node, Log, "/rosout", pubsub.best_effort(1000))
+
+    def poll(self) -> Iterator[Draft]:
+        now = time.monotonic()
+        self._hear_actions(now)
+        for array in _read(self._diagnostics.take() if self._diagnostics else [], DiagnosticArray):
+            for status in array.status:
+                self._listeners.diagnostic(
+                    status.name, status.hardware_id, status.level[0], status.message, now
+                )
+        taken = self._rosout.take() if self._rosout else []
+        for log in _read([each for each in taken if each[0][_LEVEL_AT] >= _ERROR], Log):
+            self._listeners.logged(
+                log.name, f"{log.file}:{log.line}", log.msg, now, fatal=log.level >= _FATAL
+            )
+        return self._listeners.take(now)
+
+    def _hear_actions(self, now: float) -> None:
+        if self._patterns and now - self._looked >= 0.5:
+            self._looked = now
+            for topic, types in self._node.get_topic_names_and_types():
+                action = topic.removesuffix(_STATUS)
+                is_status = topic.endswith(_STATUS) and "action_msgs/msg/GoalStatusArray" in types
+                if is_status and action not in self._actions and matches(action, self._patterns):
+                    drain = pubsub.Drain(
+                        self._node, GoalStatusArray, topic, pubsub.reliable(100, latched=True)
+                    )
+                    self._actions[action] = (drain, time.time_ns())
+        for action, (drain, since) in self._actions.items():
+            for content, info in drain.take():
+                statuses = deserialize_message(content, GoalStatusArray).status_list
+                goals = [
+                    (bytes(each.goal_info.goal_id.uuid).hex(), each.status) for each in statuses
+                ]
+                self._listeners.goals(action, goals, now, old=info["source_timestamp"] < since)
+
+
+def _read(taken: list[pubsub.Taken], kind: type) -> Iterator[Any]:
+    for content, _ in taken:
+        with contextlib.suppress(
+            UnicodeDecodeError, RuntimeError
+        ):  # C++ can send any bytes as text
+            yield deserialize_message(content, kind)

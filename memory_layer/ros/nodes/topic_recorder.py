@@ -1,0 +1,190 @@
+"""One recorded topic: from the middleware's queue into the ring, with nothing decoded."""
+
+from collections import deque
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+
+from memory_layer.base.clock import Moment
+from memory_layer.base.health import Check
+from memory_layer.base.units import NS
+from memory_layer.ring.arrival import Arrivals, Losses, RateLimit
+from memory_layer.ring.latched import MAX_MESSAGES
+from memory_layer.ring.segment import NEVER, Batch
+from memory_layer.ring.selection import Choice
+from memory_layer.ring.sim_clock import SimulatedClock
+from memory_layer.ring.topic import Qos, Topic
+from memory_layer.ring.writer import RingWriter
+from memory_layer.ros.transport import definitions, pubsub
+
+_SENT = itemgetter("source_timestamp")
+_RECEIVED = itemgetter("received_timestamp")
+_BACKLOG = 2 * NS  # what a new latched subscription hears this early was published before it
+_STREAMING_RATE, _STREAMING_SECONDS = 20, 3
+_WARN_FOR = 10 * NS
+
+
+class Tap:
+    def __init__(
+        self, node: Node, ring: RingWriter, name: str, type_name: str, choice: Choice
+    ) -> None:
+        self._node = node
+        self._type = definitions.message_class(type_name)
+        topic = Topic(
+            name=name,
+            type=type_name,
+            definition=definitions.definition(type_name),
+            role=choice.role,
+            max_rate=choice.max_rate,
+        )
+        # Best effort matches every publisher, and can never make one wait.
+        bulky = type_name.endswith(("Image", "PointCloud2"))
+        self._stream = pubsub.Drain(
+            node, self._type, name, pubsub.best_effort(32 if bulky else pubsub.DEPTH)
+        )
+        try:
+            self.writer = ring.add(topic)
+        except OSError:
+            self._stream.close()
+            raise
+        self._latched: pubsub.Drain | None = None
+        self._latched_since = 0
+        self._heard: deque[tuple[int, int]] = deque(maxlen=4 * MAX_MESSAGES)
+        self._busy_seconds = 0
+        self._streaming = False
+        self._arrivals = Arrivals()
+        self._losses = Losses(lambda: node.count_publishers(name))
+        self._limit = RateLimit(choice.max_rate) if choice.max_rate else None
+        self._skipped_losses = 0
+        self._publishers = 0
+        self._counted = (0, 0, 0)  # when last checked: the time, messages and losses
+        self._lost_at: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.writer.topic.name
+
+    def drain(self, clock: SimulatedClock, since: int, began: Moment, *, stalled: bool) -> None:
+        """`since` is when the last drain began. After a stall, receive times are all bunched."""
+        if taken := self._stream.take():
+            contents, infos = zip(*taken, strict=True)
+            sent = np.fromiter(map(_SENT, infos), np.int64, len(infos))
+            received = None if stalled else np.fromiter(map(_RECEIVED, infos), np.int64, len(infos))
+            times = self._arrivals.times(received, sent, since, began, Moment.now().steady)
+            lost = self._losses.before_each(
+                [info.get("publication_sequence_number") for info in infos]
+            )
+            for epoch, part, placed in clock.place(times):
+                batch = Batch.of(
+                    contents[part], placed, sent[part], lost[part] if isinstance(lost, list) else 0
+                )
+                self._store(epoch, batch)
+        if self._latched and (taken := self._latched.take()):
+            now = clock.read(began)
+            sent_times = [_SENT(info) for _, info in taken]
+            batch = Batch.of([content for content, _ in taken], [now.time] * len(taken), sent_times)
+            self._store(now.epoch, batch, backlog=began.steady - self._latched_since < _BACKLOG)
+
+    def _store(self, epoch: str, batch: Batch, *, backlog: bool = False) -> None:
+        may_be_latched = self._latched or self.writer.count < MAX_MESSAGES
+        if may_be_latched and not len(batch := self._first_heard(batch)):
+            return
+        if self._latched:
+            kept = Batch(batch.entries.copy(), batch.buffer)
+            if backlog:
+                kept.entries["time"] = NEVER
+            self.writer.latch(epoch, kept)
+        if self._limit:
+            self._skipped_losses += int(batch.entries["lost"].sum())
+            if not (keep := self._limit.keep(batch.times)):
+                return
+            batch = batch.select(keep)
+            batch.entries["lost"] = 0
+            batch.entries["lost"][0], self._skipped_losses = self._skipped_losses, 0
+        self.writer.append(epoch, batch)
+
+    def _first_heard(self, batch: Batch) -> Batch:
+        """A latched publisher's message comes through both subscriptions."""
+        keys = list(zip(batch.entries["sent"].tolist(), batch.entries["crc"].tolist(), strict=True))
+        heard = set(self._heard) if self._latched else set()
+        fresh = [index for index, key in enumerate(keys) if key not in heard]
+        self._heard.extend(keys[index] for index in fresh)
+        return batch if len(fresh) == len(keys) else batch.select(fresh)
+
+    def look_at_publishers(self, now: Moment, *, thorough: bool) -> None:
+        count = self._node.count_publishers(self.name)
+        topic = self.writer.topic
+        changes: dict[str, Any] = {"lost_is": self._losses.quality}
+        if count and (thorough or count != self._publishers):
+            found = self._node.get_publishers_info_by_topic(self.name)
+            if found := [info for info in found if info.topic_type == topic.type]:
+                type_hash = str(getattr(found[0], "topic_type_hash", ""))
+                changes["type_hash"] = type_hash if type_hash.startswith("RIHS01_") else ""
+                changes["qos"] = [_offered(info.qos_profile) for info in found]
+        self._publishers = count
+        if (changed := topic.model_copy(update=changes)) != topic:
+            self.writer.describe(changed)
+        if any(qos.latched for qos in changed.qos) and not (self._latched or self._streaming):
+            qos = pubsub.reliable(MAX_MESSAGES, latched=True)
+            self._latched = pubsub.Drain(self._node, self._type, self.name, qos)
+            self._latched_since = now.steady
+            self.writer.latch_held()
+
+    def check(self, now: Moment) -> Check:
+        """Call once a second."""
+        writer = self.writer
+        then, count, lost = self._counted
+        rate = (writer.count - count) * NS / (now.steady - then) if then else 0.0
+        self._counted = (now.steady, writer.count, writer.lost)
+        self._lost_at = now.steady if writer.lost > lost else self._lost_at
+        self._stop_latching_a_stream(rate)
+        check = Check(name=self.name, message="ok" if self._publishers else "no publisher")
+        check.values = {
+            "type": writer.topic.type,
+            "role": writer.topic.role,
+            "rate": round(rate, 1),
+            "seconds_held": round(writer.seconds_held, 1),
+            "messages": writer.count,
+            "lost": None if self._losses.quality == "unknown" and not writer.lost else writer.lost,
+            "lost_is": self._losses.quality,
+            "bytes": writer.size,
+        }
+        if writer.squeezed_at is not None and now.steady - writer.squeezed_at < _WARN_FOR:
+            check.level = "warning"
+            advice = "give it more room, or set a max_rate"
+            check.message = f"only {writer.seconds_held:.0f} s fit in the ring: {advice}"
+        elif self._lost_at is not None and now.steady - self._lost_at < _WARN_FOR:
+            check.level, check.message = "warning", f"{writer.lost} messages have been lost"
+        return check
+
+    def _stop_latching_a_stream(self, rate: float) -> None:
+        """Some drivers latch a fast topic. Every window has it anyway, and a reliable reader of
+        it could hold up its publisher."""
+        self._busy_seconds = self._busy_seconds + 1 if rate >= _STREAMING_RATE else 0
+        if self._latched and self._busy_seconds >= _STREAMING_SECONDS and "static" not in self.name:
+            self._latched.close()
+            self._latched, self._streaming = None, True
+            self.writer.unlatch()
+
+    def close(self) -> None:
+        self._stream.close()
+        if self._latched:
+            self._latched.close()
+        self.writer.close_segment()
+
+
+def _offered(profile: Any) -> Qos:
+    def period(duration: Any) -> int:
+        return int(duration.nanoseconds) if duration.nanoseconds < 2**31 * NS - NS else 0
+
+    # Discovery doesn't carry history or depth, so those keep their defaults.
+    return Qos(
+        reliability=int(profile.reliability),
+        durability=int(profile.durability),
+        liveliness=int(profile.liveliness),
+        deadline=period(profile.deadline),
+        lifespan=period(profile.lifespan),
+        liveliness_lease_duration=period(profile.liveliness_lease_duration),
+    )

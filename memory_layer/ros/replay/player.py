@@ -1,0 +1,116 @@
+"""Publishing a case's messages, byte for byte, with `/clock`."""
+
+import contextlib
+import time
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from rclpy.context import Context
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.units import NS
+from memory_layer.cases.recording import Recording
+from memory_layer.ros.transport import definitions, pubsub
+
+NODE = "memory_replay"
+_STEP = 0.004  # seconds of real time between two ticks of /clock
+
+
+@contextlib.contextmanager
+def replay_node() -> Iterator[Node]:
+    context = Context()
+    context.init(args=[], initialize_logging=False)
+    node = Node(NODE, context=context, enable_rosout=False, start_parameter_services=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        context.try_shutdown()
+
+
+class Player:
+    """Times are the tape's. Latched topics are published at once, as they stood at `start`."""
+
+    def __init__(
+        self, node: Node, recording: Recording, topics: Collection[str], start: int
+    ) -> None:
+        self.time = start
+        self.sent = 0
+        self.warnings: list[str] = []
+        self.publishers: dict[str, Any] = {}
+        self.latched = {report.name for report in recording.manifest.topics if report.latched}
+        self._node = node
+        self._offset = recording.offset
+        self._clock = node.create_publisher(Clock, "/clock", pubsub.reliable(10))
+        self._queue: list[tuple[int, str, bytes]] = []
+        opening = max(start, recording.first_time)
+        for name in topics:
+            topic, batch = recording.tape.tracks[name]
+            try:
+                kind = definitions.message_class(topic.type)
+                self.publishers[name] = node.create_publisher(
+                    kind, name, pubsub.reliable(1000, latched=name in self.latched)
+                )
+            except MemoryLayerError:
+                self.warnings.append(f"{name} is left out: its type {topic.type} is not installed")
+                continue
+            for stamp, content in zip(batch.times.tolist(), batch.messages(), strict=True):
+                if name in self.latched and stamp <= opening:
+                    self._publish(name, content)
+                elif stamp >= start:
+                    self._queue.append((stamp, name, content))
+        self._queue.sort(key=lambda message: message[0])
+        self._queue.reverse()
+
+    def _publish(self, name: str, content: bytes) -> None:
+        if publisher := self.publishers.get(name):
+            publisher.publish(content)
+            self.sent += 1
+
+    @property
+    def is_heard(self) -> bool:
+        return any(
+            p.get_subscription_count()
+            for name, p in self.publishers.items()
+            if name not in self.latched
+        )
+
+    def leave(self, name: str) -> None:
+        """Stop publishing a topic, or `/clock`."""
+        if name == "/clock":
+            publisher, self._clock = self._clock, None
+        else:
+            publisher = self.publishers.pop(name, None)
+        if publisher:
+            self._node.destroy_publisher(publisher)
+
+    def send_firsts(self) -> None:
+        """Each topic's first message, for a simulation whose clock waits for a command."""
+        for name, content in {name: content for _, name, content in self._queue}.items():
+            self._publish(name, content)
+
+    def advance(self, until: int) -> None:
+        self.time = until
+        if self._clock:
+            tick = Clock()
+            tick.clock.sec, tick.clock.nanosec = divmod(max(0, until + self._offset), NS)
+            self._clock.publish(tick)
+        while self._queue and self._queue[-1][0] <= until:
+            self._publish(*self._queue.pop()[1:])
+
+    def play(self, end: int, speed: float, each_step: Callable[[], object]) -> None:
+        """A computer that is held up slows the replay, and skips nothing."""
+        before = time.monotonic()
+        while self.time < end:
+            time.sleep(_STEP)
+            now = time.monotonic()
+            self.advance(min(end, self.time + int(min(now - before, 0.05) * speed * NS)))
+            before = now
+            each_step()
+
+    def flush(self) -> None:
+        for publisher in self.publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=1))

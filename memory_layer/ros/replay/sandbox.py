@@ -1,0 +1,116 @@
+"""Running the user's program against a case, where it can reach no robot.
+
+A vendor's controller may ignore ROS_DOMAIN_ID. So the session gets a network with only a loopback
+in it, and a /dev/shm of its own, since Fast DDS also speaks through that.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from memory_layer.bags.msg_folders import MsgFolders
+from memory_layer.bags.reader import Bag
+from memory_layer.base import cdr
+from memory_layer.base.dependencies import need_ros
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.isolation import isolated
+from memory_layer.base.payload import BadPayload
+from memory_layer.cases.recording import Recording
+from memory_layer.rerun.trial import Output, Trial
+from memory_layer.timeline.events import Draft, parse_draft
+
+_UNSHARE = ("unshare", "--net", "--ipc", "--mount")
+
+
+def _confinement() -> list[str]:
+    problem = ""
+    for prefix in ([*_UNSHARE], [*_UNSHARE, "--map-root-user"]):
+        try:
+            probe = subprocess.run(
+                [*prefix, "mount", "-t", "tmpfs", "tmpfs", "/dev/shm"],
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+        except OSError as error:
+            problem = f"unshare: {error.strerror}"
+            break
+        if not probe.returncode:
+            return prefix
+        problem = probe.stderr.strip()
+    raise MemoryLayerError(
+        f"cannot make a network namespace ({problem}), so the program could reach a real robot: "
+        "if none is connected to this computer, give --no-sandbox"
+    )
+
+
+def run_program(
+    recording: Recording,
+    trial: Trial,
+    *,
+    outputs: Sequence[str],
+    domain: int | None,
+    speed: float,
+    sandbox: bool,
+    advance: Callable[[float], object],
+) -> Output:
+    need_ros()
+    prefix = _confinement() if sandbox else []
+    environment = isolated(os.environ)
+    if domain is not None or sandbox:
+        environment["ROS_DOMAIN_ID"] = str(domain or 0)
+    with tempfile.TemporaryDirectory(prefix="memory_layer-") as folder:
+        plan = {
+            "case": str(recording.folder),
+            "kind": trial.kind,
+            "command": trial.command,
+            "outputs": outputs,
+            "speed": speed,
+            "sandbox": sandbox,
+        }
+        Path(folder, "plan.json").write_text(json.dumps(plan))
+        command = [*prefix, sys.executable, "-m", "memory_layer.ros.replay.session", folder]
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+        ) as session:
+            try:
+                for line in session.stdout or ():
+                    with contextlib.suppress(ValueError):
+                        advance(float(line))
+            except BaseException:
+                session.send_signal(signal.SIGINT)
+                raise
+        return _read(Path(folder), recording, session.returncode)
+
+
+def _read(folder: Path, recording: Recording, status: int) -> Output:
+    if not (folder / "result.json").exists():
+        raise MemoryLayerError(f"the replay ended with status {status}")
+    result = json.loads((folder / "result.json").read_text())
+    if "error" in result:
+        raise MemoryLayerError(result["error"])
+    roles = {report.name: report.role for report in recording.manifest.topics}
+    tracks = Bag(folder / "bag", MsgFolders()).tracks(recording.offset)
+    for name, (topic, _) in tracks.items():
+        topic.role = roles.get(name, "state")  # type: ignore[assignment]
+    door = recording.manifest.events_topic.removesuffix("events") + "emit"
+    emitted: dict[str, tuple[int, Draft]] = {}
+    if track := tracks.pop(door, None):
+        for time, content in zip(track[1].times.tolist(), track[1].messages(), strict=True):
+            with contextlib.suppress(BadPayload):
+                draft = parse_draft(cdr.unpack_string(content))
+                emitted.setdefault(draft.id, (time, draft))
+    topics = [name for name in result["topics"] if name != door]
+    return Output(
+        topics,
+        tracks,
+        list(emitted.values()) if door in result["topics"] else None,
+        result["parameters"],
+        result["warnings"],
+    )

@@ -1,0 +1,83 @@
+"""Running the nodes without `ros2 launch`, and restarting one that dies."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE, PROCESSES
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.stop_signals import on_stop
+from memory_layer.config.setup import Setup
+
+_STEADY = 10.0  # seconds that a process must have run for its death to count as its first
+_LONGEST_WAIT = 2.0
+_STOPPING = 70.0
+
+
+def node_command(
+    process: str, overrides: Mapping[str, str], namespace: str, *, use_sim_time: bool
+) -> list[str]:
+    command = [sys.executable, "-m", "memory_layer.ros.main", process, "--ros-args"]
+    command += ["-r", f"__ns:={namespace}", "-p", f"use_sim_time:={str(use_sim_time).lower()}"]
+    for name, value in overrides.items():
+        command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"] if value else []
+    return command
+
+
+@dataclass
+class _Child:
+    name: str
+    command: list[str]
+    process: "subprocess.Popen[bytes] | None" = None
+    started: float = 0.0
+    starts: int = 0
+    wait: float = 0.0
+    due: float = 0.0
+
+    def keep_running(self) -> None:
+        now = time.monotonic()
+        if self.process is None and now >= self.due:
+            environment = {**os.environ, PARENT_VARIABLE: str(os.getpid())}
+            self.process = subprocess.Popen(self.command, env=environment, stdin=subprocess.DEVNULL)
+            self.started, self.starts = now, self.starts + 1
+        elif self.process and (status := self.process.poll()) is not None:
+            if status == CANNOT_START and self.starts == 1:
+                raise MemoryLayerError(f"{self.name} could not start")
+            self.wait = 0 if now - self.started > _STEADY else min(self.wait + 0.25, _LONGEST_WAIT)
+            self.process, self.due = None, now + self.wait
+            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+            print(f"{self.name} {how}; restarting it", file=sys.stderr)
+
+
+def supervise(setup: Setup, overrides: Mapping[str, str]) -> None:
+    """Returns after a signal to stop, once the captures in progress have been written."""
+    stop: list[int] = []
+    on_stop(lambda received, _: stop.append(received))
+    children = [
+        _Child(
+            name, node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time)
+        )
+        for name in PROCESSES
+    ]
+    try:
+        while not stop:
+            for child in children:
+                child.keep_running()
+            time.sleep(0.1)
+    finally:
+        running = [child.process for child in children if child.process]
+        for process in running:
+            process.terminate()
+            process.send_signal(signal.SIGCONT)
+        deadline = time.monotonic() + _STOPPING
+        for process in running:
+            try:
+                process.wait(max(0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

@@ -1,0 +1,108 @@
+"""The robot as the machine sees it: conditions and signals, read from the ring."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from memory_layer.base.clock import Moment
+from memory_layer.base.units import NS
+from memory_layer.ring.reader import Ring, is_fresh
+from memory_layer.signals.condition_set import Watch
+from memory_layer.signals.condition_tracker import Watcher
+from memory_layer.signals.conditions import Condition
+from memory_layer.signals.settings import Signal
+from memory_layer.signals.window import Window
+from memory_layer.timeline.events import Draft, alarm
+
+_UNUSED_FOR = 2 * NS  # after which a condition is no longer followed
+_STOPPED_FOR = 2 * NS  # before an alarm says that the ring has stopped
+_SAY_AGAIN_AFTER = 60 * NS
+
+
+class WindowSenses:
+    """A condition is followed only while it is asked about, so an idle task table costs nothing."""
+
+    def __init__(
+        self,
+        ring: Path,
+        signals: Mapping[str, Signal],
+        version: str | None,
+        always: Sequence[Condition] = (),
+    ) -> None:
+        """Those in `always` have a memory, which would be lost between two askings."""
+        self._always = always
+        self._ring = Ring(ring)
+        self._signals = signals
+        self.version = version
+        self._window = Window(self._ring, signals, simulated=False)
+        self._watches: dict[Condition, Watch[None]] = {}
+        self._asked: dict[Condition, int] = {}
+        self._beat: Moment | None = None
+        self.time: int | None = None
+        self._steady = self._fresh_at = 0
+        self._latest: dict[str, Any] | None = None
+        self._said: dict[str, int] = {}
+        self._alarms: list[Draft] = []
+
+    def look(self, now: Moment) -> None:
+        """Every answer until the next look is about the ring as it stands now."""
+        beat = self._ring.heartbeat() if self._signals else None
+        beat = beat if is_fresh(beat) and beat and beat.epoch == now.epoch else None
+        if beat != self._beat:
+            self._latest = None
+        if beat or not self._fresh_at:
+            self._fresh_at = now.steady
+        for condition, asked in list(self._asked.items()):
+            if self._steady - asked > _UNUSED_FOR:
+                del self._asked[condition], self._watches[condition]
+        self._beat, self._steady, self.time = beat, now.steady, beat.time if beat else None
+        for condition in self._always if beat else ():
+            self._watcher(condition)
+
+    def _watcher(self, condition: Condition, look_back: int = 0) -> Watcher | None:
+        if missing := [name for name in condition.signals if name not in self._signals]:
+            self._cannot_tell(condition, f"the signal {missing[0]} is no longer configured")
+            return None
+        if self._beat is None:
+            if self._steady - self._fresh_at > _STOPPED_FOR:
+                self._cannot_tell(condition, "state_window is not running")
+            return None
+        if (watch := self._watches.get(condition)) is None:
+            watch = self._watches[condition] = Watch(
+                self._ring, self._signals, {None: Watcher(condition)}
+            )
+            watch.rewind(self._beat.epoch, self._beat.time - watch.warm_up - look_back)
+        self._asked[condition] = self._steady
+        for _ in watch.advance(self._beat):
+            pass
+        for cause in watch.newly_unknown().values():
+            self._cannot_tell(condition, cause)
+        return watch.watchers[None]
+
+    def _cannot_tell(self, condition: Condition, cause: str) -> None:
+        message = f"the condition {condition} can't be judged: {cause}"
+        if self._steady - self._said.get(message, -_SAY_AGAIN_AFTER) >= _SAY_AGAIN_AFTER:
+            self._alarms.append(alarm("signal_unknown", message, "task_context"))
+        self._said[message] = self._steady
+
+    def alarms(self) -> list[Draft]:
+        found, self._alarms = self._alarms, []
+        return found
+
+    def holds(self, condition: Condition) -> bool | None:
+        watcher = self._watcher(condition)
+        return watcher.holds if watcher else None
+
+    def held_since(self, condition: Condition, since: int) -> bool:
+        watcher = self._watcher(condition)
+        return watcher is not None and watcher.held_at >= since
+
+    def began(self, condition: Condition, look_back: int) -> int | None:
+        """When it last began to hold. The first time it is asked, it looks back so many ns."""
+        watcher = self._watcher(condition, look_back)
+        return watcher.began_at if watcher else None
+
+    def snapshot(self) -> dict[str, Any]:
+        if self._latest is None:
+            self._latest = self._window.latest() if self._signals else {}
+        return {"signals": self._latest, "version": self.version}

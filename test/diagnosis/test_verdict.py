@@ -1,0 +1,156 @@
+"""The verdict, on faults whose cause is known because the test put it there."""
+
+import json
+
+import numpy as np
+import pytest
+
+from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.verdict import Verdict
+from support import cli, cli_json, shared
+from support.messages import FLOAT, JOINTS, joints, number
+from support.scenes import TABLE, Scene, humanoid
+
+
+def judge(case):
+    return Verdict(Recording(case)).summary()
+
+
+def push(body):
+    body.push(0.4)
+
+
+def cut_the_ankles(body):
+    body._stiffness[[name.endswith(("ankle_pitch", "knee")) for name in body.joints]] = 0
+
+
+def command_a_leap(body):
+    body.move(0.001, left_hip_pitch=-1.3, right_hip_pitch=-1.3)
+
+
+@pytest.mark.parametrize(
+    ("fault", "module"),
+    [(push, "external"), (cut_the_ankles, "actuator"), (command_a_leap, "control")],
+)
+def test_three_falls_with_three_causes_are_told_apart(tmp_path, fault, module):
+    scene = humanoid(tmp_path)
+    scene.wait(4)
+    fault(scene.body)
+    began = scene.now.ros / 1e9
+    scene.wait(2.5)
+    case = scene.cases()[0]
+    verdict = judge(case)
+    assert (verdict["module"], verdict["thin"]) == (module, False)
+    assert verdict["changes"][0]["time"] == pytest.approx(
+        began - Recording(case).manifest.time, abs=0.1
+    )
+    assert verdict["suggested_labels"]["severity"] == "safety_degraded"
+
+
+def test_without_commands_it_says_that_the_evidence_is_thin(tmp_path):
+    scene = humanoid(tmp_path, commands=False)
+    scene.wait(4)
+    command_a_leap(scene.body)
+    scene.wait(2.5)
+    verdict = judge(scene.cases()[0])
+    assert verdict["thin"]
+    assert verdict["suggested_labels"]["cause"] is None
+    assert "no joint commands" in verdict["caveats"][0]
+
+
+def test_a_move_on_command_is_no_change_and_a_silent_target_is(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 6s, after: 0.2s}")
+    scene.stream("/joints", JOINTS, lambda t: joints(["elbow"], [max(0, t - 5.03)]))
+    scene.stream("/cmd", JOINTS, lambda t: joints(["elbow"], [max(0, t - 5)]), role="command")
+    scene.stream("/target", FLOAT, lambda t: t < 6.2 and number(1), rate=20)
+    scene.wait(7)
+    scene.emit(code="missed")
+    verdict = judge(case := scene.last_case())
+    assert [change["name"] for change in verdict["changes"]] == ["/target"]
+    assert (verdict["module"], verdict["thin"]) == ("perception", False)
+    assert cli_json("show", case)["verdict"] == verdict
+    assert "-0.85 s: /target went silent" in cli("show", case).stdout
+
+
+def test_the_recorders_own_gap_is_not_blamed_on_the_robot(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 6s, after: 0.2s}")
+    scene.stream("/target", FLOAT, lambda _: number(1))
+    scene.wait(7)
+    scene.now = scene.now.__class__(
+        *(v if isinstance(v, str) else v + 2 * 10**9 for v in vars(scene.now).values())
+    )
+    scene.wait(0.3)
+    scene.emit()
+    verdict = judge(scene.last_case())
+    assert (verdict["changes"], verdict["module"]) == ([], None)
+    assert "has a gap" in verdict["caveats"][0]
+
+
+def test_a_real_walk_in_which_nothing_fails_gets_no_confident_verdict(tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "discover: true\nsignals: {foot: {topic: /left_foot/wrench, field: wrench.force.z}}\n"
+        "detectors: {step: {when: foot < 20, rearm: 0.2s}}\n"
+        "window: {before: 8s, after: 0s, max_length: 8s}"
+    )
+    cli(
+        "scan",
+        shared("icub/walking"),
+        "--config",
+        tmp_path / "c.yaml",
+        "--data-dir",
+        tmp_path / "d",
+    )
+    cases = sorted((tmp_path / "d" / "cases").iterdir())
+    assert cases
+    assert all(judge(case)["thin"] for case in cases)
+
+
+def grasp(scene, code, **inputs):
+    scene.do("start", task="pick", slots={"target": "cup"})
+    scene.result()
+    scene.do("claim", attempt=scene.task.attempt, owner="arm", inputs=inputs)
+    scene.wait(1)
+    scene.result(code)
+    scene.wait(0.2)
+
+
+def in_force(force, model):
+    return {
+        "parameters": {
+            "/gripper": {"values": {"force": force, "speed": 1}, "changes": [], "note": None}
+        },
+        "git": [],
+        "files": [{"path": "/models/policy.onnx", "sha256": model * 64}],
+    }
+
+
+def test_a_case_knows_what_differs_from_the_last_success_even_across_a_restart(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 1s, after: 0.2s}", TABLE)
+    scene.in_force = in_force(10, "a")
+    grasp(scene, None, mass=1.0, side="left", api_key="hunter2")
+    scene.in_force, scene.signal_source.version = in_force(4, "b"), "v2"
+    scene.restart()
+    scene.restart_recorder()
+    grasp(scene, "dropped", mass=4.5, side="left", api_key="other")
+    grasp(scene, None, mass=2.0)  # a later success must not take its place
+    case = scene.cases()[0]
+    assert [tuple(each.values()) for each in judge(case)["since_last_success"]] == [
+        ("input", "mass", 1.0, 4.5),
+        ("parameter", "/gripper force", 10, 4),
+        ("version", "robot software", "v1", "v2"),
+        ("file", "/models/policy.onnx", "a" * 16, "b" * 16),
+    ]
+    assert "hunter2" not in json.dumps(Recording(case).manifest.last_success)
+    assert "input mass: 1.0 -> 4.5" in cli("show", case).stdout
+
+
+def test_a_case_whose_bag_is_cut_off_still_gets_a_verdict_that_says_so(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 1s, after: 0s}")
+    scene.stream("/x", FLOAT, lambda t: number(np.sin(t)))
+    scene.wait(2)
+    scene.emit(source="perception/camera")
+    (bag,) = (case := scene.last_case()).glob("*.mcap")
+    bag.write_bytes(bag.read_bytes()[:300])
+    verdict = judge(case)
+    assert verdict["module"] == "perception"
+    assert "only in part" in verdict["caveats"][0]

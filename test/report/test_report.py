@@ -1,0 +1,126 @@
+"""The HTML pages, in headless Chromium."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memory_layer.report.downsampling import thinned
+from support import cli, until
+from support.messages import FLOAT, JOINTS, blank, joints, number, pack
+from support.scenes import TABLE, Scene
+
+Image = pytest.importorskip("PIL.Image", reason="the review extra is not installed")
+HOSTILE = "</script><img src=x onerror=window.hacked=1><b>抓取失败</b>{{7*7}}"
+CAMERA = "sensor_msgs/msg/CompressedImage"
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.integers(20, 400))
+def test_thinning_keeps_the_spikes_and_the_gaps_and_invents_nothing(seed, points):
+    rng = np.random.default_rng(seed)
+    times = np.delete(np.arange(-20_000, 5000) / 1000, slice(9000, 9500))
+    values = rng.normal(size=len(times))
+    values[rng.choice(len(times), 2, replace=False)] = 50, -50
+    x, y = thinned(times, values, points)
+    assert len(x) <= points + 5
+    assert (np.nanmin(y), np.nanmax(y)) == (-50, 50)
+    assert (np.diff(x) > 0).all()
+    (gap,) = np.flatnonzero(np.isnan(y))
+    assert (x[gap - 1], x[gap + 1]) == (times[8999], times[9000])
+    assert np.array_equal(np.delete(y, gap), values[times.searchsorted(np.delete(x, gap))])
+
+
+def frame(seconds):
+    picture = io.BytesIO()
+    Image.new("RGB", (640, 480), (int(seconds * 25) % 256, 90, 160)).save(picture, "JPEG")
+    content = b"\xff\xd8\xffbroken" if seconds == 3 else picture.getvalue()
+    return pack(blank(CAMERA, format="jpeg", data=np.frombuffer(content, np.uint8)))
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    scene = Scene(tmp_path_factory.mktemp("scene"), "window: {before: 6s, after: 1s}", TABLE)
+    scene.stream("/joints", JOINTS, lambda t: joints(["hip", HOSTILE], [0, -max(0, t - 6.5)]))
+    scene.stream("/cmd", JOINTS, lambda _: joints([HOSTILE, "hip"], [0, 0]), role="command")
+    scene.stream("/range", FLOAT, lambda t: not 2 < t < 3 and number(1))
+    scene.stream("/camera", CAMERA, frame, rate=2)
+    for code in (None, HOSTILE):
+        scene.do("start", task="pick", work_order=HOSTILE)
+        scene.wait(1)
+        scene.do("takeover", operator="王", reason=HOSTILE)
+        scene.wait(1)
+        scene.do("release", phase="grasp")
+        scene.do("claim", attempt=scene.task.attempt, owner="arm", inputs={HOSTILE: bool(code)})
+        scene.wait(1.5)
+        scene.result(code, message=HOSTILE, outputs={"width": 0.03})
+    scene.wait(1.2)
+    return scene
+
+
+@pytest.fixture(scope="module")
+def page(scene):
+    case, page = scene.cases()[-1], scene.data_dir.path / "page.html"
+    cli("label", case, "--note", HOSTILE)
+    assert cli("report", case, "-o", page).stdout.strip() == str(page)
+    return page
+
+
+def test_the_page_gives_the_verdict_and_keeps_text_as_text(page, browser):
+    browser.open(page)
+    verdict = browser.text("#verdict")
+    assert all(
+        part in verdict
+        for part in (HOSTILE, "grasp of pick", "strayed from its command", "actuator")
+    )
+    assert f"input {HOSTILE} false true" in browser.text("#differences")
+    assert "width = 0.03" in browser.text("#attempts")
+    assert "release" in browser.text("#chain")
+    assert HOSTILE in browser.run("return document.querySelector('.strip').textContent")
+    assert browser.run("return window.hacked") is None
+
+
+def test_the_most_deviant_joint_comes_first_with_its_command_and_a_gap_stays_open(page, browser):
+    browser.open(page)
+    until(lambda: len(browser.all(".plot .main-svg .scatterlayer")) == 3)
+    plots = browser.run(
+        "return [...document.querySelectorAll('.plot')].map(p => [p.parentNode.querySelector('b')"
+        ".textContent, p.data.map(d => d.name), p.querySelectorAll('.js-line').length])"
+    )
+    assert plots[0] == [f"/joints.position[{HOSTILE}]", ["measured", "commanded"], 2]
+    assert ["/range", [""], 2] in plots
+    widths = browser.run("return [...document.images].map(image => image.naturalWidth)")
+    assert widths.count(240) >= 4
+
+
+def test_dragging_on_one_plot_zooms_them_all(page, browser):
+    from selenium.webdriver import ActionChains
+
+    def ranges():
+        found = browser.run(
+            "return [...document.querySelectorAll('.js-plotly-plot')]"
+            ".map(p => p.layout.xaxis.range)"
+        )
+        return {tuple(np.round(each, 3)) for each in found}
+
+    browser.open(page)
+    (whole,) = ranges()
+    area = until(lambda: browser.all(".plot .nsewdrag"))[0]
+    ActionChains(browser.driver).click_and_hold(area).move_by_offset(80, 0).move_by_offset(
+        80, 0
+    ).release().perform()
+    until(lambda: len(ranges()) == 1 and ranges() != {whole}, "the zoom")
+    browser.all("[data-zoom='']")[0].click()
+    until(lambda: ranges() == {whole}, "the way back")
+
+
+def test_the_index_has_each_bucket_with_its_trend(scene, browser, tmp_path):
+    scene.cases()
+    cli("report", "--data-dir", scene.data_dir.path, "-o", tmp_path)
+    browser.open(tmp_path / "buckets.html")
+    until(lambda: len(browser.all(".trend .bars")) == len(browser.all("#buckets tr")) - 1)
+    assert "<b>抓取失败</b>" in browser.text("#buckets")
+    assert "1 in 2" in browser.text("#buckets")
+    assert browser.run("return window.hacked") is None
