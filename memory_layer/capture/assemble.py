@@ -14,13 +14,13 @@ from memory_layer.base import cdr, files
 from memory_layer.base.clock import is_simulated
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import to_ns
-from memory_layer.capture.log_excerpt import Story, read_story
+from memory_layer.capture.log_excerpt import LogExcerpt, read_log_excerpt
 from memory_layer.capture.pending import Capture
-from memory_layer.capture.ring_excerpt import Excerpt, Record
+from memory_layer.capture.ring_excerpt import Record, RingExcerpt
 from memory_layer.capture.spool import Spool
 from memory_layer.cases import labels
 from memory_layer.cases.manifest import STALL, Gap, Manifest, Stretch, code_of, signature
-from memory_layer.ring.reader import Generation, Track
+from memory_layer.ring.reader import Generation, TopicReader
 from memory_layer.ring.topic import Qos, Topic
 
 _NOT_RUNNING = "state_window was not running"
@@ -28,20 +28,20 @@ _SYNC_EVERY = 4_000_000  # bytes: one large flush would hold up the log's own
 
 
 def assemble(capture: Capture, data_dir: DataDir, writer: BagWriter) -> Path:
-    case, workshop = data_dir.cases / capture.case_id, data_dir.spool / "writing"
+    case, scratch = data_dir.cases / capture.case_id, data_dir.spool / "writing"
     with (data_dir.spool / "writing.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # a writer may outlive the node that started it
         if case.exists():
             return case
-        shutil.rmtree(workshop, ignore_errors=True)
-        workshop.mkdir(mode=0o700)
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
         try:
-            _write(capture, data_dir, writer, workshop / capture.case_id)
+            _write(capture, data_dir, writer, scratch / capture.case_id)
             files.make_folder(data_dir.cases)
-            (workshop / capture.case_id).rename(case)
+            (scratch / capture.case_id).rename(case)
             files.sync(data_dir.cases)
         finally:
-            shutil.rmtree(workshop, ignore_errors=True)
+            shutil.rmtree(scratch, ignore_errors=True)
     return case
 
 
@@ -53,20 +53,20 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
     generations = Spool(data_dir.spool).generations()
     warnings = list(capture.warnings)
     excerpts = _excerpts(generations, capture, warnings)
-    story = read_story(capture, data_dir.log, warnings)
+    log_excerpt = read_log_excerpt(capture, data_dir.log, warnings)
     firsts = [first for excerpt in excerpts if (first := excerpt.first_time()) is not None]
     opening = min([capture.moment, *firsts])
     topics = [*(excerpt.topic for excerpt in excerpts), events_topic(capture.events_topic)]
     sources = [
         *(excerpt.records(opening) for excerpt in excerpts),
-        _events(story, capture, opening),
+        _events(log_excerpt, capture, opening),
     ]
     writer.write(folder, topics, _syncing(_merge(sources, capture), folder))
     manifest = _manifest(
-        capture, story, excerpts, _gaps(generations, capture), warnings, writer.name
+        capture, log_excerpt, excerpts, _gaps(generations, capture), warnings, writer.name
     )
     (folder / "case.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-    state = capture.opening.model_copy(update=story.opening).model_dump_json()
+    state = capture.opening.model_copy(update=log_excerpt.opening).model_dump_json()
     (folder / "opening.json").write_text(state, encoding="utf-8")
     files.write_json(folder / "labels.json", labels.empty(), durable=False)
     for path in (*folder.iterdir(), folder):
@@ -75,8 +75,8 @@ def _write(capture: Capture, data_dir: DataDir, writer: BagWriter, folder: Path)
 
 def _excerpts(
     generations: Sequence[Generation], capture: Capture, warnings: list[str]
-) -> list[Excerpt]:
-    by_name: dict[str, list[Track]] = {}
+) -> list[RingExcerpt]:
+    by_name: dict[str, list[TopicReader]] = {}
     for generation in generations:
         spans = generation.spans()
         if any(
@@ -90,7 +90,7 @@ def _excerpts(
             [t for t in tracks if t.topic.type == kind]
             for kind in dict.fromkeys(t.topic.type for t in tracks)
         ]
-        found = [Excerpt(same, capture) for same in kinds]
+        found = [RingExcerpt(same, capture) for same in kinds]
         if len(found) > 1:
             found = [excerpt for excerpt in found if excerpt.first_time() is not None] or found[-1:]
         for number, excerpt in enumerate(found[:-1], 1):  # a bag has one type for each name
@@ -105,9 +105,9 @@ def _excerpts(
     return sorted(excerpts, key=lambda excerpt: not excerpt.report.latched)
 
 
-def _events(story: Story, capture: Capture, opening: int) -> list[Record]:
+def _events(log_excerpt: LogExcerpt, capture: Capture, opening: int) -> list[Record]:
     records = []
-    for event in story.events:
+    for event in log_excerpt.events:
         time = to_ns(event.window_time) if event.epoch == capture.epoch else opening
         content = cdr.pack_string(event.model_dump_json())
         records.append((min(max(time, opening), capture.end), 0, content))
@@ -165,8 +165,8 @@ def _gaps(generations: Sequence[Generation], capture: Capture) -> list[Gap]:
 
 def _manifest(
     capture: Capture,
-    story: Story,
-    excerpts: Sequence[Excerpt],
+    log_excerpt: LogExcerpt,
+    excerpts: Sequence[RingExcerpt],
     gaps: list[Gap],
     warnings: list[str],
     writer: str,
@@ -179,7 +179,7 @@ def _manifest(
     if not cut_short and stops and (capture.restarted or stops[-1].end == window.end):
         cut_short = "the recording stopped before the window ended"
     driven = [report.name for report in reports if report.role == "operator" and report.messages]
-    provenance = {**capture.provenance, "announced": story.announced}
+    provenance = {**capture.provenance, "announced": log_excerpt.announced}
     return Manifest(
         case_id=capture.case_id,
         robot_id=capture.trigger.robot_id,
@@ -189,7 +189,7 @@ def _manifest(
         time=moment,
         wall_time=capture.trigger.wall_time,
         simulated=is_simulated(capture.epoch),
-        trigger=story.trigger,
+        trigger=log_excerpt.trigger,
         triggers=capture.triggers,
         triggers_unlisted=capture.unlisted,
         window=window,
@@ -197,11 +197,11 @@ def _manifest(
         cut_short=cut_short,
         gaps=gaps,
         warnings=warnings,
-        task=story.task,
-        outcome=story.outcome,
-        attempts=story.attempts,
+        task=log_excerpt.task,
+        outcome=log_excerpt.outcome,
+        attempts=log_excerpt.attempts,
         last_success=capture.last_success,
-        takeovers=[{**takeover, "operator_topics": driven} for takeover in story.takeovers],
+        takeovers=[{**takeover, "operator_topics": driven} for takeover in log_excerpt.takeovers],
         topics=reports,
         events_topic=capture.events_topic,
         provenance=provenance,

@@ -7,21 +7,21 @@ from typing import Any
 
 from pydantic import Field
 
-from memory_layer.bags.in_memory import Tape
+from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base.clock import Moment
 from memory_layer.base.ids import digest
 from memory_layer.base.payload import Payload
 from memory_layer.base.units import NS, Duration
 from memory_layer.ring.reader import Ring
-from memory_layer.signals.condition_set import Watch
-from memory_layer.signals.condition_tracker import Watcher, WatcherState, values_at
-from memory_layer.signals.conditions import Held
+from memory_layer.signals.condition_set import ConditionSet
+from memory_layer.signals.condition_tracker import ConditionTracker, TrackerState, values_at
+from memory_layer.signals.conditions import TimedCondition
 from memory_layer.signals.feed import FeedState
 from memory_layer.signals.settings import Signal
 from memory_layer.timeline.events import DETECTOR, Draft, Scope, alarm
 
 
-class Detector(Held):
+class Detector(TimedCondition):
     rearm: Duration = 0.0
     scope: Scope = "action"
 
@@ -42,7 +42,7 @@ class Checkpoint:
     epoch: str
     time: int
     signals: FeedState
-    detectors: dict[str, WatcherState]
+    detectors: dict[str, TrackerState]
 
 
 class Detectors:
@@ -50,7 +50,7 @@ class Detectors:
 
     def __init__(
         self,
-        medium: Ring | Tape,
+        medium: Ring | InMemoryBag,
         signals: Mapping[str, Signal],
         detectors: Mapping[str, Detector],
         keep: float = 0,
@@ -59,16 +59,19 @@ class Detectors:
         """Checkpoints are kept for `keep` seconds, and hold the signals in `also` too."""
         self._checkpoints: deque[Checkpoint] = deque(maxlen=int(keep) + 2)
         self.detectors = detectors
-        self.watch = Watch(
-            medium, signals, {n: Watcher(d.condition, d.rearm) for n, d in detectors.items()}, also
+        self.condition_set = ConditionSet(
+            medium,
+            signals,
+            {n: ConditionTracker(d.condition, d.rearm) for n, d in detectors.items()},
+            also,
         )
 
     def poll(self, beat: Moment) -> list[tuple[Draft, Moment]]:
         """Detections, and alarms about conditions that are unknown, each with when it happened."""
         found = []
-        for name, edge, frame in self.watch.advance(beat):
+        for name, edge, frame in self.condition_set.advance(beat):
             if edge.kind == "began":
-                condition = self.watch.watchers[name].condition
+                condition = self.condition_set.trackers[name].condition
                 moment = beat.at(edge.time)
                 values = values_at(frame, condition.signals, edge.time)
                 data = {
@@ -84,7 +87,7 @@ class Detectors:
                         moment,
                     )
                 )
-        for name, cause in self.watch.newly_unknown().items():
+        for name, cause in self.condition_set.newly_unknown().items():
             message = f"the detector {name} can't tell: {cause}"
             found.append((alarm("signal_unknown", message, "failure_trigger", detector=name), beat))
         for draft, moment in found:
@@ -96,9 +99,11 @@ class Detectors:
             )
             draft.id = digest(*unique)
             draft.stamp = max(0, moment.ros / NS)
-        feed, last = self.watch.feed, self._checkpoints[-1] if self._checkpoints else None
+        feed, last = self.condition_set.feed, self._checkpoints[-1] if self._checkpoints else None
         if not last or last.epoch != beat.epoch or feed.time - last.time >= NS:
-            states = {name: watcher.state() for name, watcher in self.watch.watchers.items()}
+            states = {
+                name: tracker.state() for name, tracker in self.condition_set.trackers.items()
+            }
             self._checkpoints.append(Checkpoint(beat.epoch, feed.time, feed.state(), states))
         return found
 
@@ -112,16 +117,20 @@ class Detectors:
         return earlier[-1] if earlier else None
 
     def position(self) -> dict[str, Any]:
-        active = [name for name, watcher in self.watch.watchers.items() if watcher.active]
-        return {"epoch": self.watch.feed.epoch, "time": self.watch.feed.time, "active": active}
+        active = [name for name, tracker in self.condition_set.trackers.items() if tracker.active]
+        return {
+            "epoch": self.condition_set.feed.epoch,
+            "time": self.condition_set.feed.time,
+            "active": active,
+        }
 
     def resume(self, position: Mapping[str, Any], beat: Moment) -> None:
         """Go on from where an earlier process had come to, so that nothing is missed or doubled."""
         if position["epoch"] == beat.epoch and position["time"] <= beat.time:
-            self.watch.rewind(beat.epoch, position["time"] - self.watch.warm_up)
-            list(self.watch.advance(beat.at(position["time"])))
-            for name, watcher in self.watch.watchers.items():
-                watcher.active = name in position["active"]
+            self.condition_set.rewind(beat.epoch, position["time"] - self.condition_set.warm_up)
+            list(self.condition_set.advance(beat.at(position["time"])))
+            for name, tracker in self.condition_set.trackers.items():
+                tracker.active = name in position["active"]
 
 
 class Summary(Payload):

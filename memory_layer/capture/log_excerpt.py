@@ -19,7 +19,7 @@ _EARLIER_EVENTS = 2000
 
 
 @dataclass
-class Story:
+class LogExcerpt:
     trigger: Event
     events: list[Event]
     task: dict[str, Any] | None = None
@@ -30,17 +30,17 @@ class Story:
     outcome: str | None = None
 
 
-def read_story(capture: Capture, log_path: Path, warnings: list[str]) -> Story:
+def read_log_excerpt(capture: Capture, log_path: Path, warnings: list[str]) -> LogExcerpt:
     """A log that can't be read costs the case its events, and never its messages."""
     try:
         with contextlib.closing(LogReader(log_path)) as log:
             return _read(capture, log, warnings)
     except (sqlite3.Error, MemoryLayerError) as error:
         warnings.append(f"the events are missing, since the log could not be read: {error}")
-        return Story(capture.trigger, [capture.trigger])
+        return LogExcerpt(capture.trigger, [capture.trigger])
 
 
-def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
+def _read(capture: Capture, log: LogReader, warnings: list[str]) -> LogExcerpt:
     trigger = capture.trigger
     if logged := log.get(trigger.id):
         trigger = trigger.model_copy(update={"seq": logged.seq})
@@ -48,8 +48,8 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
     if len(events) == MAX_EVENTS:
         warnings.append(f"the bag has only the first {MAX_EVENTS} events of the window")
     last = max([capture.log_seq, *(event.seq for event in events)])
-    story = Story(trigger, [])
-    story.opening = {
+    log_excerpt = LogExcerpt(trigger, [])
+    log_excerpt.opening = {
         f"{kind}s": log.open_at(kind, capture.epoch, capture.start / NS)
         for kind in ("task", "takeover")
     }
@@ -57,20 +57,22 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> Story:
         of_task = log.latest(_EARLIER_EVENTS, task_id=trigger.task_id)
         events += [e for e in of_task if e.seq <= last or len(events) == MAX_EVENTS]
         if task := log.rebuild("task", trigger.task_id, capture.log_seq):
-            story.task = TaskView.model_validate(task).model_dump(mode="json")
-            story.task["table"] = task["table"]
-            story.outcome = (log.document("task", trigger.task_id) or task)["status"]
+            log_excerpt.task = TaskView.model_validate(task).model_dump(mode="json")
+            log_excerpt.task["table"] = task["table"]
+            log_excerpt.outcome = (log.document("task", trigger.task_id) or task)["status"]
     by_id = {event.id: event for event in [*events, *log.causes(trigger), trigger]}
-    story.events = sorted(by_id.values(), key=lambda event: event.seq or last + 1)
-    named = (e.id if e.type == "takeover" else e.data.get("takeover_id") for e in story.events)
+    log_excerpt.events = sorted(by_id.values(), key=lambda event: event.seq or last + 1)
+    named = (
+        e.id if e.type == "takeover" else e.data.get("takeover_id") for e in log_excerpt.events
+    )
     for takeover_id in dict.fromkeys(name for name in named if isinstance(name, str)):
-        story.takeovers += filter(None, [log.document("takeover", takeover_id)])
-    story.announced = announced(log, capture.log_seq)
+        log_excerpt.takeovers += filter(None, [log.document("takeover", takeover_id)])
+    log_excerpt.announced = announced(log, capture.log_seq)
     own = (capture.provenance.get("version"), trigger.task, trigger.phase)
-    story.attempts = sum(
+    log_excerpt.attempts = sum(
         t["count"] for t in log.attempts() if (t["version"], t["task"], t["phase"]) == own
     )
-    return story
+    return log_excerpt
 
 
 def announced(log: LogReader, until_seq: int) -> list[dict[str, Any]]:

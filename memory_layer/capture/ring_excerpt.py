@@ -7,7 +7,7 @@ import numpy as np
 from memory_layer.base.units import NS
 from memory_layer.capture.pending import Capture
 from memory_layer.cases.manifest import UNFOUND, Gap, TopicReport
-from memory_layer.ring.reader import Generation, Track
+from memory_layer.ring.reader import Generation, TopicReader
 from memory_layer.ring.segment import NEVER, Batch
 from memory_layer.ring.writer import STALL
 
@@ -16,10 +16,10 @@ _QUALITIES = ["exact", "estimated", "unknown"]
 Record = tuple[int, int, bytes]  # window time, send time, content
 
 
-class Excerpt:
+class RingExcerpt:
     """`tracks` are one topic's, oldest generation first. `report` is whole once `records` ends."""
 
-    def __init__(self, tracks: Sequence[Track], capture: Capture) -> None:
+    def __init__(self, tracks: Sequence[TopicReader], capture: Capture) -> None:
         self._tracks = tracks
         self._capture = capture
         self.topic = tracks[-1].topic.model_copy()

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from memory_layer.base import files
 from memory_layer.capture.pending import FORMAT, Capture
-from memory_layer.ring.reader import Generation, Ring, Track
+from memory_layer.ring.reader import Generation, Ring, TopicReader
 from memory_layer.ring.segment import NEVER
 
 
@@ -64,7 +64,9 @@ class Spool:
                 if generation.folder.exists():
                     raise
 
-    def _mirror_track(self, track: Track, folder: Path, captures: Collection[Capture]) -> None:
+    def _mirror_track(
+        self, track: TopicReader, folder: Path, captures: Collection[Capture]
+    ) -> None:
         files.make_folder(folder)
         self._copy_if_changed(track.folder / "topic.json", folder)
         self._copy_if_changed(track.folder / "latched", folder)

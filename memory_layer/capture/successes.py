@@ -9,7 +9,7 @@ from memory_layer.base import files
 from memory_layer.base.ids import digest
 from memory_layer.base.text import mask_secrets
 from memory_layer.capture.log_excerpt import announced
-from memory_layer.cases.differences import facts_of
+from memory_layer.cases.differences import flat_provenance
 from memory_layer.tasks.attempts import snapshot_of
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
@@ -54,7 +54,7 @@ class Successes:
             "format": FORMAT,
             "event_id": event.id,
             **event.model_dump(include={"task_id", "attempt", "wall_time"}),
-            "facts": facts_of(provenance, mask_secrets(snapshot)),
+            "facts": flat_provenance(provenance, mask_secrets(snapshot)),
         }
         with contextlib.suppress(OSError):
             if last is None:

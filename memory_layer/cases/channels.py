@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from memory_layer.bags.in_memory import Tape
+from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.message_types import Field, structure
 from memory_layer.base.errors import SignalError
 from memory_layer.ring.topic import Topic
@@ -88,8 +88,10 @@ def _plain(path: str) -> str:
     return re.sub(r"\[.*?\]", "", path)
 
 
-def _channel(name: str, signal: Signal, source: Signal, tape: Tape, *, configured: bool) -> Channel:
-    topic = tape.tracks[source.topic][0] if source.topic and source.topic in tape.tracks else None
+def _channel(
+    name: str, signal: Signal, source: Signal, bag: InMemoryBag, *, configured: bool
+) -> Channel:
+    topic = bag.tracks[source.topic][0] if source.topic and source.topic in bag.tracks else None
     quantity = _quantity(signal.model_copy(update={"field": source.field}), topic)
     if named := re.fullmatch("joint_(position|velocity|effort|load|temperature)(_command)?", name):
         quantity = named[1]
@@ -115,11 +117,13 @@ def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal]]:
                 )
 
 
-def channels_of(tape: Tape, configured: Mapping[str, Signal], namespace: str) -> dict[str, Channel]:
+def channels_of(
+    bag: InMemoryBag, configured: Mapping[str, Signal], namespace: str
+) -> dict[str, Channel]:
     """Their names leave out the namespace, so that they are the same on every robot."""
     found = {
         name: _channel(
-            name, signal, configured[in_order(configured, [name])[0]], tape, configured=True
+            name, signal, configured[in_order(configured, [name])[0]], bag, configured=True
         )
         for name, signal in configured.items()
     }
@@ -128,10 +132,10 @@ def channels_of(tape: Tape, configured: Mapping[str, Signal], namespace: str) ->
         for signal in configured.values()
         if not signal.joint and not re.search(r"\[-?\d+\]", signal.field or "")
     }
-    for topic, batch in tape.tracks.values():
+    for topic, batch in bag.tracks.values():
         if batch.entries["size"].mean() < _BULKY:
             short = "/" + topic.name.removeprefix(namespace.rstrip("/") + "/").lstrip("/")
-            for name, signal in _obvious(topic, topic.name if short in tape.tracks else short):
+            for name, signal in _obvious(topic, topic.name if short in bag.tracks else short):
                 if (topic.name, signal.field, signal.kind) not in taken:
-                    found[name] = _channel(name, signal, signal, tape, configured=False)
+                    found[name] = _channel(name, signal, signal, bag, configured=False)
     return found

@@ -5,40 +5,42 @@ from typing import Any
 
 from memory_layer.base.payload import flatten
 
-Facts = dict[str, dict[str, Any]]
+FlatProvenance = dict[str, dict[str, Any]]
 """Values by name, for each kind that is known. A kind that is absent is not compared."""
 
 
-def facts_of(provenance: Mapping[str, Any], snapshot: Mapping[str, Any] | None = None) -> Facts:
-    facts: Facts = {}
+def flat_provenance(
+    provenance: Mapping[str, Any], snapshot: Mapping[str, Any] | None = None
+) -> FlatProvenance:
+    flat: FlatProvenance = {}
     for kind, key in (("input", "inputs"), ("slot", "slots"), ("threshold", "thresholds")):
         if snapshot is not None:
-            facts[kind] = dict(flatten(snapshot.get(key, {})))
+            flat[kind] = dict(flatten(snapshot.get(key, {})))
     if "parameters" in provenance:
-        facts["parameter"] = {
+        flat["parameter"] = {
             f"{node} {name}": value
             for node, known in provenance["parameters"].items()
             for name, value in known["values"].items()
         }
-    facts["version"] = {"robot software": provenance.get("version")}
+    flat["version"] = {"robot software": provenance.get("version")}
     if "git" in provenance:
-        facts["package"] = dict(provenance.get("packages", {}))
-        facts["commit"] = {
+        flat["package"] = dict(provenance.get("packages", {}))
+        flat["commit"] = {
             entry["path"]: entry.get("commit", "unknown")[:12]
             + ("-dirty" if entry.get("dirty", False) else "")
             for entry in provenance["git"]
         }
-        facts["file"] = {e["path"]: e.get("sha256", "unknown")[:16] for e in provenance["files"]}
+        flat["file"] = {e["path"]: e.get("sha256", "unknown")[:16] for e in provenance["files"]}
     if "announced" in provenance:
-        facts["announcement"] = {
+        flat["announcement"] = {
             name: value
             for event in provenance["announced"]
             for name, value in flatten(event["data"], f"{event['source']} {event['code']}")
         }
-    return facts
+    return flat
 
 
-def differences(before: Facts, after: Facts) -> list[dict[str, Any]]:
+def differences(before: FlatProvenance, after: FlatProvenance) -> list[dict[str, Any]]:
     return [
         {"kind": kind, "name": name, "before": before[kind].get(name), "after": values.get(name)}
         for kind, values in after.items()

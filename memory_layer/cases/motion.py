@@ -9,7 +9,7 @@ import numpy as np
 from memory_layer.base import cdr
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import Trace, traces_of
+from memory_layer.cases.traces import SignalTrace, traces_of
 from memory_layer.signals.conditions import Values
 from memory_layer.signals.derive import Samples
 from memory_layer.signals.settings import Signal
@@ -19,7 +19,7 @@ _OF_THE_BASE = re.compile("base|body|pelvis|root|odom|robot")
 
 
 @dataclass(frozen=True)
-class Track:
+class PoseSeries:
     """A recorded position, and orientation as w, x, y, z."""
 
     topic: str
@@ -29,20 +29,20 @@ class Track:
     turns: Values
 
 
-def joints_of(recording: Recording, quantity: str = "position") -> dict[str, Trace]:
+def joints_of(recording: Recording, quantity: str = "position") -> dict[str, SignalTrace]:
     measured = (
         t
         for t in traces_of(recording, unused=True)
         if t.channel.quantity == quantity and t.joint and not t.channel.is_command
     )
-    found: dict[str, Trace] = {}
+    found: dict[str, SignalTrace] = {}
     for trace in measured:
         found.setdefault(trace.joint, trace)
     return found
 
 
 def description_of(recording: Recording) -> str | None:
-    for name, (topic, batch) in recording.tape.tracks.items():
+    for name, (topic, batch) in recording.bag.tracks.items():
         if name.endswith("/robot_description") and topic.type == cdr.STRING_TYPE:
             return cdr.unpack_string(batch.messages()[-1]).decode(errors="replace")
     return None
@@ -57,14 +57,14 @@ def _frames(message: bytes) -> list[str]:
 
 def _track(
     recording: Recording, topic: str, frame: str, turns: Samples, positions: Samples | None
-) -> Track | None:
+) -> PoseSeries | None:
     order = [turns.labels.index(part) for part in "wxyz"] if "w" in turns.labels else slice(4)
     values = turns.values[:, order]
     good = np.abs(np.linalg.norm(values, axis=1) - 1) < 0.1  # all zeros means "no orientation"
     good &= positions is None or np.isfinite(positions.values).all(axis=1)
     if values.shape[1] != 4 or not good.any():
         return None
-    return Track(
+    return PoseSeries(
         topic,
         frame,
         recording.seconds(turns.times[good]),
@@ -73,10 +73,10 @@ def _track(
     )
 
 
-def pose_of(recording: Recording, topic: str | None = None) -> Track | None:
+def pose_of(recording: Recording, topic: str | None = None) -> PoseSeries | None:
     """From the given topic, or else from one that is plainly the base's, and not a target's."""
     kinds = {
-        name: found.type.rpartition("/")[2] for name, (found, _) in recording.tape.tracks.items()
+        name: found.type.rpartition("/")[2] for name, (found, _) in recording.bag.tracks.items()
     }
     poses = [name for name, kind in kinds.items() if kind in _POSES]
     if topic and topic not in poses:
@@ -84,7 +84,7 @@ def pose_of(recording: Recording, topic: str | None = None) -> Track | None:
             f"the case has no pose on {topic}; {choices(topic, [*poses, 'imu'])}"
         )
     for name in poses:
-        found, batch = recording.tape.tracks[name]
+        found, batch = recording.bag.tracks[name]
         if name == topic or (
             not topic
             and found.role == "state"
@@ -102,10 +102,10 @@ def pose_of(recording: Recording, topic: str | None = None) -> Track | None:
     return None
 
 
-def imu_of(recording: Recording) -> Track | None:
+def imu_of(recording: Recording) -> PoseSeries | None:
     for name, channel in recording.channels.items():
-        if channel.quantity == "orientation" and channel.topic in recording.tape.tracks:
-            topic, batch = recording.tape.tracks[channel.topic]
+        if channel.quantity == "orientation" and channel.topic in recording.bag.tracks:
+            topic, batch = recording.bag.tracks[channel.topic]
             frame = _frames(batch[:1].messages()[0])[0] if topic.type.endswith("/Imu") else ""
             if track := _track(recording, topic.name, frame, recording.frame.samples[name], None):
                 return track

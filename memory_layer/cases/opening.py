@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import describe
-from memory_layer.ring.cursor import Blind
-from memory_layer.signals.condition_tracker import WatcherState
+from memory_layer.ring.cursor import BlindInterval
+from memory_layer.signals.condition_tracker import TrackerState
 from memory_layer.signals.derive import Samples
 from memory_layer.signals.feed import FeedState
 
@@ -35,9 +35,9 @@ class Opening(BaseModel):
     format: int = FORMAT
     time: int | None = None  # None if the signals' state is unknown
     signals: dict[str, dict[str, StoredSamples]] = {}
-    detectors: dict[str, WatcherState] = {}
-    conditions: dict[str, WatcherState] = {}  # the task tables', by their text
-    blind: list[Blind] = []
+    detectors: dict[str, TrackerState] = {}
+    conditions: dict[str, TrackerState] = {}  # the task tables', by their text
+    blind: list[BlindInterval] = []
     tasks: list[dict[str, Any]] = []
     takeovers: list[dict[str, Any]] = []
 

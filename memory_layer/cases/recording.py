@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from memory_layer.bags.in_memory import Tape
+from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.base import cdr
@@ -26,17 +26,17 @@ from memory_layer.timeline.events import Event, chain_of
 
 
 class Recording:
-    """Each part is read when it is first used. The tape is on the window's clock."""
+    """Each part is read when it is first used. The bag is on the window's clock."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = read_manifest(folder)
         self.problems: list[str] = []  # with the bag, once it has been read
         self.zero = to_ns(self.manifest.trigger.window_time)
-        self.offset = to_ns(self.manifest.time) - self.zero  # ROS time minus the tape's
+        self.offset = to_ns(self.manifest.time) - self.zero  # ROS time minus the bag's
 
     def seconds(self, times: Any) -> Any:
-        """From the tape's nanoseconds to seconds after the trigger."""
+        """From the bag's nanoseconds to seconds after the trigger."""
         return (times - self.zero) / NS
 
     def when(self, event: Event) -> float:
@@ -49,8 +49,8 @@ class Recording:
     @property
     def first_time(self) -> int:
         """Of its first message, which is later than the window's start if the recording was."""
-        firsts = (int(batch.times[0]) for _, batch in self.tape.tracks.values())
-        return min(self.zero, max(self.tape.start, min(firsts, default=self.tape.start)))
+        firsts = (int(batch.times[0]) for _, batch in self.bag.tracks.values())
+        return min(self.zero, max(self.bag.start, min(firsts, default=self.bag.start)))
 
     def span_of(self, takeover: Mapping[str, Any]) -> tuple[float, float]:
         """Its start and end, in seconds after the trigger."""
@@ -61,15 +61,15 @@ class Recording:
             else takeover["wall_time"] - trigger.wall_time
         )
         length = takeover["duration"]
-        return start, self.seconds(self.tape.end) if length is None else start + length
+        return start, self.seconds(self.bag.end) if length is None else start + length
 
     def is_within(self, event: Event) -> bool:
         """Whether it is of the window, and not of its task's earlier life."""
         same = event.epoch == self.manifest.trigger.epoch
-        return same and self.tape.start - 1000 <= to_ns(event.window_time) <= self.tape.end + 1000
+        return same and self.bag.start - 1000 <= to_ns(event.window_time) <= self.bag.end + 1000
 
     def moment(self, time: int) -> Moment:
-        """An instant of the tape, in the trigger's epoch."""
+        """An instant of the bag, in the trigger's epoch."""
         wall = to_ns(self.manifest.wall_time) + time - self.zero
         return Moment(self.manifest.trigger.epoch, time, time + self.offset, wall, time)
 
@@ -103,7 +103,7 @@ class Recording:
             return Opening()
 
     @functools.cached_property
-    def tape(self) -> Tape:
+    def bag(self) -> InMemoryBag:
         case = self.manifest
         tracks = {name: track for name, track in self._tracks.items() if name != case.events_topic}
         start, end = (to_ns(time) - self.offset for time in (case.window.start, case.window.end))
@@ -119,7 +119,7 @@ class Recording:
             began, heard = (to_ns(time) - self.offset for time in (gap.start, gap.end))
             if gap.reason == UNFOUND and gap.start > case.window.start:
                 blind.append((began - 1000, began, heard + 1000))
-        return Tape(tracks, self.opening.time or start, end, blind)
+        return InMemoryBag(tracks, self.opening.time or start, end, blind)
 
     @functools.cached_property
     def events(self) -> list[Event]:
@@ -157,7 +157,7 @@ class Recording:
 
     @functools.cached_property
     def channels(self) -> dict[str, Channel]:
-        return channels_of(self.tape, self.configured, self.manifest.namespace)
+        return channels_of(self.bag, self.configured, self.manifest.namespace)
 
     def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
         """Those that mean what they did on the robot, so that the opening's state is theirs."""
@@ -167,12 +167,12 @@ class Recording:
             if all(signals[n] == self.configured.get(n) for n in in_order(signals, [name]))
         }
 
-    def read(self, signals: Mapping[str, Signal], tape: Tape | None = None) -> Frame:
-        """Any signals, over the whole case or over a tape made from it."""
-        feed = Feed(tape or self.tape, signals, signals)
-        feed.rewind(self.manifest.trigger.epoch, self.tape.start - 1)
+    def read(self, signals: Mapping[str, Signal], bag: InMemoryBag | None = None) -> Frame:
+        """Any signals, over the whole case or over a bag made from it."""
+        feed = Feed(bag or self.bag, signals, signals)
+        feed.rewind(self.manifest.trigger.epoch, self.bag.start - 1)
         feed.restore(self.opening.feed_state(self.as_recorded(signals)))
-        return feed.advance(self.moment(self.tape.end + 1000))  # float seconds are a little off
+        return feed.advance(self.moment(self.bag.end + 1000))  # float seconds are a little off
 
     @functools.cached_property
     def frame(self) -> Frame:

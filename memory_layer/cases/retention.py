@@ -28,7 +28,7 @@ _REASONS = {
     "free": "retention.keep_free",
 }
 _AT_ONCE = 50
-_GRAVE = "gone."
+_DELETED = "gone."
 
 
 class CaseLimits(Settings):
@@ -151,16 +151,16 @@ class Retention:
         self._busy = _open_in(self._data_dir.cases) if self._busy is None else self._busy
         if case.name in self._busy or not self._room:
             return False
-        grave = self._data_dir.spool / f"{_GRAVE}{reason}.{case.name}"
+        remains = self._data_dir.spool / f"{_DELETED}{reason}.{case.name}"
         folder = os.open(case, os.O_RDONLY)
         try:
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            case.rename(grave)
+            case.rename(remains)
         except BlockingIOError:
             return False
         finally:
             os.close(folder)
-        for path in grave.iterdir():
+        for path in remains.iterdir():
             if path.name != "case.json" and not path.is_dir():
                 path.unlink()
         self._deleted[row["signature"]] += 1
@@ -170,13 +170,13 @@ class Retention:
     def unlogged(self, log: LogReader) -> Iterator[Draft]:
         """The events of deletions that the log doesn't have yet."""
         for name in files.names_in(self._data_dir.spool):
-            if name.startswith(_GRAVE):
+            if name.startswith(_DELETED):
                 _, reason, case_id = name.split(".", 2)
-                grave, event_id = self._data_dir.spool / name, f"deleted-{case_id}"[:200]
+                remains, event_id = self._data_dir.spool / name, f"deleted-{case_id}"[:200]
                 if log.get(event_id):
-                    shutil.rmtree(grave, ignore_errors=True)
+                    shutil.rmtree(remains, ignore_errors=True)
                     continue
-                signature = (files.read_json(grave / "case.json") or {}).get("signature")
+                signature = (files.read_json(remains / "case.json") or {}).get("signature")
                 message = f"deleted the case {case_id} to keep within {_REASONS[reason]}"
                 data = {"message": message, "case_id": case_id, "signature": signature}
                 yield Draft(

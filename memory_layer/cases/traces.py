@@ -13,13 +13,13 @@ UNITS = {"tilt": "rad", "spin": "rad/s", "acceleration": "m/s²", "force": "N", 
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class SignalTrace:
     signal: str
     column: str
     channel: Channel
     times: Values  # seconds after the trigger
     values: Values
-    command: "Trace | None" = None
+    command: "SignalTrace | None" = None
 
     @property
     def name(self) -> str:
@@ -51,14 +51,14 @@ def longest_step(times: Values) -> float:
     return max(0.25, 5 * float(np.median(np.diff(times[:2000]))))
 
 
-def traces_of(recording: Recording, *, unused: bool = False) -> list[Trace]:
+def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace]:
     """Motor slots that are numbered and always zero are left out, unless `unused` is given."""
     found = []
     for name, channel in recording.channels.items():
         samples = recording.frame.samples[name]
         if channel.quantity == "age" or not len(samples):
             continue
-        samples = samples[samples.times >= recording.tape.start - 1000]
+        samples = samples[samples.times >= recording.bag.start - 1000]
         times = recording.seconds(samples.times)
         columns = np.ascontiguousarray(samples.values[:, :_MOST_COLUMNS].T)
         for label, values in zip(samples.labels, columns, strict=False):
@@ -70,7 +70,7 @@ def traces_of(recording: Recording, *, unused: bool = False) -> list[Trace]:
             if np.isfinite(values).any() and not (
                 unused_motor and not channel.configured and not unused
             ):
-                found.append(Trace(name, label, channel, times, values))
+                found.append(SignalTrace(name, label, channel, times, values))
     commands = {
         (trace.channel.quantity, trace.joint): trace
         for trace in reversed(found)

@@ -10,7 +10,7 @@ from memory_layer.base.units import format_size
 from memory_layer.cases import labels
 from memory_layer.cases.index import Row
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
 from memory_layer.cli.filters import query_options
 from memory_layer.timeline.filters import Query
 
@@ -61,7 +61,7 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
     if not place.fleet and (capturing := files.names_in(place.data_dir.captures)):
         running = place.data_dir.holder("failure_trigger") is not None
         state = "still being captured" if running else "to be finished at the next start"
-        say(f"{state}: {', '.join(capturing)}")
+        print_line(f"{state}: {', '.join(capturing)}")
 
 
 def _trend(bucket: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from memory_layer.cli.common import Place, json_option, place_options, print_json, say, warn
+from memory_layer.cli.common import Place, json_option, place_options, print_json, print_line, warn
 from memory_layer.config.document import ConfigError, Document
 from memory_layer.config.loading import is_table, load_config
 from memory_layer.tasks.diagram import mermaid
@@ -52,4 +52,4 @@ def check(_: Place, file: str | None, config: str | None, draw: bool, as_json: b
     if draw and tables:
         print("\n\n".join(map(mermaid, tables)))
     else:
-        say(f"{given} is valid" + (f"; tasks: {', '.join(names)}" if names else ""))
+        print_line(f"{given} is valid" + (f"; tasks: {', '.join(names)}" if names else ""))

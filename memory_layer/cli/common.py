@@ -106,11 +106,11 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def say(*parts: object) -> None:
+def print_line(*parts: object) -> None:
     print(*map(printable, parts), flush=True)
 
 
-def tell(text: object) -> None:
+def print_note(text: object) -> None:
     """Beside a verb's output, and not part of it."""
     print(printable(text), file=sys.stderr, flush=True)
 
@@ -137,7 +137,7 @@ def named_values(_: click.Context, __: click.Parameter, given: Sequence[str]) ->
 
 
 def warn(message: object) -> None:
-    tell(f"warning: {message}")
+    print_note(f"warning: {message}")
 
 
 def note_limit(count: int, limit: int) -> None:
@@ -205,7 +205,7 @@ def print_table(
         rows = [[robot, *row] for robot, row in zip(robots, rows, strict=True)]
     cells = [[printable("" if cell is None else cell) for cell in row] for row in rows]
     if not cells:
-        say(empty)
+        print_line(empty)
         return
     lines = [list(headings), *cells] if any(headings) else cells
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

@@ -8,7 +8,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.dependencies import need_extra, need_ros
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.cli.common import Place, place_options
-from memory_layer.demo.run import direct
+from memory_layer.demo.run import run_demo
 
 
 @click.command()
@@ -23,4 +23,4 @@ def demo(place: Place) -> None:
     need_extra("demo", "the demo", "mujoco", "jinja2", "plotly", "PIL")
     fresh = DataDir.find().path.with_name("memory_layer_demo") / time.strftime("%Y%m%d-%H%M%S")
     on_stop()
-    direct(place.data_dir.path if place.given else fresh)
+    run_demo(place.data_dir.path if place.given else fresh)

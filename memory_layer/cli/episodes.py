@@ -5,7 +5,7 @@ import click
 from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
 from memory_layer.cli.filters import query_options
 from memory_layer.lessons.experience import episode_in_full, up_to_date
 from memory_layer.timeline.filters import Query
@@ -61,7 +61,7 @@ def episode(place: Place, episode_id: str, phase: str | None, limit: int, as_jso
     if as_json:
         print_json(found)
         return
-    say(
+    print_line(
         f"{found['episode_id']}: {found['summary']}; {found['verdict']}, reward "
         f"{found['reward']:.2f}"
     )

@@ -58,5 +58,5 @@ def events(
     while follow:
         time.sleep(0.2)
         for event in archive.events(query, 0, seq, **more):
-            common.say(joined(*event_row(event), by="  "))
+            common.print_line(joined(*event_row(event), by="  "))
             seq = event.seq

@@ -6,7 +6,7 @@ import click
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, need_fleet, say
+from memory_layer.cli.common import Place, need_fleet, print_line
 
 if TYPE_CHECKING:
     from memory_layer.fleet.database import Database
@@ -36,7 +36,7 @@ def fleet() -> None:
 def init(_: Place, url: str, store: str | None, endpoint: str | None) -> None:
     """Create the schema, or migrate it after an upgrade."""
     database = _database(url)
-    from memory_layer.fleet.objects import Objects, parse_store
+    from memory_layer.fleet.objects import ObjectStore, parse_store
 
     if store:
         parse_store(store)
@@ -45,14 +45,14 @@ def init(_: Place, url: str, store: str | None, endpoint: str | None) -> None:
             "it should be like https://host:port, with no credentials", param_hint="--endpoint"
         )
     before, after = database.migrate(store, endpoint)
-    say(
+    print_line(
         f"{database} has schema version {after}"
         + (f", up from {before}" if 0 < before < after else "")
     )
     kept = database.settings()
-    say(f"case files go to {kept['store']}, at {kept.get('endpoint') or 'AWS'}")
+    print_line(f"case files go to {kept['store']}, at {kept.get('endpoint') or 'AWS'}")
     try:
-        Objects(kept["store"], kept.get("endpoint")).check()
+        ObjectStore(kept["store"], kept.get("endpoint")).check()
     except MemoryLayerError as error:
         common.warn(f"the bucket is missing, or your credentials can't check it: {error}")
 
@@ -78,4 +78,4 @@ def grant(
         raise click.UsageError("give one of --robot ID, --reader and --labeller")
     _database(url).grant(role, robot_id, labels=labeller)
     person = "a labeller" if labeller else "a reader"
-    say(f"{role} is now {f'the robot {robot_id}' if robot_id else person}")
+    print_line(f"{role} is now {f'the robot {robot_id}' if robot_id else person}")

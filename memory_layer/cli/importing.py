@@ -10,7 +10,7 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import importing, index
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, print_json, say
+from memory_layer.cli.common import Place, print_json, print_line
 
 
 @click.command("import")
@@ -43,6 +43,8 @@ def import_(place: Place, folders: tuple[Path, ...], as_json: bool) -> None:
     if as_json:
         print_json(results)
     else:
-        say(f"added {new} cases to {data_dir.cases}; {len(results) - new} were already there")
+        print_line(
+            f"added {new} cases to {data_dir.cases}; {len(results) - new} were already there"
+        )
     if errors:
         raise MemoryLayerError("\n".join(errors))

@@ -9,9 +9,9 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import labels
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
 from memory_layer.cli.filters import query_options
-from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.diagnosis.verdict import Diagnosis
 from memory_layer.query import similar as similarity
 from memory_layer.timeline.filters import Query
 
@@ -43,7 +43,7 @@ def label(
     (case_id, own), suggested = archive.labels(case), {}
     if accept or entry.keys().isdisjoint(labels.UNSET):
         try:
-            suggested = Verdict(Recording(archive.folder(case))).suggested_labels()
+            suggested = Diagnosis(Recording(archive.folder(case))).suggested_labels()
         except MemoryLayerError as error:
             if accept:
                 raise
@@ -62,11 +62,11 @@ def label(
             }
         )
         return
-    say(case_id + (", pinned" if found["pinned"] else ""))
+    print_line(case_id + (", pinned" if found["pinned"] else ""))
     rows = [(key, found[key] or "-", suggested.get(key)) for key in labels.VALUES]
     print_table(("LABEL", "SET", "SUGGESTED" if suggested else ""), rows)
     if found["note"]:
-        say(f"note: {found['note']}")
+        print_line(f"note: {found['note']}")
 
 
 @click.command()
@@ -107,7 +107,7 @@ def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) ->
         empty="no other case has any of its signals",
     )
     for key, each in similarity.suggest(found, len(prints) + 1).items():
-        say(
+        print_line(
             "suggested {key}: {value}, as in {from} ({agree} of {of} labelled agree)".format(
                 key=key, **each
             )

@@ -10,11 +10,11 @@ import yaml
 from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_table, say
+from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
 from memory_layer.lessons.embeddings import DEFAULT_MODEL
 from memory_layer.lessons.experience import Experience, eras, up_to_date
-from memory_layer.lessons.lesson import Kind
-from memory_layer.lessons.lesson_table import ACTIVE, Shelf
+from memory_layer.lessons.lesson import LessonKind
+from memory_layer.lessons.lesson_table import ACTIVE, LessonTable
 from memory_layer.lessons.store import Store
 
 warnings.showwarning = lambda message, *_, **__: common.warn(message)
@@ -54,12 +54,12 @@ def reflect(
     if as_json:
         print_json(found)
         return
-    say(f"{found['episodes']} new episodes; {found['archived']} lessons archived")
+    print_line(f"{found['episodes']} new episodes; {found['archived']} lessons archived")
     _print_lessons(found["new_lessons"], "no new lessons")
     for each in found["proposals"]:
         print()
-        say(f"proposed for the top of `{each['table']}` in {each['task']}'s table:")
-        say(
+        print_line(f"proposed for the top of `{each['table']}` in {each['task']}'s table:")
+        print_line(
             "  - "
             + yaml.safe_dump(
                 each["row"],
@@ -69,7 +69,7 @@ def reflect(
                 width=1000,
             ).strip()
         )
-        say(f"  # {each['evidence']}")
+        print_line(f"  # {each['evidence']}")
 
 
 @click.command()
@@ -121,7 +121,7 @@ def lessons() -> None:
 
 @lessons.command("list")
 @click.option("--task", help="A task's name.")
-@click.option("--kind", type=click.Choice(get_args(Kind)))
+@click.option("--kind", type=click.Choice(get_args(LessonKind)))
 @click.option("--all", "everything", is_flag=True, help="Archived and forgotten ones too.")
 @common.limit_option
 @common.json_option
@@ -138,7 +138,7 @@ def list_(
         now = eras(store, place.data_dir)
         found = [
             lesson.view(now)
-            for lesson in Shelf(store).select(clause, task, kind, everything, limit or -1)
+            for lesson in LessonTable(store).select(clause, task, kind, everything, limit or -1)
         ]
     if as_json:
         print_json(found)
@@ -153,7 +153,7 @@ def list_(
 def explain(place: Place, lesson_id: str, as_json: bool) -> None:
     """Show a lesson with its trigger and its source episodes."""
     with contextlib.closing(Store.reading(place.existing().lessons)) as store:
-        lesson = Shelf(store).find(lesson_id)
+        lesson = LessonTable(store).find(lesson_id)
         sources = [
             episode.row()
             for key in lesson.episodes
@@ -165,7 +165,7 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
     if as_json:
         print_json(found | {"episodes": sources})
         return
-    facts = {
+    rows = {
         "lesson": found["text"],
         "trigger": in_brief(found["trigger"] | {"when": lesson.when and str(lesson.when)}),
         "confidence": f"{lesson.confidence:.2f}, {lesson.tier}, after {lesson.uses} uses",
@@ -174,7 +174,7 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
     print_table(
         ("", ""),
         [
-            *facts.items(),
+            *rows.items(),
             *common.listed("episodes", (f"{e['episode_id']}  {e['summary']}" for e in sources)),
         ],
     )
@@ -187,11 +187,13 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
 def forget(place: Place, lesson_id: str, undo: bool) -> None:
     """Never recall a lesson again, even if its evidence recurs."""
     with contextlib.closing(Store.writing(place.existing().lessons)) as store, store.transaction():
-        shelf = Shelf(store)
-        lesson = shelf.find(lesson_id)
+        lesson_table = LessonTable(store)
+        lesson = lesson_table.find(lesson_id)
         if undo == (lesson.tier == "forgotten"):
-            shelf.save(lesson.model_copy(update={"tier": "short_term" if undo else "forgotten"}))
-    say(f"{'kept' if undo else 'forgotten'}: {lesson.sentence()}")
+            lesson_table.save(
+                lesson.model_copy(update={"tier": "short_term" if undo else "forgotten"})
+            )
+    print_line(f"{'kept' if undo else 'forgotten'}: {lesson.sentence()}")
 
 
 @lessons.command()
@@ -200,7 +202,7 @@ def forget(place: Place, lesson_id: str, undo: bool) -> None:
 def stats(place: Place, as_json: bool) -> None:
     """Count episodes and lessons."""
     with up_to_date(place.existing()) as store:
-        found = Shelf(store).statistics()
+        found = LessonTable(store).statistics()
     if as_json:
         print_json(found)
     else:

@@ -10,7 +10,14 @@ import click
 from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.index import row_of
-from memory_layer.cli.common import Number, Place, json_option, place_options, print_json, say
+from memory_layer.cli.common import (
+    Number,
+    Place,
+    json_option,
+    place_options,
+    print_json,
+    print_line,
+)
 from memory_layer.ros.transport import profile
 
 if TYPE_CHECKING:
@@ -60,7 +67,7 @@ def dump(place: Place, wait: bool, timeout: float, as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
-        say(found.get("path", case_id))
+        print_line(found.get("path", case_id))
 
 
 def _json_object(text: str, what: str) -> dict[str, Any]:
@@ -108,4 +115,4 @@ def emit(
     if as_json:
         print_json({"id": event_id})
     else:
-        say(event_id)
+        print_line(event_id)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cli.common import Place, json_option, place_options, print_json, say
+from memory_layer.cli.common import Place, json_option, place_options, print_json, print_line
 from memory_layer.cli.live import connect, timeout_option
 from memory_layer.tasks.commands import Refusal
 
@@ -27,9 +27,9 @@ def _verb(op: str, summary: str, *options: str, argument: str = "") -> click.Com
         if as_json:
             print_json(reply)
         elif task := reply["task"]:
-            say("{task_id}: {status}, in {phase}".format(**task))
+            print_line("{task_id}: {status}, in {phase}".format(**task))
         else:
-            say(f"the {op} is logged")
+            print_line(f"the {op} is logged")
 
     verb = timeout_option(json_option(place_options(send)))
     for name in reversed(options):

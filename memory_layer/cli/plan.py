@@ -13,7 +13,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
-from memory_layer.cli.common import Number, Place, print_json, print_table, say
+from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
 from memory_layer.config.loading import load_config
 from memory_layer.plans import store, views
 from memory_layer.plans.llm import propose
@@ -62,7 +62,7 @@ def _send(
         return
     print("\n".join(views.tree(Progress(_read(place, reply["plan"]["work_order"])))))
     if reply["now_stale"]:
-        say(f"done by the robot, and now stale: {', '.join(reply['now_stale'])}")
+        print_line(f"done by the robot, and now stale: {', '.join(reply['now_stale'])}")
 
 
 def _operation(op: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> None:
@@ -136,7 +136,7 @@ def _question(question: str, summary: str, *parameters: Callable[[_Verb], _Verb]
             print_json(found)
         else:
             for line in found["text"].split("\n"):
-                say(line)
+                print_line(line)
 
     plan.command(question, help=summary)(common.with_options(_on_a_plan(answer), parameters))
 
@@ -263,7 +263,7 @@ def tell(
         "",
         *views.tree(Progress(after)),
     ]:
-        common.tell(line)
+        common.print_note(line)
     if not yes:
         print("Apply these? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -13,12 +13,12 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import labels
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, print_json, print_table, say
+from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.cli.trial import Run, trial_options
 from memory_layer.rerun import pool as pools
 from memory_layer.rerun.expectations import judge, parse_expectation
 from memory_layer.rerun.rerun import Rerun
-from memory_layer.rerun.trial import Output, Trial
+from memory_layer.rerun.trial import ProgramOutput, Trial
 
 _pool_option = click.option(
     "--pool",
@@ -57,13 +57,13 @@ def add(
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--expect") from None
     source = place.archive(must_exist=False).folder(case)
-    own = Rerun(Recording(source), Trial(), Output())
+    own = Rerun(Recording(source), Trial(), ProgramOutput())
     for expectation in expectations:
         try:
             judge(expectation, own)
         except MemoryLayerError as error:
             common.warn(f"in the case's own configuration, {error}")
-    say(pools.add(source, folder, expectations, known_failure=known_failure))
+    print_line(pools.add(source, folder, expectations, known_failure=known_failure))
     with contextlib.suppress(OSError):  # the pool has its own copy
         labels.set_labels(source, labels.change({"pinned": True}, None, time.time()))
 
@@ -120,6 +120,6 @@ def regress(
             [(r.case, r.expect, r.state, r.detail) for r in results],
         )
         counts = Counter(result.state for result in results)
-        say(", ".join(f"{counts[state]} {state}" for state in pools.STATES))
+        print_line(", ".join(f"{counts[state]} {state}" for state in pools.STATES))
     if failed := sum(result.regression for result in results):
         raise MemoryLayerError(f"{failed} of {len(results)} expectations are not met")

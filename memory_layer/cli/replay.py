@@ -19,9 +19,9 @@ from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, warn
 from memory_layer.gazebo.install import find_gazebo
-from memory_layer.gazebo.player import Show, Stage
+from memory_layer.gazebo.player import GazeboPlayer, PlayOptions
 from memory_layer.gazebo.trajectory import Trajectory
-from memory_layer.gazebo.urdf import Model
+from memory_layer.gazebo.urdf import RobotModel
 
 _FOR_GAZEBO = ("urdf", "base", "headless", "frames", "video")
 _FOR_NODES = ("domain", "include", "wait")
@@ -55,14 +55,14 @@ def _narrator(
         reached = now
         while coming and recording.when(coming[0]) <= now + 0.01:
             event = coming.popleft()
-            (common.tell if quiet else common.say)(
+            (common.print_note if quiet else common.print_line)(
                 f"{recording.when(event):+7.2f} s  {event.headline()}"
             )
 
     return passing
 
 
-def _model(recording: Recording, urdf: Path | None) -> Model:
+def _model(recording: Recording, urdf: Path | None) -> RobotModel:
     text = (
         urdf.read_text(encoding="utf-8", errors="replace")
         if urdf
@@ -70,7 +70,7 @@ def _model(recording: Recording, urdf: Path | None) -> Model:
     )
     if text is None:
         raise MemoryLayerError("the case has no /robot_description: give --urdf")
-    model = Model(text, urdf and urdf.absolute().parent)
+    model = RobotModel(text, urdf and urdf.absolute().parent)
     if missing := sorted(model.missing_meshes):
         warn(
             f"{len(missing)} meshes were not found, such as {missing[0]}: stand-in shapes are drawn"
@@ -100,21 +100,21 @@ def _in_gazebo(
         options["headless"] or quiet or options["frames"] or options["video"]
     )
     video = options["video"] and common.output_path(options["video"], "replay.mp4")
-    stage = Stage(
+    stage = GazeboPlayer(
         find_gazebo(),
         model,
         trajectory,
-        Show(window, speed or (1.0 if window else None), options["frames"], video),
+        PlayOptions(window, speed or (1.0 if window else None), options["frames"], video),
     )
     times = trajectory.times
     with common.progress("replaying", times[-1] - times[0]) as advance:
         found = stage.play(
             _narrator(recording, times[0], advance, quiet),
-            lambda: common.tell("close Gazebo's window to end"),
+            lambda: common.print_note("close Gazebo's window to end"),
         )
     if not quiet:
         base = trajectory.base_from or "the feet"
-        common.say(
+        common.print_line(
             f"{len(trajectory.matched)} joints, within {found['joint_rms_error']:.2g} rad RMS; "
             f"the base from {base}"
         )
@@ -135,7 +135,7 @@ def _to_nodes(
     options: dict[str, Any],
 ) -> dict[str, Any]:
     need_ros()
-    roles = {name: topic.role for name, (topic, _) in recording.tape.tracks.items()}
+    roles = {name: topic.role for name, (topic, _) in recording.bag.tracks.items()}
     include = options["include"]
     for name in set(include) - {*roles, *_ROLES}:
         raise MemoryLayerError(
@@ -151,12 +151,12 @@ def _to_nodes(
     os.environ.update(environment)
     from memory_layer.ros.replay.player import Player, replay_node
 
-    common.tell(
+    common.print_note(
         f"to listen: export ROS_DOMAIN_ID={environment['ROS_DOMAIN_ID']} "
         "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
     )
     if left_out:
-        common.tell(f"left out, since they could move a robot: {', '.join(left_out)}")
+        common.print_note(f"left out, since they could move a robot: {', '.join(left_out)}")
     with replay_node() as node:
         player = Player(
             node,
@@ -244,10 +244,10 @@ def replay(
             )
     on_stop()
     recording = Recording(place.archive(must_exist=False).folder(case))
-    tape = recording.tape
+    bag = recording.bag
     for problem in recording.problems:
         warn(problem)
-    whole = (recording.seconds(recording.first_time), recording.seconds(tape.end))
+    whole = (recording.seconds(recording.first_time), recording.seconds(bag.end))
     span = (
         whole[0] if start is None else max(start, whole[0]),
         whole[1] if end is None else min(end, whole[1]),

@@ -41,7 +41,7 @@ def report(place: Place, case: str | None, output: str | None, query: Query, as_
     if as_json:
         common.print_json({"path": str(path)})
     else:
-        common.say(path)
+        common.print_line(path)
 
 
 def _export_training(
@@ -143,4 +143,4 @@ def export(
     if as_json:
         common.print_json(written)
     else:
-        common.say(path)
+        common.print_line(path)

@@ -8,7 +8,7 @@ from memory_layer.base import files
 from memory_layer.cases import differences
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
-from memory_layer.cli.common import Number, Place, print_json, print_table, say
+from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
 from memory_layer.cli.trial import Run, trial_options
 from memory_layer.report.comparison_page import comparison_page
 from memory_layer.rerun.comparison import Comparison
@@ -71,7 +71,7 @@ def rerun(place: Place, case: str, run: Run, as_json: bool) -> None:
         }
         print_json(own | {"warnings": done.warnings, "comparison": found})
     else:
-        say(f"saved {path}")
+        print_line(f"saved {path}")
         _print_comparison(found)
 
 

@@ -5,7 +5,7 @@ import os
 import click
 
 from memory_layer.base.dependencies import need_ros
-from memory_layer.cli.common import Place, place_options, say
+from memory_layer.cli.common import Place, place_options, print_line
 from memory_layer.config.setup import load_setup
 from memory_layer.service.supervisor import supervise
 
@@ -31,5 +31,5 @@ def run(place: Place, use_sim_time: bool, **overrides: str) -> None:
     os.umask(0o077)
     setup.data_dir.create()
     setup.data_dir.require_idle()
-    say(f"memory_layer for {setup.robot_id}: its data is in {setup.data_dir.path}")
+    print_line(f"memory_layer for {setup.robot_id}: its data is in {setup.data_dir.path}")
     supervise(setup, overrides)

@@ -18,8 +18,8 @@ from memory_layer.cli.common import (
     json_option,
     place_options,
     print_json,
+    print_line,
     progress,
-    say,
     warn,
 )
 from memory_layer.config.setup import Setup, load_setup
@@ -85,11 +85,13 @@ def scan(
                 known = sum(found["detections"].values()) - found["new_detections"]
                 counts += f" ({known} already in the log)" if known else ""
                 cases = f"{len(found['cases'])} cases"
-                say(f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}")
+                print_line(
+                    f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}"
+                )
     if as_json:
         print_json(results)
     elif any(found["cases"] for found in results):
-        say(f"the cases are in {setup.data_dir.cases}")
+        print_line(f"the cases are in {setup.data_dir.cases}")
     if errors:
         raise MemoryLayerError("\n".join(errors))
 
@@ -141,4 +143,4 @@ def init(
     target.write_text(text, encoding="utf-8")
     setup = load_setup(config=output, namespace=namespace)
     detectors = ", ".join(setup.detectors) or "none"
-    say(f"wrote {output}, with {len(setup.signals)} signals; detectors: {detectors}")
+    print_line(f"wrote {output}, with {len(setup.signals)} signals; detectors: {detectors}")

@@ -16,11 +16,11 @@ from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, joined, print_table
 from memory_layer.cli.events import HEADINGS, event_row
-from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.diagnosis.verdict import Diagnosis
 from memory_layer.timeline.filters import Query
 
 
-def _facts(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
+def _case_rows(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
     yield "case", case.case_id
     yield "folder", folder
     if case.rerun:
@@ -108,7 +108,7 @@ def _topic_row(topic: TopicReport) -> tuple[object, ...]:
     return topic.name, topic.type, topic.role, topic.messages, held, lost
 
 
-def _judgement(verdict: Verdict) -> Iterator[tuple[str, object]]:
+def _verdict_rows(verdict: Diagnosis) -> Iterator[tuple[str, object]]:
     summary, case = verdict.summary(), verdict.recording.manifest
     yield "what failed", summary["failed"]
     if "message" not in case.trigger.data and (details := case.trigger.detail()):
@@ -116,9 +116,9 @@ def _judgement(verdict: Verdict) -> Iterator[tuple[str, object]]:
     changes = [f"{change['time']:+.2f} s: {change['text']}" for change in summary["changes"][:3]]
     yield from common.listed("changed first", changes or [verdict.if_no_change])
     yield "likely module", verdict.sentence
-    for clue in verdict.evidence:
-        other = f"for {clue.module}: " if clue.module != verdict.module else ""
-        yield "", f"- {other}{clue.text}"
+    for item in verdict.evidence:
+        other = f"for {item.module}: " if item.module != verdict.module else ""
+        yield "", f"- {other}{item.text}"
     yield from common.listed("bear in mind", summary["caveats"])
     if (differences := verdict.differences) is not None:
         lines = list(map(in_words, differences[:20])) or ["nothing that was recorded differs"]
@@ -149,7 +149,9 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
     verdicts = []
     for row in list(rows):
         try:
-            verdicts.append(Verdict(Recording(Path(row["path"] or archive.folder(row["case_id"])))))
+            verdicts.append(
+                Diagnosis(Recording(Path(row["path"] or archive.folder(row["case_id"]))))
+            )
         except MemoryLayerError as error:
             common.warn(error)
             rows.remove(row)
@@ -166,13 +168,13 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
             }
         )
         return
-    common.say(f"{task_id}: {len(rows)} cases")
+    common.print_line(f"{task_id}: {len(rows)} cases")
     if events:
         print()
         print_table(HEADINGS, map(event_row, events))
     for row, verdict in zip(rows, verdicts, strict=True):
         print()
-        print_table(("", ""), [("case", row["case_id"]), *_judgement(verdict)])
+        print_table(("", ""), [("case", row["case_id"]), *_verdict_rows(verdict)])
 
 
 @click.command()
@@ -188,7 +190,7 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
         _show_task(place, task, as_json)
         return
     folder = place.archive(must_exist=False).folder(case or "")
-    verdict = Verdict(Recording(folder))
+    verdict = Diagnosis(Recording(folder))
     manifest = verdict.recording.manifest
     own = index.with_labels({"path": str(folder)})
     if as_json:
@@ -202,10 +204,10 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
     print_table(
         ("", ""),
         [
-            *_judgement(verdict),
+            *_verdict_rows(verdict),
             *common.listed("labelled", said),
             ("", ""),
-            *_facts(manifest, folder),
+            *_case_rows(manifest, folder),
         ],
     )
     print()

@@ -9,7 +9,14 @@ from memory_layer.base import files, health
 from memory_layer.base.data_dir import NODES, DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import format_size
-from memory_layer.cli.common import Place, json_option, place_options, print_json, print_table, say
+from memory_layer.cli.common import (
+    Place,
+    json_option,
+    place_options,
+    print_json,
+    print_line,
+    print_table,
+)
 from memory_layer.tasks.state import TaskView
 from memory_layer.timeline.log import LenientReader
 
@@ -52,7 +59,7 @@ def _gather(data_dir: DataDir) -> dict[str, Any]:
 
 
 def _print(found: dict[str, Any]) -> None:
-    say(f"{found['data_dir']}: {found['cases']} cases, and events up to {found['last_seq']}")
+    print_line(f"{found['data_dir']}: {found['cases']} cases, and events up to {found['last_seq']}")
     print()
     checks = (*found["nodes"], *found["checks"])
     print_table(
@@ -67,7 +74,7 @@ def _print(found: dict[str, Any]) -> None:
         )
     for task in found["tasks"]:
         print()
-        say("task {task_id}: {status} in {phase}, {retries} retries".format(**task))
+        print_line("task {task_id}: {status} in {phase}, {retries} retries".format(**task))
 
 
 def _topic_row(topic: dict[str, Any]) -> tuple[object, ...]:

@@ -14,7 +14,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import check_namespace
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, say
+from memory_layer.cli.common import Place, print_line
 from memory_layer.config.fleet import parse_bandwidth
 from memory_layer.config.setup import Setup, load_setup
 from memory_layer.fleet.earlier_rules import EarlierRules
@@ -82,9 +82,9 @@ def _show(setup: Setup, found: Preview, objections: list[str], *, as_json: bool)
             hides = f"{', '.join(settings.mask_fields[each.rule])} in {hides}"
         rows.append((each.key, each.rule, hides))
     common.print_table(("KEY", "RULE", "HIDES"), rows, empty="no rule hides a topic or a key")
-    say(f"topics that are sent as they are: {', '.join(found.topics) or 'none'}")
+    print_line(f"topics that are sent as they are: {', '.join(found.topics) or 'none'}")
     if settings.mask_keys:
-        say(f"keys that are sent as they are: {', '.join(found.keys) or 'none'}")
+        print_line(f"keys that are sent as they are: {', '.join(found.keys) or 'none'}")
 
 
 def _dry_run(
@@ -181,7 +181,7 @@ def sync(
     gate = _Gate(force=force)
     gate.admit(setup, earlier, drop=drop_rules)
     if drop_rules and not follow and setup.data_dir.holder("sync") is not None:
-        common.tell("a sync is already running, and will go on from here")
+        common.print_note("a sync is already running, and will go on from here")
         return
     common.need_fleet()
     from memory_layer.fleet.database import Database
@@ -192,17 +192,17 @@ def sync(
     def next_pass() -> "Uplink":
         reloaded, earlier = _setup(place, config, bandwidth)
         gate.admit(reloaded, earlier)
-        return sync_once(reloaded, database, common.tell)
+        return sync_once(reloaded, database, common.print_note)
 
     on_stop()
     setup.data_dir.create()
     with setup.data_dir.lock("sync"):
         if follow:
             _follow(next_pass, setup.config.fleet.every)
-        done = sync_once(setup, database, common.tell)
+        done = sync_once(setup, database, common.print_note)
     if as_json:
         common.print_json({kind: done.sent[kind] for kind in _KINDS})
     else:
-        say("sent " + ", ".join(f"{done.sent[kind]} {kind}" for kind in _KINDS))
+        print_line("sent " + ", ".join(f"{done.sent[kind]} {kind}" for kind in _KINDS))
     if done.problems:
         raise MemoryLayerError("\n".join(done.problems))

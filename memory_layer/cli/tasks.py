@@ -98,7 +98,7 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
             {**found, "takeovers": held, "events": [e.model_dump(mode="json") for e in events]}
         )
         return
-    facts = {
+    header = {
         "task": found["task_id"],
         "status": joined(found["status"], found["code"], by=": "),
         "phase": found["phase"],
@@ -108,7 +108,7 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
         "completed": ", ".join(found["completed"]),
         "tries": "{retries} retries, {rollbacks} rollbacks".format(**found),
     }
-    print_table(("", ""), [fact for fact in facts.items() if fact[1]])
+    print_table(("", ""), [fact for fact in header.items() if fact[1]])
     print()
     rows = [
         (

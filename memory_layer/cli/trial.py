@@ -13,7 +13,7 @@ from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number
 from memory_layer.rerun.rerun import Rerun
-from memory_layer.rerun.trial import Kind, Output, Trial
+from memory_layer.rerun.trial import ProgramOutput, RerunKind, Trial
 
 Run = Callable[[Recording], Rerun]
 _FILE = click.Path(path_type=Path, dir_okay=False, resolve_path=True)
@@ -78,7 +78,7 @@ def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
                 "--publishes, --domain and --no-sandbox need --with or --simulate"
             )
         on_stop()
-        kind: Kind = "nodes" if nodes else "simulation" if simulate else "configuration"
+        kind: RerunKind = "nodes" if nodes else "simulation" if simulate else "configuration"
         trial = Trial(
             *(options.pop(key) for key in ("config", "tables", "version")), kind, nodes or simulate
         )  # type: ignore[call-arg]
@@ -87,12 +87,12 @@ def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
 
         def run(recording: Recording) -> Rerun:
             if not trial.command:
-                return Rerun(recording, trial, Output())
+                return Rerun(recording, trial, ProgramOutput())
             from memory_layer.ros.replay.sandbox import run_program
 
             trial.setup(recording.manifest)  # a mistake in a file should not wait for the program
             with common.progress(
-                recording.manifest.case_id, (recording.tape.end - recording.tape.start) / NS
+                recording.manifest.case_id, (recording.bag.end - recording.bag.start) / NS
             ) as advance:
                 output = run_program(
                     recording, trial, **live, sandbox=not no_sandbox, advance=advance

@@ -17,7 +17,7 @@ from memory_layer.config.fleet import FleetSettings
 from memory_layer.ring.settings import RingSettings, TopicRule, WindowSettings
 from memory_layer.signals.conditions import Condition
 from memory_layer.signals.settings import Signal, SignalName
-from memory_layer.tasks.takeover_conditions import Button
+from memory_layer.tasks.takeover_conditions import TakeoverCondition
 from memory_layer.timeline.listeners import ListenerSettings
 
 
@@ -40,7 +40,7 @@ class Config(Settings):
     detectors: dict[Name, Annotated[Detector | None, OrOff]] = {}
     triggers: Annotated[list[TriggerRow], BeforeValidator(as_list)] = []
     tasks: Paths = []
-    takeovers: dict[Name, Button] = {}
+    takeovers: dict[Name, TakeoverCondition] = {}
     listeners: ListenerSettings = ListenerSettings()
     retention: RetentionSettings = RetentionSettings()
     fleet: FleetSettings = FleetSettings()

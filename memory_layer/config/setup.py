@@ -28,7 +28,7 @@ from memory_layer.ring.selection import Selection
 from memory_layer.ring.settings import WindowSettings
 from memory_layer.signals.conditions import Condition
 from memory_layer.signals.settings import Signal, has_memory
-from memory_layer.tasks.signal_source import WindowSenses
+from memory_layer.tasks.signal_source import RingSignalSource
 from memory_layer.tasks.table import Table
 
 OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
@@ -64,10 +64,10 @@ class Setup:
             condition for condition in self._conditions() if has_memory(self.signals, condition)
         ]
 
-    def signal_source(self) -> WindowSenses:
-        return WindowSenses(self.data_dir.ring, self.signals, self.version(), self._lasting())
+    def signal_source(self) -> RingSignalSource:
+        return RingSignalSource(self.data_dir.ring, self.signals, self.version(), self._lasting())
 
-    def watch(self, ring: Ring) -> Detectors:
+    def make_detectors(self, ring: Ring) -> Detectors:
         keep = ring_seconds(self.config.window, self.config.triggers)
         return Detectors(
             ring,

@@ -82,9 +82,9 @@ def _humanoid() -> Iterator[Any]:
         rclpy.shutdown()
 
 
-def direct(data_dir: Path) -> None:
+def run_demo(data_dir: Path) -> None:
     from memory_layer import Client
-    from memory_layer.demo.scenario import Story
+    from memory_layer.demo.scenario import Scenario
 
     environment = isolated(os.environ)
     os.environ.clear()
@@ -102,7 +102,7 @@ def direct(data_dir: Path) -> None:
     print(f"Starting a simulated humanoid, and its memory in {data_dir} ...", flush=True)
     with _memory_nodes(data_dir) as wait_for, _humanoid() as robot, Client() as memory:
         wait_for(recording, "start")
-        Story(robot, memory).play()
+        Scenario(robot, memory).play()
         wait_for(falls, "save the fall")
     print(f"\nThe cases, each a rosbag in {data_dir / 'cases'}:\n", flush=True)
     subprocess.run([*_CLI, "cases", "--data-dir", str(data_dir)], check=False)

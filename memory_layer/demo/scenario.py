@@ -10,7 +10,7 @@ from memory_layer.demo.robot import Robot
 _PATIENCE = 20  # seconds
 
 
-class Story:
+class Scenario:
     def __init__(self, robot: Robot, memory: Client) -> None:
         self._robot = robot
         self._body = robot.body
@@ -19,16 +19,16 @@ class Story:
         self._was_hidden = False
         self._forward, _, self._height = self._body.pose("box")[0]
 
-    def tell(self, text: str) -> None:
+    def announce(self, text: str) -> None:
         print(f"  {time.monotonic() - self._began:4.1f} s  {text}", flush=True)
 
     def play(self) -> None:
-        self.tell("standing")
+        self.announce("standing")
         self._pause(3)
         task = self._memory.start("pick_and_place", work_order="demo-1", slots={"target": "box"})
         while (task := self._memory.wait(task.task_id, timeout=_PATIENCE)).attempt:
             phase = task.phase or ""
-            self.tell(phase)
+            self.announce(phase)
             with self._memory.attempt(
                 phase, inputs={"grip_force": self._body.grip_force}
             ) as attempt:
@@ -37,7 +37,7 @@ class Story:
                 self._robot.set_parameters([Parameter("grip_force", value=12.0)])
             if phase == "lift":
                 self._operate()
-        self.tell(
+        self.announce(
             f"the task has {task.status}; retries: {task.retries}, rollbacks: {task.rollbacks}"
         )
         self._fall()
@@ -69,7 +69,7 @@ class Story:
 
     def pre_grasp(self, attempt: Attempt) -> None:
         if not self._was_hidden:
-            self.tell("someone steps in front of the camera")
+            self.announce("someone steps in front of the camera")
             self._was_hidden, self._robot.sees_target = True, False
         self._reach(attempt, 1.8, short=0, above=0.01)
 
@@ -82,7 +82,7 @@ class Story:
         self._reach(attempt, 0.6, short=0, above=0.03)
         attempt.outputs["lifted"] = round(self._box_lifted(), 4)
         if attempt.outputs["lifted"] < 0.01:
-            self.tell("the box slipped; gripping harder for the retry")
+            self.announce("the box slipped; gripping harder for the retry")
             self._move(attempt, 0.3, inner_grip=0, outer_grip=0)
             self._reach(attempt, 0.4, short=0, above=0.01)
             raise SkillFailure("grasp_slip", "the box did not rise with the hand")
@@ -99,7 +99,7 @@ class Story:
             raise SkillFailure("not_placed")
 
     def _operate(self) -> None:
-        self.tell("an operator takes over, and turns the robot to a free spot")
+        self.announce("an operator takes over, and turns the robot to a free spot")
         self._memory.command("takeover", operator="demo", reason="the spot is taken")
         self._robot.teleop_turn = 0.33
         self._move(None, 1.2, waist_yaw=0.4)
@@ -108,9 +108,9 @@ class Story:
         self._memory.command("release", phase="place_confirm")
 
     def _fall(self) -> None:
-        self.tell("someone pushes the robot")
+        self.announce("someone pushes the robot")
         self._body.push(0.4)
         deadline = self._body.time + 5
         while self._body.tilt < 0.8 and self._body.time < deadline:
             self._pause(0.01)
-        self.tell("it has fallen" if self._body.tilt >= 0.8 else "it has kept its feet")
+        self.announce("it has fallen" if self._body.tilt >= 0.8 else "it has kept its feet")

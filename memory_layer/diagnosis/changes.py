@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import Trace, longest_step
+from memory_layer.cases.traces import SignalTrace, longest_step
 from memory_layer.signals.conditions import Values
 from memory_layer.timeline.events import DETECTOR
 
@@ -27,7 +27,7 @@ _LATE = 0.05
 
 
 @dataclass(frozen=True)
-class Change:
+class SignalChange:
     """`kind` is silence, invalid, jump, tracking, or the trace's group."""
 
     kind: str
@@ -35,7 +35,7 @@ class Change:
     time: float  # when it began
     score: float  # its peak beyond the usual range, in widths of that range
     text: str
-    trace: Trace | None = None
+    trace: SignalTrace | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Deviation:
 
 
 def usual_until(recording: Recording) -> float:
-    firsts = [batch.times[0] for _, batch in recording.tape.tracks.values() if len(batch) > 1]
+    firsts = [batch.times[0] for _, batch in recording.bag.tracks.values() if len(batch) > 1]
     return float(recording.seconds(min(firsts, default=recording.zero))) / 2
 
 
@@ -73,17 +73,19 @@ def deviation(times: Values, values: Values, split: float, floor: float) -> Devi
     )
 
 
-def tracking_error(trace: Trace, command: Trace) -> Values:
+def tracking_error(trace: SignalTrace, command: SignalTrace) -> Values:
     errors = np.array([trace.values - command.held_at(trace.times - lag) for lag in _LAGS])
     error: Values = np.clip(0, errors.min(axis=0), errors.max(axis=0))
     return error
 
 
-def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Change | None]:
+def _judge(
+    trace: SignalTrace, split: float, commanded: set[str]
+) -> tuple[float, SignalChange | None]:
     """How deviant a trace is, and its change if that says anything about the cause."""
     channel, times, values, kind = trace.channel, trace.times, trace.values, trace.group
     what = "left its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}"
-    telling = channel.quantity not in ("pose", "orientation")
+    informative = channel.quantity not in ("pose", "orientation")
     floor = FLOORS.get(channel.quantity) or max(
         _ANY_FLOOR, 0.1 * float(np.ptp(trace.between(-np.inf, np.inf)))
     )
@@ -98,32 +100,32 @@ def _judge(trace: Trace, split: float, commanded: set[str]) -> tuple[float, Chan
     elif channel.is_command or (
         channel.quantity in ("velocity", "effort") and trace.joint in commanded
     ):
-        telling = False
+        informative = False
     elif kind == "other" and not channel.configured:  # what it means is unknown: only leaps count
-        telling = (
-            telling and np.abs(np.diff(trace.between(split, _LATE))).max(initial=0) > 3 * floor
+        informative = (
+            informative and np.abs(np.diff(trace.between(split, _LATE))).max(initial=0) > 3 * floor
         )
     found = deviation(times, values, split, floor)
-    if found.onset is None or not telling:
+    if found.onset is None or not informative:
         return found.score / 4, None
     text = f"{trace.name} {what.format(peak=found.peak, low=found.usual[0], high=found.usual[1])}"
-    return found.score, Change(kind, trace.name, found.onset, found.score, text, trace)
+    return found.score, SignalChange(kind, trace.name, found.onset, found.score, text, trace)
 
 
-def _invalid(trace: Trace, split: float) -> Change | None:
+def _invalid(trace: SignalTrace, split: float) -> SignalChange | None:
     bad = np.flatnonzero(~np.isfinite(trace.values))
     times = trace.times[bad][trace.times[bad] <= _LATE]
     if len(times) and times[0] > split and times[-1] > -_LEADS_UP:
         text = f"{trace.name} turned NaN or infinite, in {len(times)} samples before the trigger"
-        return Change("invalid", trace.name, float(times[0]), 50, text, trace)
+        return SignalChange("invalid", trace.name, float(times[0]), 50, text, trace)
     return None
 
 
-def _silences(recording: Recording) -> Iterator[Change]:
+def _silences(recording: Recording) -> Iterator[SignalChange]:
     """A regular topic's pause, much longer than any before it, while the recorder was listening."""
-    case, tape = recording.manifest, recording.tape
-    for name, (topic, batch) in tape.tracks.items():
-        times = recording.seconds(np.append(batch.times, tape.end))
+    case, bag = recording.manifest, recording.bag
+    for name, (topic, batch) in bag.tracks.items():
+        times = recording.seconds(np.append(batch.times, bag.end))
         steps = np.diff(times)
         ours = [*case.gaps, *(gap for t in case.topics if t.name == name for gap in t.gaps)]
         for index in np.flatnonzero(steps > longest_step(times)).tolist():
@@ -139,14 +141,16 @@ def _silences(recording: Recording) -> Iterator[Change]:
                 )
             ):
                 length = "to the end" if index == len(steps) - 1 else f"for {steps[index]:.2f} s"
-                yield Change("silence", name, float(start), 100, f"{name} went silent {length}")
+                yield SignalChange(
+                    "silence", name, float(start), 100, f"{name} went silent {length}"
+                )
 
 
 def find_changes(
-    recording: Recording, traces: Sequence[Trace]
-) -> tuple[list[Change], dict[str, float]]:
+    recording: Recording, traces: Sequence[SignalTrace]
+) -> tuple[list[SignalChange], dict[str, float]]:
     """The changes that lead up to the trigger, earliest first, and every trace's score."""
-    split, changes, scores = usual_until(recording), list[Change](), {}
+    split, changes, scores = usual_until(recording), list[SignalChange](), {}
     if not recording.is_cut_off:
         changes += _silences(recording)
     trigger = recording.manifest.trigger

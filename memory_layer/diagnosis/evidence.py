@@ -8,8 +8,8 @@ import numpy as np
 
 from memory_layer.cases import differences
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import Trace
-from memory_layer.diagnosis.changes import Change, usual_until
+from memory_layer.cases.traces import SignalTrace
+from memory_layer.diagnosis.changes import SignalChange, usual_until
 from memory_layer.diagnosis.last_success import attempts_of, own_attempt
 from memory_layer.timeline.events import DETECTOR
 
@@ -19,35 +19,35 @@ _SAME_TIME = 0.03  # seconds within which the order of two changes says nothing
 
 
 @dataclass(frozen=True)
-class Clue:
+class Evidence:
     module: str
     weight: float
     text: str
 
 
-def _at(change: Change) -> str:
+def _at(change: SignalChange) -> str:
     return f"at {change.time:+.2f} s, {change.text}"
 
 
-def from_dropouts(recording: Recording, changes: Sequence[Change]) -> Iterator[Clue]:
+def from_dropouts(recording: Recording, changes: Sequence[SignalChange]) -> Iterator[Evidence]:
     """Topics that fall silent or turn NaN, by whose they are."""
     silent = [change for change in changes if change.kind == "silence"]
-    streams = [name for name, (_, batch) in recording.tape.tracks.items() if len(batch) > 5]
+    streams = [name for name, (_, batch) in recording.bag.tracks.items() if len(batch) > 5]
     if len(silent) >= max(3, 0.8 * len(streams)):
         text = f"at {silent[0].time:+.2f} s, {len(silent)} topics went silent"
-        yield Clue("external", WEAK, f"{text}: look at the network, the power or the computer")
+        yield Evidence("external", WEAK, f"{text}: look at the network, the power or the computer")
         return
     for change in [*silent, *[change for change in changes if change.kind == "invalid"][:1]]:
         topic = change.trace.channel.topic if change.trace else change.name
         channels = [channel for channel in recording.channels.values() if channel.topic == topic]
-        if recording.tape.tracks[topic][0].role == "command" or any(c.is_command for c in channels):
+        if recording.bag.tracks[topic][0].role == "command" or any(c.is_command for c in channels):
             module = "control"
         else:
             module = "actuator" if any(c.quantity == "position" for c in channels) else "perception"
-        yield Clue(module, STRONG, _at(change))
+        yield Evidence(module, STRONG, _at(change))
 
 
-def _resists(change: Change, traces: Sequence[Trace], split: float) -> bool | None:
+def _resists(change: SignalChange, traces: Sequence[SignalTrace], split: float) -> bool | None:
     """Whether a joint that is off its command pushes back harder than usual. None if unknown."""
     for trace in traces:
         measured = trace.channel.quantity == "effort" and not trace.channel.is_command
@@ -60,8 +60,8 @@ def _resists(change: Change, traces: Sequence[Trace], split: float) -> bool | No
 
 
 def from_motion(
-    recording: Recording, changes: Sequence[Change], traces: Sequence[Trace]
-) -> Iterator[Clue]:
+    recording: Recording, changes: Sequence[SignalChange], traces: Sequence[SignalTrace]
+) -> Iterator[Evidence]:
     """Which went wrong first: the command, the joint that follows it, or the body."""
     motion = [c for c in changes if c.kind in ("jump", "tracking", "imu", "contact")]
     if not motion:
@@ -70,17 +70,19 @@ def from_motion(
     if jump := next(
         (c for c in motion if c.kind == "jump" and c.time <= first.time + _SAME_TIME), None
     ):
-        yield Clue("control", STRONG, f"{_at(jump)}, before anything measured had changed")
+        yield Evidence("control", STRONG, f"{_at(jump)}, before anything measured had changed")
         return
     early = [c for c in motion if c.kind == "tracking" and c.time <= first.time + 0.5]
     if limp := next((c for c in early if _resists(c, traces, split) is False), None):
-        yield Clue("actuator", STRONG, f"{_at(limp)}, and its effort did not rise to correct that")
+        yield Evidence(
+            "actuator", STRONG, f"{_at(limp)}, and its effort did not rise to correct that"
+        )
     elif first.kind == "tracking" and _resists(first, traces, split):
-        yield Clue(
+        yield Evidence(
             "external", WEAK, f"{_at(first)} while pushing hard: it was blocked or overloaded"
         )
     elif first.kind == "tracking":
-        yield Clue("actuator", FAIR, f"{_at(first)}, though the command was smooth")
+        yield Evidence("actuator", FAIR, f"{_at(first)}, though the command was smooth")
     else:
         moved = [
             np.ptp(recent)
@@ -89,22 +91,22 @@ def from_motion(
             if len(recent := trace.between(first.time - 0.3, first.time))
         ]
         if moved and max(moved) < 0.05:
-            yield Clue(
+            yield Evidence(
                 "external",
                 STRONG,
                 f"{_at(first)}, while the commands were still and every joint was following",
             )
         else:
-            yield Clue("external", WEAK, f"{_at(first)}, before any joint was seen to go wrong")
+            yield Evidence("external", WEAK, f"{_at(first)}, before any joint was seen to go wrong")
             if moved:
-                yield Clue(
+                yield Evidence(
                     "control",
                     WEAK,
                     "the joints were following moving commands, which may have led there",
                 )
 
 
-def from_events(recording: Recording) -> Iterator[Clue]:
+def from_events(recording: Recording) -> Iterator[Evidence]:
     trigger = recording.manifest.trigger
     chain = {event.id for event in recording.chain}
     said = set()
@@ -118,23 +120,23 @@ def from_events(recording: Recording) -> Iterator[Clue]:
                 sums_up = (
                     event.scope == "task" and event.origin != "emit"
                 )  # an executive's `finish`
-                yield Clue(module, WEAK if sums_up else FAIR, text)
+                yield Evidence(module, WEAK if sums_up else FAIR, text)
             elif when > -2:
                 said.add(module)
-                yield Clue(module, WEAK, text)
+                yield Evidence(module, WEAK, text)
     if trigger.type in ("takeover", "abort"):
         reason = trigger.data.get("reason") or "no reason was given"
-        yield Clue("process", WEAK, f"an operator stepped in: {reason}")
+        yield Evidence("process", WEAK, f"an operator stepped in: {reason}")
     tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
     for channel in filter(None, map(recording.channels.get, tripped)):
         if channel.quantity in ("temperature", "load", "effort"):
             weight = STRONG if channel.quantity == "temperature" else WEAK
-            yield Clue("actuator", weight, str(trigger.data.get("message")))
+            yield Evidence("actuator", weight, str(trigger.data.get("message")))
         elif channel.signal.kind == "unchanged":
-            yield Clue("perception", STRONG, f"{channel.topic} kept repeating one value")
+            yield Evidence("perception", STRONG, f"{channel.topic} kept repeating one value")
 
 
-def from_the_retry(recording: Recording) -> Iterator[Clue]:
+def from_the_retry(recording: Recording) -> Iterator[Evidence]:
     if (own := own_attempt(recording)) and own.outcome == "fail":
         for later in attempts_of(recording):
             if later.start > own.start and (later.task_id, later.phase, later.outcome) == (
@@ -143,18 +145,18 @@ def from_the_retry(recording: Recording) -> Iterator[Clue]:
                 "success",
             ):
                 found = differences.differences(
-                    *(differences.facts_of({}, each.snapshot) for each in (own, later))
+                    *(differences.flat_provenance({}, each.snapshot) for each in (own, later))
                 )
                 if inputs := [
                     differences.in_words(each) for each in found if each["kind"] == "input"
                 ]:
-                    yield Clue(
+                    yield Evidence(
                         "planning", WEAK, f"a later try succeeded, with {', '.join(inputs[:3])}"
                     )
                 return
 
 
-def from_differences(differences: Sequence[dict[str, Any]]) -> Iterator[Clue]:
+def from_differences(differences: Sequence[dict[str, Any]]) -> Iterator[Evidence]:
     for module, kinds in (
         (
             "process",
@@ -166,7 +168,7 @@ def from_differences(differences: Sequence[dict[str, Any]]) -> Iterator[Clue]:
             f"{each['kind']} {each['name']}" for each in differences if each["kind"] in kinds
         ]:
             more = f" and {len(found) - 3} more" if len(found) > 3 else ""
-            yield Clue(
+            yield Evidence(
                 module,
                 WEAK,
                 f"changed since this phase last succeeded: {', '.join(found[:3])}{more}",

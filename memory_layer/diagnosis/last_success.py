@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memory_layer.base.text import mask_secrets
-from memory_layer.cases.differences import differences, facts_of
+from memory_layer.cases.differences import differences, flat_provenance
 from memory_layer.cases.recording import Recording
 from memory_layer.tasks.attempts import snapshot_of
 from memory_layer.timeline.events import Event
@@ -70,7 +70,7 @@ def since_success(recording: Recording) -> list[dict[str, Any]] | None:
     own = own_attempt(recording)
     return differences(
         case.last_success["facts"],
-        facts_of(case.provenance, mask_secrets(own.snapshot) if own else None),
+        flat_provenance(case.provenance, mask_secrets(own.snapshot) if own else None),
     )
 
 

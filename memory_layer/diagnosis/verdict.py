@@ -21,7 +21,7 @@ _REPLAY = {
 }
 
 
-class Verdict:
+class Diagnosis:
     """It comes from fixed rules, which say where to look first. It proves nothing."""
 
     def __init__(self, recording: Recording) -> None:
@@ -37,12 +37,12 @@ class Verdict:
             *evidence.from_differences(self.differences or []),
         ]
         totals: Counter[str] = Counter()
-        for clue in found:
-            totals[clue.module] += clue.weight  # type: ignore[assignment]
+        for item in found:
+            totals[item.module] += item.weight  # type: ignore[assignment]
         ranked = [*totals.most_common(2), (None, 0), (None, 0)]
         self.module: str | None = ranked[0][0]
         self.thin = ranked[0][1] < evidence.FAIR or ranked[0][1] - ranked[1][1] < evidence.WEAK
-        self.evidence = sorted(found, key=lambda clue: (clue.module != self.module, -clue.weight))
+        self.evidence = sorted(found, key=lambda item: (item.module != self.module, -item.weight))
 
     @property
     def sentence(self) -> str:

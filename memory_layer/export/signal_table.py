@@ -12,7 +12,7 @@ from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.text import printable
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import Trace, traces_of
+from memory_layer.cases.traces import SignalTrace, traces_of
 from memory_layer.diagnosis.last_success import attempts_of
 from memory_layer.signals.conditions import Values
 
@@ -22,10 +22,10 @@ Columns = dict[str, Any]
 _ROWS_AT_ONCE = 5000
 
 
-def chosen_traces(recording: Recording, patterns: Sequence[str]) -> list[Trace]:
+def chosen_traces(recording: Recording, patterns: Sequence[str]) -> list[SignalTrace]:
     traces = traces_of(recording)
 
-    def fits(trace: Trace, pattern: str) -> bool:
+    def fits(trace: SignalTrace, pattern: str) -> bool:
         return pattern in (trace.name, trace.channel.topic) or fnmatchcase(trace.signal, pattern)
 
     for pattern in patterns:
@@ -46,7 +46,7 @@ def ticks(start: float, end: float, rate: float) -> Values:
 
 def table_of(
     recording: Recording,
-    traces: Sequence[Trace],
+    traces: Sequence[SignalTrace],
     held_at: Values | None,
     task_id: str | None = None,
 ) -> Columns:

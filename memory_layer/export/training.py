@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases.differences import facts_of
+from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.recording import Recording
 from memory_layer.export import signal_table
 from memory_layer.lessons.episode import Episode
@@ -157,7 +157,7 @@ class TrainingSet:
         case = recording.manifest
         source = {
             "case_id": case.case_id,
-            "provenance": json.dumps(facts_of(case.provenance), ensure_ascii=False),
+            "provenance": json.dumps(flat_provenance(case.provenance), ensure_ascii=False),
         }
         for task_id, start, end in _spans(recording):
             if (about := self._about(recording, task_id)) and (

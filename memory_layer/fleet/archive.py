@@ -15,7 +15,7 @@ from memory_layer.cases.index import Row
 from memory_layer.cases.labels import UNSET, current, empty, merged, winning
 from memory_layer.cases.manifest import check_id
 from memory_layer.fleet.database import Database, Json, label_row
-from memory_layer.fleet.objects import Objects
+from memory_layer.fleet.objects import ObjectStore
 from memory_layer.fleet.recall import recall_across
 from memory_layer.lessons.episode import Episode
 from memory_layer.query import buckets
@@ -226,8 +226,8 @@ class FleetArchive:
             )
 
     @functools.cached_property
-    def _objects(self) -> Objects:
-        return Objects(self._settings["store"], self._settings.get("endpoint"))
+    def _objects(self) -> ObjectStore:
+        return ObjectStore(self._settings["store"], self._settings.get("endpoint"))
 
     def folder(self, case: str) -> Path:
         from memory_layer.fleet import staging  # slow to import, and listings don't need it

@@ -15,7 +15,7 @@ from memory_layer.cases.index import Row
 from memory_layer.cases.manifest import check_id
 from memory_layer.fleet import staging
 from memory_layer.fleet.database import Json, label_row
-from memory_layer.fleet.objects import Objects, Refused
+from memory_layer.fleet.objects import ObjectStore, StoreRefusal
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.query.archive import Archive
 from memory_layer.query.buckets import bucket_id
@@ -46,9 +46,9 @@ def urgency(row: Row) -> int:
 
 
 class CaseSender:
-    def __init__(self, link: Uplink, tell: Callable[[str], object]) -> None:
-        self._link, self._tell, self._staged = link, tell, link.data_dir.sync / "staged"
-        self._objects: Objects | None = None
+    def __init__(self, link: Uplink, notify: Callable[[str], object]) -> None:
+        self._connection, self._notify, self._staged = link, notify, link.data_dir.sync / "staged"
+        self._objects: ObjectStore | None = None
         self._failed: set[str] = set()
         self._store_is_down = False
 
@@ -56,7 +56,7 @@ class CaseSender:
         """The cases that the fleet lacks, most severe first. Sends new labels of the others."""
         rows = {
             row["case_id"]: row
-            for row in Archive(self._link.data_dir, self._tell).cases(Query(), 0)
+            for row in Archive(self._connection.data_dir, self._notify).cases(Query(), 0)
             if not row["rerun_of"]
         }
         query = (
@@ -65,18 +65,18 @@ class CaseSender:
         )
         listed = {
             row["case_id"]: row["labels"] or []
-            for row in self._link.database.rows(query, [list(rows)])
+            for row in self._connection.database.rows(query, [list(rows)])
         }
-        for name in set(files.names_in(self._link.data_dir.uploaded)) - listed.keys():
-            (self._link.data_dir.uploaded / name).unlink(missing_ok=True)
+        for name in set(files.names_in(self._connection.data_dir.uploaded)) - listed.keys():
+            (self._connection.data_dir.uploaded / name).unlink(missing_ok=True)
         for name in files.names_in(self._staged):
             if name not in rows or name in listed:
                 shutil.rmtree(self._staged / name, ignore_errors=True)
         for case_id, known in listed.items():
             new = [label for label in self._labels(rows[case_id]) if label["digest"] not in known]
-            self._link.insert("labels", new)
-            self._link.sent["labels"] += len(new)
-            (self._link.data_dir.uploaded / check_id(case_id)).touch()
+            self._connection.insert("labels", new)
+            self._connection.sent["labels"] += len(new)
+            (self._connection.data_dir.uploaded / check_id(case_id)).touch()
         waiting = (
             row
             for case_id, row in rows.items()
@@ -91,7 +91,7 @@ class CaseSender:
         # The digest is of the entry as it is here, so new privacy settings don't send it again.
         return [
             label_row(row["case_id"], row["robot_id"], entry)
-            | {"body": self._link.privacy.scrub(entry)}
+            | {"body": self._connection.privacy.scrub(entry)}
             for entry in history
         ]
 
@@ -109,62 +109,64 @@ class CaseSender:
 
     def send(self, least_urgent: int) -> None:
         for row in self._in_turn(least_urgent):
-            self._link.check_rules_stand()
+            self._connection.check_rules_stand()
             try:
                 staged = self._stage(row)
             except (MemoryLayerError, OSError) as error:
                 self._failed.add(row["case_id"])
                 if Path(row["path"]).exists():  # or else retention has just deleted it
-                    self._link.problems.append(f"{row['case_id']} was not sent: {error}")
+                    self._connection.problems.append(f"{row['case_id']} was not sent: {error}")
                 continue
             try:
                 entries = self._upload(row, staged)
-            except Refused as error:
+            except StoreRefusal as error:
                 self._failed.add(row["case_id"])
-                self._link.problems.append(f"{row['case_id']} was not sent: {error}")
+                self._connection.problems.append(f"{row['case_id']} was not sent: {error}")
                 shutil.rmtree(staged.parent)
                 continue
             except MemoryLayerError as error:
                 self._store_is_down = True
-                self._link.problems.append(str(error))
+                self._connection.problems.append(str(error))
                 return
             self._list(row, entries)
             shutil.rmtree(staged.parent)
 
     def _stage(self, row: Row) -> Path:
         """It stays until it is listed, since encrypting it again would give other bytes."""
-        private = self._link.privacy.settings.model_dump(exclude={"url", "bandwidth", "every"})
+        private = self._connection.privacy.settings.model_dump(
+            exclude={"url", "bandwidth", "every"}
+        )
         staged = self._staged / check_id(row["case_id"]) / digest(private)
         if not staged.exists():
             shutil.rmtree(staged.parent, ignore_errors=True)
             check_whole(Path(row["path"]))
             files.make_folder(staged.parent)
-            staging.stage(Path(row["path"]), staged, self._link.privacy)
+            staging.stage(Path(row["path"]), staged, self._connection.privacy)
         return staged
 
     def _upload(self, row: Row, staged: Path) -> dict[str, Json]:
-        objects = self._objects = self._objects or Objects(
-            self._link.fleet["store"], self._link.fleet.get("endpoint")
+        objects = self._objects = self._objects or ObjectStore(
+            self._connection.fleet["store"], self._connection.fleet.get("endpoint")
         )
         return {
             name: objects.upload(
                 staged / name,
                 objects.key(row["robot_id"], row["case_id"], name),
                 staged.parent / f"{name}.upload",
-                self._link.throttle,
+                self._connection.throttle,
             )
             for name in files.names_in(staged)
         }
 
     def _list(self, row: Row, entries: dict[str, Json]) -> None:
-        body = self._link.privacy.scrub(
+        body = self._connection.privacy.scrub(
             {key: value for key, value in row.items() if key not in ("path", "labels")}
         )
         body["size"] = sum(entry["size"] for entry in entries.values())
         own = {key: body[key] for key in ("case_id", "robot_id")}
         version = {"version": body["version"] or ""}
-        with self._link.database.transaction():
-            self._link.insert(
+        with self._connection.database.transaction():
+            self._connection.insert(
                 "cases",
                 [
                     {key: body[key] for key in _CASE}
@@ -172,16 +174,16 @@ class CaseSender:
                     | {"bucket": bucket_id(body["signature"])}
                 ],
             )
-            self._link.insert(
+            self._connection.insert(
                 "case_details",
                 [own | {"signature": body["signature"], "body": body, "files": entries}],
             )
-            self._link.insert("labels", self._labels(row))
+            self._connection.insert("labels", self._labels(row))
             if body["attempts"]:
                 tally = {key: body[key] for key in ("robot_id", "version", "task", "phase")}
-                self._link.count_attempts(
+                self._connection.count_attempts(
                     [tally | {"count": body["attempts"], "first": body["wall_time"]}]
                 )
-        (self._link.data_dir.uploaded / row["case_id"]).touch()
-        self._link.sent["cases"] += 1
-        self._tell(f"sent {row['case_id']} ({row['code']})")
+        (self._connection.data_dir.uploaded / row["case_id"]).touch()
+        self._connection.sent["cases"] += 1
+        self._notify(f"sent {row['case_id']} ({row['code']})")

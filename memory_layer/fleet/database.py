@@ -32,7 +32,7 @@ _BAD_URL = "the fleet's URL should be like postgresql://user@host/database"
 Json = dict[str, Any]
 
 
-class Denied(MemoryLayerError):
+class PermissionDenied(MemoryLayerError):
     """The role lacks a privilege."""
 
 
@@ -102,7 +102,7 @@ class Database:
                 cause = "an @ in a password must be written %40"
             text = f"the fleet's database {self}: {mask_secrets(cause)}"
             if isinstance(error, psycopg.errors.InsufficientPrivilege):
-                raise Denied(
+                raise PermissionDenied(
                     f"{text}; its owner allows it with `memory-layer fleet grant`"
                 ) from None
             raise MemoryLayerError(text) from None

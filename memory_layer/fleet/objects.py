@@ -22,7 +22,7 @@ PART = 5 * 2**20  # the least that S3 takes
 _MOST_PARTS = 10_000
 
 
-class Refused(MemoryLayerError):
+class StoreRefusal(MemoryLayerError):
     """The store is there, and won't do this one thing."""
 
 
@@ -66,7 +66,7 @@ def _code(error: ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code"))
 
 
-class Objects:
+class ObjectStore:
     """Credentials are boto3's usual ones. AWS_ENDPOINT_URL takes the place of `endpoint`."""
 
     def __init__(self, store: str, endpoint: str | None) -> None:
@@ -97,7 +97,7 @@ class Objects:
             text = mask_secrets(f"the fleet's store {self._store}: {error}")
             if isinstance(error, ClientError) and _code(error) == "AccessDenied":
                 hint = f"does the bucket exist, and may these credentials use {key or 'it'}?"
-                raise Refused(f"{text}; {hint}") from None
+                raise StoreRefusal(f"{text}; {hint}") from None
             raise MemoryLayerError(text) from None
 
     def check(self) -> None:

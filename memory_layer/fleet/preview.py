@@ -48,7 +48,7 @@ class Preview:
         ]
 
 
-def _all_but_equal(one: str, other: str) -> bool:
+def _nearly_equal(one: str, other: str) -> bool:
     matcher, longest = difflib.SequenceMatcher(None, one, other), max(len(one), len(other))
     shared = sum(block.size for block in matcher.get_matching_blocks())
     one_slip = shared >= longest - 1 or sorted(one) == sorted(other)  # or letters swapped
@@ -62,7 +62,7 @@ def _effect(key: str, rule: str, pattern: str, hidden: list[str], shown: set[str
         if rule.strip("/*").lower() in name.lower():  # it lacks a namespace, or a `*`
             return True
         starts = [name[: len(stem) + extra] for extra in (-1, 0, 1) if pattern.endswith("*")]
-        return any(_all_but_equal(stem, each.lower()) for each in (name, *starts))
+        return any(_nearly_equal(stem, each.lower()) for each in (name, *starts))
 
     close = [] if hidden else [name for name in sorted(shown) if is_close(name)]
     return Effect(key, rule, sorted(hidden), next(iter(close), None))

@@ -7,7 +7,7 @@ from typing import Any
 from memory_layer.base.ids import without_ids
 from memory_layer.fleet.database import Database, Json
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.lesson_table import Shelf
+from memory_layer.lessons.lesson_table import LessonTable
 from memory_layer.lessons.recall import Situation, recall
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import terms_of
@@ -65,6 +65,6 @@ def recall_across(
         by_id.setdefault(lesson.id, []).append((lesson, row["eras"] or {}))
     with contextlib.closing(Store.reading(None)) as store:
         for told in by_id.values():
-            Shelf(store).save(_merged(told))
+            LessonTable(store).save(_merged(told))
         found = recall(store, situation, {"robot": _NOW, "agent": _NOW}, limit=limit, tokens=tokens)
     return [each | {"robots": len(by_id[each["lesson_id"]])} for each in found]

@@ -21,7 +21,7 @@ _HOW = (
 
 
 @dataclass(frozen=True)
-class Install:
+class GazeboInstall:
     python: str
     environment: dict[str, str]
 
@@ -29,7 +29,7 @@ class Install:
         return shutil.which(name, path=self.environment.get("PATH"))
 
 
-def _in_prefix(prefix: Path) -> Install:
+def _in_prefix(prefix: Path) -> GazeboInstall:
     """A conda environment, as activating it would set it up."""
     foreign = ("LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "QT_PLUGIN_PATH", "GZ_CONFIG_PATH")
     own = {
@@ -37,12 +37,12 @@ def _in_prefix(prefix: Path) -> Install:
         "CONDA_PREFIX": str(prefix),
         "OGRE2_RESOURCE_PATH": f"{prefix}/lib/OGRE-Next",
     }
-    return Install(
+    return GazeboInstall(
         f"{prefix}/bin/python", {k: v for k, v in os.environ.items() if k not in foreign} | own
     )
 
 
-def _candidates() -> Iterator[Install]:
+def _candidates() -> Iterator[GazeboInstall]:
     if chosen := os.environ.get("MEMORY_LAYER_GAZEBO"):
         yield _in_prefix(Path(chosen).expanduser().absolute())
         return
@@ -50,11 +50,11 @@ def _candidates() -> Iterator[Install]:
     prefixes += [Path(found).parents[1] for found in [shutil.which("gz")] if found]
     yield from (_in_prefix(prefix) for prefix in prefixes if (prefix / "conda-meta").is_dir())
     yield from (
-        Install(python, dict(os.environ)) for python in (sys.executable, "/usr/bin/python3")
+        GazeboInstall(python, dict(os.environ)) for python in (sys.executable, "/usr/bin/python3")
     )
 
 
-def find_gazebo() -> Install:
+def find_gazebo() -> GazeboInstall:
     """Its transport is kept on this host, and apart from any other Gazebo there."""
     for install in _candidates():
         install.environment.update(

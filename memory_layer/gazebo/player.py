@@ -19,9 +19,9 @@ import numpy as np
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.gazebo import world
-from memory_layer.gazebo.install import WORKER, Install
+from memory_layer.gazebo.install import WORKER, GazeboInstall
 from memory_layer.gazebo.trajectory import STEP, Trajectory
-from memory_layer.gazebo.urdf import Model
+from memory_layer.gazebo.urdf import RobotModel
 
 FRAME_RATE = 25
 _VIDEOS = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".gif")
@@ -29,17 +29,19 @@ _PATIENCE = 90  # seconds
 
 
 @dataclass(frozen=True)
-class Show:
+class PlayOptions:
     window: bool
     speed: float | None  # None for as fast as it goes
     frames: Path | None
     video: Path | None
 
 
-class Stage:
+class GazeboPlayer:
     """One run of Gazebo, with its files in a temporary folder."""
 
-    def __init__(self, install: Install, model: Model, trajectory: Trajectory, show: Show) -> None:
+    def __init__(
+        self, install: GazeboInstall, model: RobotModel, trajectory: Trajectory, show: PlayOptions
+    ) -> None:
         self._install, self._model, self._trajectory, self._show = install, model, trajectory, show
         self._environment = dict(install.environment)
         self._films = bool(show.frames or show.video)

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import motion
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import Trace
+from memory_layer.cases.traces import SignalTrace
 from memory_layer.gazebo import transforms
-from memory_layer.gazebo.urdf import Model
+from memory_layer.gazebo.urdf import RobotModel
 from memory_layer.signals.conditions import Values
 
 STEP = 0.01  # seconds
@@ -19,7 +19,7 @@ def _standing(times: Values, samples: Values) -> NDArray[np.intp]:
     return np.maximum(samples.searchsorted(times, "right") - 1, 0)
 
 
-def _levelling(model: Model, placed: dict[str, Values]) -> Values:
+def _levelling(model: RobotModel, placed: dict[str, Values]) -> Values:
     """The base's rotations that keep the lowest links, on average, as they are at rest."""
     rest = {name: poses[0] for name, poses in model.place({}).items()}
     heights = {link.name: rest[link.name][2, 3] for link in model.links if link.shapes} or {
@@ -37,7 +37,7 @@ class Trajectory:
     """Times are seconds after the trigger. `base` is a topic, `imu`, or None to choose."""
 
     def __init__(
-        self, recording: Recording, model: Model, start: float, end: float, base: str | None
+        self, recording: Recording, model: RobotModel, start: float, end: float, base: str | None
     ) -> None:
         self.warnings: list[str] = []
         recorded = self._by_name(motion.joints_of(recording), model)
@@ -65,7 +65,9 @@ class Trajectory:
         self.not_in_case = [name for name in model.joints if name not in self.angles]
         self._place_base(recording, model, base)
 
-    def _by_name(self, recorded: dict[str, Trace], model: Model) -> dict[str, Trace]:
+    def _by_name(
+        self, recorded: dict[str, SignalTrace], model: RobotModel
+    ) -> dict[str, SignalTrace]:
         if (
             recorded
             and all(map(str.isdigit, recorded))
@@ -83,7 +85,7 @@ class Trajectory:
             if not name.isdigit() or name in model.joints
         }
 
-    def _place_base(self, recording: Recording, model: Model, wanted: str | None) -> None:
+    def _place_base(self, recording: Recording, model: RobotModel, wanted: str | None) -> None:
         count = len(self.times)
         placed = model.place(self.angles, count)
         track = (None if wanted == "imu" else motion.pose_of(recording, wanted)) or motion.imu_of(

@@ -107,7 +107,7 @@ def _rod(end: Values) -> Iterator[Shape]:
         )
 
 
-class Model:
+class RobotModel:
     """`links` has each parent before its children. The first is the base."""
 
     def __init__(self, text: str, folder: Path | None = None) -> None:

@@ -21,7 +21,7 @@ def load() -> tuple[Any, Any]:
     sys.exit("Gazebo's Python bindings can't be imported")
 
 
-class Stage:
+class Simulation:
     def __init__(self, world: str, joints: list[str]) -> None:
         self._math, self._sim = load()
         self._names = joints
@@ -77,7 +77,7 @@ def main() -> None:
         return
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # Gazebo prints there too
-    stage = Stage(sys.argv[1], sys.argv[2:])
+    stage = Simulation(sys.argv[1], sys.argv[2:])
     for line in sys.stdin:
         print(json.dumps(stage.step(json.loads(line))), file=answers)
     os._exit(0)  # its renderer may crash while it is torn down

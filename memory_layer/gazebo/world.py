@@ -10,7 +10,7 @@ import numpy as np
 
 from memory_layer.gazebo import transforms
 from memory_layer.gazebo.trajectory import STEP, Trajectory
-from memory_layer.gazebo.urdf import Model, Shape
+from memory_layer.gazebo.urdf import RobotModel, Shape
 from memory_layer.signals.conditions import Values
 
 ROBOT, CAMERA, CAMERA_INFO = "robot", "camera", "/replay/camera_info"
@@ -49,7 +49,7 @@ def _visual(link: Element, shape: Shape, within: Values) -> None:
         _add(material, key, [*np.clip(shape.colour, 0, 1), 1])
 
 
-def _robot(world: Element, model: Model) -> dict[str, str]:
+def _robot(world: Element, model: RobotModel) -> dict[str, str]:
     """Links on fixed joints are drawn as part of their parent. Gives each joint's new name."""
     robot = _add(world, "model", name=ROBOT)
     at_zero = {name: poses[0] for name, poses in model.place({}).items()}
@@ -137,7 +137,7 @@ def _camera(world: Element, frames: Path, rate: float) -> None:
 
 
 def describe(
-    model: Model, trajectory: Trajectory, frames: Path | None, rate: float
+    model: RobotModel, trajectory: Trajectory, frames: Path | None, rate: float
 ) -> tuple[str, dict[str, str]]:
     """The SDF, and each joint's name in it. `rate` is frames for each second of the case."""
     root = Element("sdf", version="1.9")

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from memory_layer.base.ids import without_ids
 from memory_layer.lessons.episode import Episode
-from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson, When
+from memory_layer.lessons.lesson import SOURCES_KEPT, InputCondition, Lesson
 
 ALPHA = 0.02
 _CUTS, _CATEGORIES, _FEWEST_FAILURES, _MOST_CAUSES = 24, 20, 4, 3
@@ -93,7 +93,7 @@ class _Input:
         above = values > lows[:, None]
         return [(op, low) for op in "><" for low in lows.tolist()], np.vstack((above, ~above))
 
-    def where(self, when: When) -> Mask:
+    def where(self, when: InputCondition) -> Mask:
         if when.op == "=" or self.values.dtype == object:
             return np.array(
                 [bool(when.holds({self.name: value})) for value in self.values.tolist()]
@@ -101,7 +101,7 @@ class _Input:
         return np.array(self.values > when.value if when.op == ">" else self.values < when.value)
 
 
-class Sample:
+class PhaseSample:
     """First tries at one phase of one task, oldest first."""
 
     def __init__(
@@ -147,15 +147,15 @@ class Sample:
                 best = (found, each) if found < best[0] else best
         return best
 
-    def _sharpened(self, each: _Input, rows: Mask, failed: Mask) -> When:
+    def _sharpened(self, each: _Input, rows: Mask, failed: Mask) -> InputCondition:
         own = rows & each.known
         whens, inside = each.candidates(own, 250)
         op, value = whens[_surprise(inside, failed[own]).argmax()]
         if op != "=":
             value = _between(value, float(each.values[own & (each.values > value)].min()))
-        return When(input=each.name, op=op, value=value)
+        return InputCondition(input=each.name, op=op, value=value)
 
-    def tally(self, code: str, when: When) -> Lesson:
+    def tally(self, code: str, when: InputCondition) -> Lesson:
         """A condition's evidence: how often this failure came, where it held and where not."""
         column = self._column(when.input)
         failed, inside = self.codes == code, column.where(when)
@@ -190,7 +190,7 @@ class Sample:
                 rows = rows & ~each.where(when)
 
 
-def samples_of(episodes: Sequence[Episode]) -> list[Sample]:
+def samples_of(episodes: Sequence[Episode]) -> list[PhaseSample]:
     by_phase: dict[str, list[tuple[Episode, str | None, Mapping[str, Any]]]] = {}
     for episode in episodes:
         for first in episode.first_tries().values():
@@ -198,4 +198,4 @@ def samples_of(episodes: Sequence[Episode]) -> list[Sample]:
             by_phase.setdefault(first.phase, []).append(
                 (episode, code, first.signals | first.inputs)
             )
-    return [Sample(phase, rows) for phase, rows in by_phase.items()]
+    return [PhaseSample(phase, rows) for phase, rows in by_phase.items()]

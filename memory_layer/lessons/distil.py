@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from memory_layer.base.ids import without_ids
-from memory_layer.lessons.episode import Episode, Try
+from memory_layer.lessons.episode import Episode, EpisodeAttempt
 from memory_layer.lessons.lesson import Lesson
 
 _MOST_ACTIONS = 12
 
 
-def _adjustment(before: Try, after: Try) -> str:
+def _adjustment(before: EpisodeAttempt, after: EpisodeAttempt) -> str:
     """How the inputs were changed, if only one or two clearly were."""
     changes = []
     for name in sorted(before.inputs.keys() & after.inputs.keys()):

@@ -15,7 +15,7 @@ from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest
 from memory_layer.base.text import shorten
-from memory_layer.lessons.lesson_table import ACTIVE, Shelf
+from memory_layer.lessons.lesson_table import ACTIVE, LessonTable
 from memory_layer.lessons.store import Store
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -37,7 +37,7 @@ def _model(name: str, *, download: bool = False) -> Any:
         ) from None
 
 
-class Meaning:
+class EmbeddingIndex:
     """`model` is a name on Hugging Face, or a folder. Only `download` uses the network."""
 
     def __init__(self, store: Store, folder: Path, model: str, *, download: bool = False) -> None:
@@ -86,7 +86,7 @@ class Meaning:
         if len(gone):
             index.remove(gone)
         if len(new):
-            lessons = Shelf(self._store).numbered(
+            lessons = LessonTable(self._store).numbered(
                 "WHERE number IN (SELECT value FROM json_each(?))", str(new.tolist())
             )
             vectors = self.embed([lesson.topic for lesson in lessons.values()])

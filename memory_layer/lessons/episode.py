@@ -15,7 +15,7 @@ def scalars(values: Any) -> dict[str, Any]:
     return {name: value for name, value in flat if isinstance(value, str | int | float)}
 
 
-class Try(Payload):
+class EpisodeAttempt(Payload):
     """An attempt, or an agent's step that can fail."""
 
     phase: str
@@ -26,7 +26,7 @@ class Try(Payload):
     then: str | None = Field(None, description="What was done about its failure.")
 
 
-class Help(Payload):
+class EpisodeTakeover(Payload):
     """A takeover."""
 
     phase: str | None
@@ -49,8 +49,8 @@ class Episode(Payload):
     duration: float
     outcome: str = Field(description="succeeded, failed, aborted or interrupted.")
     code: str | None = None
-    tries: list[Try] = []
-    takeovers: list[Help] = []
+    tries: list[EpisodeAttempt] = []
+    takeovers: list[EpisodeTakeover] = []
     actions: list[str] = []
     phases: list[str] = []
     verdict: str = ""
@@ -58,7 +58,7 @@ class Episode(Payload):
     judged_by: str = Field("rules", description="rules or caller.")
     summary: str = ""
 
-    def first_tries(self) -> dict[str, Try]:
+    def first_tries(self) -> dict[str, EpisodeAttempt]:
         return {each.phase: each for each in reversed(self.tries)}
 
     def as_task(self) -> dict[str, Any]:
@@ -107,7 +107,7 @@ def judge(
     episode.summary = _summary(episode, failures)
 
 
-def _summary(episode: Episode, failures: Sequence[Try]) -> str:
+def _summary(episode: Episode, failures: Sequence[EpisodeAttempt]) -> str:
     setbacks = dict.fromkeys(
         " in ".join(filter(None, (each.code, each.phase))) for each in failures
     )

@@ -13,8 +13,8 @@ from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.lessons import from_log, reflection
-from memory_layer.lessons.embeddings import Meaning
-from memory_layer.lessons.lesson_table import Shelf
+from memory_layer.lessons.embeddings import EmbeddingIndex
+from memory_layer.lessons.lesson_table import LessonTable
 from memory_layer.lessons.recall import Situation, recall
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.trace import Trace, check_reward
@@ -63,7 +63,7 @@ class Experience:
     ) -> None:
         self._data_dir = DataDir.find(data_dir, namespace)
         self._lock = threading.RLock()
-        self._meaning: tuple[str, Meaning] | None = None
+        self._embedding_index: tuple[str, EmbeddingIndex] | None = None
         self._opened: Store | None = None
         self._writable = False
 
@@ -72,7 +72,7 @@ class Experience:
             files.make_folder(self._data_dir.path)
             self._opened = Store.writing(self._data_dir.lessons)
             self._writable = True
-            self._meaning = None
+            self._embedding_index = None
         elif self._opened is None or not self._opened.is_stored:
             if self._opened:
                 self._opened.close()
@@ -83,7 +83,7 @@ class Experience:
         with self._lock:
             if self._opened:
                 self._opened.close()
-            self._opened, self._writable, self._meaning = None, False, None
+            self._opened, self._writable, self._embedding_index = None, False, None
 
     def __enter__(self) -> "Experience":
         return self
@@ -117,23 +117,26 @@ class Experience:
             store = self._store(write=True)
             found = reflection.reflect(store, self._data_dir, time.time(), mid_task=mid_task)
             if model:
-                self._meaning = (model, Meaning(store, self._data_dir.path, model, download=True))
+                self._embedding_index = (
+                    model,
+                    EmbeddingIndex(store, self._data_dir.path, model, download=True),
+                )
             if model is not None:
                 store.put("model", model)
-            if not found["postponed"] and (meaning := self._find_meaning(store)):
-                meaning.update()
+            if not found["postponed"] and (embedding_index := self._open_embedding_index(store)):
+                embedding_index.update()
             return found
 
-    def _find_meaning(self, store: Store) -> Meaning | None:
+    def _open_embedding_index(self, store: Store) -> EmbeddingIndex | None:
         if not (model := store.get("model")):
             return None
         try:
-            if self._meaning is None or self._meaning[0] != model:
-                self._meaning = (model, Meaning(store, self._data_dir.path, model))
+            if self._embedding_index is None or self._embedding_index[0] != model:
+                self._embedding_index = (model, EmbeddingIndex(store, self._data_dir.path, model))
         except MemoryLayerError as error:
             warnings.warn(f"going by words alone, since {error}", stacklevel=3)
             return None
-        return self._meaning[1]
+        return self._embedding_index[1]
 
     def recall(
         self,
@@ -151,7 +154,7 @@ class Experience:
             raise MemoryLayerError(f"the question must be text, not {text!r}")
         with self._lock:
             store = self._store(write=False)
-            meaning = self._find_meaning(store) if text.strip() else None
+            embedding_index = self._open_embedding_index(store) if text.strip() else None
             situation = Situation(text, task, phase, code, inputs or {})
             return recall(
                 store,
@@ -159,12 +162,12 @@ class Experience:
                 eras(store, self._data_dir),
                 limit=limit,
                 tokens=tokens,
-                nearest=meaning.nearest if meaning else None,
+                nearest=embedding_index.nearest if embedding_index else None,
             )
 
     def feedback(self, lesson_id: str, outcome: float) -> None:
         """Say how following a lesson went, from 0 to 1, where no episode will show it."""
         check_reward(outcome)
         with self._lock, (store := self._store(write=True)).transaction():
-            shelf = Shelf(store)
-            shelf.use(shelf.find(lesson_id), float(outcome), time.time())
+            lesson_table = LessonTable(store)
+            lesson_table.use(lesson_table.find(lesson_id), float(outcome), time.time())

@@ -6,7 +6,7 @@ from typing import Any
 
 from memory_layer.base.ids import digest
 from memory_layer.base.text import in_brief, mask_secrets
-from memory_layer.lessons.episode import Episode, Help, Try, scalars
+from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeTakeover, scalars
 from memory_layer.tasks.attempts import snapshot_of
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
@@ -43,7 +43,7 @@ def _recovery(failure: Event, later: Sequence[Event]) -> str | None:
     return None
 
 
-def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[Try]:
+def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[EpisodeAttempt]:
     by_attempt: dict[str | None, list[Event]] = {}
     for place, event in enumerate(own):
         by_attempt.setdefault(event.attempt, []).append(event)
@@ -56,7 +56,7 @@ def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[Try]:
             }
             ok = event.type == "success"
             then = None if ok else _recovery(event, own[place + 1 : place + 50])
-            yield Try(
+            yield EpisodeAttempt(
                 phase=event.phase or "",
                 ok=ok,
                 code=None if ok else event.code,
@@ -66,7 +66,7 @@ def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[Try]:
             )
 
 
-def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[Help]:
+def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[EpisodeTakeover]:
     code = None
     for event in own:
         if event.type in ("success", "fail"):
@@ -84,7 +84,7 @@ def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[H
                 None,
             )
             notes = [each["note"] for each in held["corrections"] if each["note"]]
-            yield Help(
+            yield EpisodeTakeover(
                 phase=event.phase,
                 code=code,
                 reason=held["reason"],

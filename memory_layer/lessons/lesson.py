@@ -7,12 +7,12 @@ from memory_layer.base.ids import digest
 from memory_layer.base.payload import Payload
 from memory_layer.base.text import shorten
 
-Kind = Literal["recovery", "operator", "condition", "approach"]
+LessonKind = Literal["recovery", "operator", "condition", "approach"]
 Tier = Literal["short_term", "long_term", "archived", "forgotten"]
 SOURCES_KEPT = 50
 
 
-class When(Payload):
+class InputCondition(Payload):
     input: str
     op: Literal[">", "<", "="]
     value: bool | float | str
@@ -36,12 +36,12 @@ class When(Payload):
 class Lesson(Payload):
     """`hits` of `count` went well; for a condition, so many failed where it held."""
 
-    kind: Kind
+    kind: LessonKind
     task: str
     phase: str = ""
     code: str = ""
     action: str = ""
-    when: When | None = None
+    when: InputCondition | None = None
     about: str = ""  # an operator's reason, or an agent's goal
     hits: int = 0
     count: int = 0

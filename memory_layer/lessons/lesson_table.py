@@ -19,7 +19,7 @@ ACTIVE = "tier IN ('long_term', 'short_term')"
 _COLUMNS = ("tier", "confidence", "created", "touched")
 
 
-class Shelf:
+class LessonTable:
     def __init__(self, store: Store) -> None:
         self._db = store.db
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.tasks.table import Row, Table
+from memory_layer.tasks.table import Table, TableRow
 
 _FEWEST_TO_DROP, _FEWEST_TO_ADD = 10, 5
 _BY_OPERATOR, _ROLLED_BACK = "an operator resumes at ", "roll back to "
 
 
-def _allows(rows: Sequence[Row], lesson: Lesson) -> Any:
+def _allows(rows: Sequence[TableRow], lesson: Lesson) -> Any:
     row = next((row for row in rows if row.matches(lesson.phase, lesson.code)), None)
     return row if row and row.limit else None
 

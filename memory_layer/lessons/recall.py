@@ -10,7 +10,7 @@ from memory_layer.base.ids import without_ids
 from memory_layer.base.payload import flatten
 from memory_layer.base.text import count_tokens
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.lesson_table import ACTIVE, Shelf
+from memory_layer.lessons.lesson_table import ACTIVE, LessonTable
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import is_cjk, terms_of
 
@@ -134,7 +134,7 @@ def recall(
     for number, _ in fused.most_common():
         if len(found) == limit:
             break
-        for lesson in Shelf(store).select(f"WHERE number = ? AND {ACTIVE}", number):
+        for lesson in LessonTable(store).select(f"WHERE number = ? AND {ACTIVE}", number):
             view = lesson.view(eras)
             cost = count_tokens(view["text"]) + 1
             if cost <= tokens and not situation.rules_out(lesson):

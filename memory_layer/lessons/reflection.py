@@ -10,14 +10,14 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.ids import without_ids
 from memory_layer.lessons import conditions, distil, from_log, proposals, trace
 from memory_layer.lessons.episode import Episode
-from memory_layer.lessons.lesson_table import ACTIVE, DAY, Shelf
+from memory_layer.lessons.lesson_table import ACTIVE, DAY, LessonTable
 from memory_layer.lessons.store import Store
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.log import LogReader
 
 _AT_ONCE = 50  # episodes in one transaction
 _REMEMBERED = 1000  # episodes of a task, to find conditions in
-_NO_LONGER_TELLING = 1e-3
+_NO_LONGER_SIGNIFICANT = 1e-3
 
 
 def is_mid_task(log: LogReader) -> bool:
@@ -53,11 +53,11 @@ def collect(store: Store, log: LogReader, go_on: Callable[[], bool] = lambda: Tr
             store.put("cursor", (log.identity(), finished[-1][0]))
 
 
-def _learn_from(episode: Episode, shelf: Shelf, now: float) -> None:
+def _learn_from(episode: Episode, lesson_table: LessonTable, now: float) -> None:
     for lesson, went_well in distil.observations(episode):
-        shelf.observe(lesson, went_well, episode.episode_id, episode.wall_time, now)
+        lesson_table.observe(lesson, went_well, episode.episode_id, episode.wall_time, now)
     firsts = episode.first_tries()
-    for lesson in shelf.select(
+    for lesson in lesson_table.select(
         f"WHERE task = ? AND kind = 'condition' AND {ACTIVE} AND created < ?",
         episode.task,
         episode.wall_time,
@@ -69,12 +69,12 @@ def _learn_from(episode: Episode, shelf: Shelf, now: float) -> None:
             and lesson.when.holds(first.signals | first.inputs)
             and (first.ok or without_ids(first.code) == lesson.code)
         ):
-            shelf.use(lesson, not first.ok, now)
+            lesson_table.use(lesson, not first.ok, now)
 
 
 def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
     """Each is taken and marked in one transaction, so two writers never count one twice."""
-    count, shelf = 0, Shelf(store)
+    count, lesson_table = 0, LessonTable(store)
     while go_on():
         with store.transaction():
             episodes = list(
@@ -83,7 +83,7 @@ def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
             if not episodes:
                 break
             for episode in episodes:
-                _learn_from(episode, shelf, now)
+                _learn_from(episode, lesson_table, now)
                 store.db.execute(
                     "UPDATE episodes SET distilled = 1 WHERE id = ?", (episode.episode_id,)
                 )
@@ -96,7 +96,7 @@ def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
 
 
 def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None:
-    samples, shelf, tests = {}, Shelf(store), store.get("tests") or {}
+    samples, lesson_table, tests = {}, LessonTable(store), store.get("tests") or {}
     for task in store.get("unmined") or ():
         if not go_on():
             return
@@ -110,7 +110,9 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
             lesson.id: lesson for sample in own for lesson in sample.lessons(sum(tests.values()))
         }
         with store.transaction():
-            for old in shelf.select(f"WHERE task = ? AND kind = 'condition' AND {ACTIVE}", task):
+            for old in lesson_table.select(
+                f"WHERE task = ? AND kind = 'condition' AND {ACTIVE}", task
+            ):
                 for sample in own:
                     if old.id not in found and old.when and sample.phase == old.phase:
                         then = sample.tally(old.code, old.when)
@@ -120,10 +122,10 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
                             then.hits + then.otherwise[0],
                             then.count + then.otherwise[1],
                         )
-                        if then.count >= old.count and odds > _NO_LONGER_TELLING:
-                            shelf.save(old.model_copy(update={"tier": "archived"}))
+                        if then.count >= old.count and odds > _NO_LONGER_SIGNIFICANT:
+                            lesson_table.save(old.model_copy(update={"tier": "archived"}))
             for lesson in found.values():
-                shelf.restate(lesson, now)
+                lesson_table.restate(lesson, now)
             store.put("tests", {name: count for name, count in tests.items() if count})
             store.put("unmined", [name for name in store.get("unmined") if name != task])
 
@@ -132,7 +134,7 @@ def reflect(
     store: Store, data_dir: DataDir, now: float, *, mid_task: bool = False
 ) -> dict[str, Any]:
     """Unless `mid_task`, it stops as soon as a task is running, and leaves the rest for later."""
-    shelf = Shelf(store)
+    lesson_table = LessonTable(store)
     with (
         contextlib.closing(LogReader(data_dir.log)) as log,
         (data_dir.path / "lessons.lock").open("w") as lock,
@@ -148,13 +150,13 @@ def reflect(
         count = distil_episodes(store, now, go_on)
         find_conditions(store, now, go_on)
         with store.transaction():
-            archived = shelf.consolidate(now)
+            archived = lesson_table.consolidate(now)
             store.drop_old_episodes()
             store.put("reflected", now)
         tables = {
             table["task"]: Table.model_validate(table) for table in log.running().get("tables", [])
         }
-        recoveries = shelf.select(
+        recoveries = lesson_table.select(
             f"WHERE task IN (SELECT value FROM json_each(?)) AND kind = 'recovery' AND {ACTIVE}",
             json.dumps(list(tables)),
         )
@@ -162,7 +164,7 @@ def reflect(
             "episodes": count,
             "new_lessons": [
                 lesson.view({})
-                for lesson in shelf.select(
+                for lesson in lesson_table.select(
                     "WHERE number > ? ORDER BY confidence DESC LIMIT 100", newest
                 )
             ],

@@ -10,7 +10,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest, new_id
 from memory_layer.base.payload import MAX_BYTES
 from memory_layer.base.text import mask_secrets
-from memory_layer.lessons.episode import Episode, Try, scalars
+from memory_layer.lessons.episode import Episode, EpisodeAttempt, scalars
 from memory_layer.lessons.store import Store
 
 _PARTS = ("observation", "decision", "action", "reward")
@@ -74,7 +74,7 @@ def _assemble(
         )
 
     log("goal", began, {"message": start["goal"], "inputs": start["inputs"]})
-    tries: list[Try] = []
+    tries: list[EpisodeAttempt] = []
     for wall_time, step in steps:
         for kind in (kind for kind in _PARTS if step[kind] is not None):
             log(kind, wall_time, {"message": step[kind]}, phase=step["phase"])
@@ -83,7 +83,11 @@ def _assemble(
         if step["ok"] is not None:
             inputs = scalars(start["inputs"] | step["inputs"])
             failure = None if step["ok"] else step["code"] or "failed"
-            tries.append(Try(phase=step["phase"] or "", ok=step["ok"], code=failure, inputs=inputs))
+            tries.append(
+                EpisodeAttempt(
+                    phase=step["phase"] or "", ok=step["ok"], code=failure, inputs=inputs
+                )
+            )
             log(
                 "success" if step["ok"] else "fail",
                 wall_time,
@@ -94,7 +98,7 @@ def _assemble(
     if not tries and outcome in ("succeeded", "failed"):
         inputs = scalars(start["inputs"])
         tries = [
-            Try(
+            EpisodeAttempt(
                 phase="",
                 ok=outcome == "succeeded",
                 code=None if outcome == "succeeded" else code or "failed",

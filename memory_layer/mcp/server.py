@@ -19,7 +19,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.times import parse_time
 from memory_layer.cases.recording import Recording
-from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.diagnosis.verdict import Diagnosis
 from memory_layer.lessons.experience import Experience, episode_in_full, up_to_date
 from memory_layer.lessons.trace import as_text
 from memory_layer.plans import store, views
@@ -207,7 +207,7 @@ class Tools:
 
     def explain_case(self, case_id: Annotated[str, Field(pattern=r"^\w[\w-]*$")]) -> Json:
         """What failed in a case, what changed first, and the likely module with its evidence."""
-        return Verdict(Recording(self._archive.folder(case_id))).summary()
+        return Diagnosis(Recording(self._archive.folder(case_id))).summary()
 
     def change_plan(
         self,

@@ -18,7 +18,7 @@ State = Literal["active", "rolled_back", "replaced", "merged", "withdrawn"]
 GONE = ("replaced", "merged", "withdrawn")
 
 
-class Step(Payload):
+class PlanStep(Payload):
     title: str = ""
     task: str | None = None  # None for a group of steps
     parent: str | None = None
@@ -28,7 +28,7 @@ class Step(Payload):
     successor: str | None = None  # what replaced it, or what it was merged into
 
 
-class Run(Payload):
+class StepRun(Payload):
     task_id: str
     status: str
     slots: dict[str, Any]  # the task's values of those that the plan gave it
@@ -36,13 +36,13 @@ class Run(Payload):
     ended: int | None = None
 
 
-class Change(Payload):
+class PlanChange(Payload):
     """One command's operations."""
 
     operations: list[dict[str, Any]]
     wall_time: float
     by: str | None = None
-    before: dict[str, Step | None] = {}  # the steps that it changed; None for one that it added
+    before: dict[str, PlanStep | None] = {}  # the steps that it changed; None for one that it added
     slots: list[tuple[str, str, Any, Any]] = []  # step, slot, old value and new
     undone: bool = False
 
@@ -51,11 +51,11 @@ class Plan(Payload):
     """Its root step's id is the work order."""
 
     work_order: str
-    steps: dict[str, Step]
-    runs: dict[str, list[Run]] = {}
-    changes: list[Change] = []
+    steps: dict[str, PlanStep]
+    runs: dict[str, list[StepRun]] = {}
+    changes: list[PlanChange] = []
 
-    def step(self, name: str) -> Step:
+    def step(self, name: str) -> PlanStep:
         if name not in self.steps:
             raise Refusal(
                 "unknown_step",
@@ -137,7 +137,7 @@ class Progress:
                 found.setdefault(step.successor, []).append(name)
         return found
 
-    def last_run(self, name: str) -> Run | None:
+    def last_run(self, name: str) -> StepRun | None:
         """Its own, or that of a step that was merged into it."""
         runs = [
             *self.plan.runs.get(name, ()),

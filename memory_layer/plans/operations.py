@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from memory_layer.base.payload import Name, Payload, Text, describe
 from memory_layer.base.settings import Names
-from memory_layer.plans.model import GONE, Change, Plan, State, Step
+from memory_layer.plans.model import GONE, Plan, PlanChange, PlanStep, State
 from memory_layer.tasks.commands import Refusal
 
 MAX_STEPS, MAX_CHANGES, MAX_DEPTH = 500, 2000, 16
@@ -92,14 +92,14 @@ def parse_operations(given: Any) -> list[Operation]:
 
 
 def new_plan(work_order: str) -> Plan:
-    return Plan(work_order=work_order, steps={work_order: Step()})
+    return Plan(work_order=work_order, steps={work_order: PlanStep()})
 
 
 def _refuse(message: str) -> Refusal:
     return Refusal("bad_operation", message)
 
 
-def _current(plan: Plan, name: str, *allowed: State) -> Step:
+def _current(plan: Plan, name: str, *allowed: State) -> PlanStep:
     step = plan.step(name)
     if step.state not in ("active", *allowed):
         instead = f": use {step.successor}" if step.successor else ""
@@ -107,7 +107,7 @@ def _current(plan: Plan, name: str, *allowed: State) -> Step:
     return step
 
 
-def _insert(plan: Plan, name: str, step: Step) -> None:
+def _insert(plan: Plan, name: str, step: PlanStep) -> None:
     """The name of a step whose adding was undone is free again, unless it was run."""
     if name in plan.steps and (
         plan.steps[name].state != "withdrawn"
@@ -137,7 +137,7 @@ def _replace(plan: Plan, operation: Replace) -> None:
         "title": operation.title,
         "slots": old.slots | operation.slots,
     }
-    _insert(plan, operation.by, Step(parent=old.parent, after=list(old.after), **own))
+    _insert(plan, operation.by, PlanStep(parent=old.parent, after=list(old.after), **own))
     for name in inner:
         if plan.steps[name].state not in GONE:
             plan.steps[name].state, plan.steps[name].successor = "replaced", operation.by
@@ -174,7 +174,9 @@ def _carry_out(plan: Plan, operation: Operation) -> None:
             for other in operation.after:
                 _current(plan, other, "rolled_back")
             own = operation.model_dump(include={"task", "title", "after", "slots"})
-            _insert(plan, operation.step, Step(parent=operation.parent or plan.work_order, **own))
+            _insert(
+                plan, operation.step, PlanStep(parent=operation.parent or plan.work_order, **own)
+            )
         case Depend(remove=True):
             step = _current(plan, operation.step)
             if operation.on not in step.after:
@@ -249,6 +251,6 @@ def apply(
     ]
     said = [operation.model_dump(exclude_defaults=True) for operation in operations]
     new.changes.append(
-        Change(operations=said, wall_time=wall_time, by=by, before=before, slots=slots)
+        PlanChange(operations=said, wall_time=wall_time, by=by, before=before, slots=slots)
     )
     return new

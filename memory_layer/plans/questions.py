@@ -11,8 +11,8 @@ from memory_layer.tasks.commands import Refusal
 Question = Literal["ready", "blocked", "replaced", "before"]
 
 
-def _answer(text: str, *, premise: bool = True, **facts: Any) -> dict[str, Any]:
-    return {"text": text, "premise_holds": premise, **facts}
+def _answer(text: str, *, premise: bool = True, **fields: Any) -> dict[str, Any]:
+    return {"text": text, "premise_holds": premise, **fields}
 
 
 def _ready(progress: Progress) -> dict[str, Any]:

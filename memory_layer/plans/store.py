@@ -7,7 +7,7 @@ from memory_layer.base.clock import Moment
 from memory_layer.base.errors import choices
 from memory_layer.base.units import NS
 from memory_layer.plans import operations
-from memory_layer.plans.model import Plan, Progress, Run
+from memory_layer.plans.model import Plan, Progress, StepRun
 from memory_layer.plans.questions import ask
 from memory_layer.tasks import commands
 from memory_layer.tasks.commands import Refusal
@@ -77,7 +77,7 @@ def find(log: LogReader, work_order: str | None, *, create: bool = False) -> Pla
 
 
 def answer(
-    log: Log, command: commands.Plan, now: Moment, robot_id: str, tasks: Collection[str]
+    log: Log, command: commands.PlanCommand, now: Moment, robot_id: str, tasks: Collection[str]
 ) -> tuple[dict[str, Any], list[Event]]:
     """The reply's fields, and the event that was logged. Call it inside a transaction."""
     wanted = operations.parse_operations(command.operations)
@@ -167,7 +167,7 @@ def follow(log: Log, task: Mapping[str, Any], seq: int) -> None:
     runs = plan.runs.setdefault(task["step"], [])
     if not (run := next((run for run in runs if run.task_id == task["task_id"]), None)):
         runs.append(
-            run := Run(
+            run := StepRun(
                 task_id=task["task_id"], status="", slots=plan.slots_of(task["step"]), began=seq
             )
         )

@@ -56,7 +56,7 @@ def fingerprint(recording: Recording) -> Fingerprint:
         times, values = recording.seconds(samples.times), samples.values
         columns = dict(zip(samples.labels, values.T, strict=True))
         if channel.quantity == "age":
-            ticks = np.linspace(recording.tape.start, recording.tape.end, 1000).astype(np.int64)
+            ticks = np.linspace(recording.bag.start, recording.bag.end, 1000).astype(np.int64)
             times = recording.seconds(ticks)
             columns = {"": recording.frame.at(name, ticks)[:, 0].round(1)}
         elif samples.labels == ("x", "y", "z"):

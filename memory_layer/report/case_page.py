@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from memory_layer.base.payload import flatten
-from memory_layer.cases.differences import facts_of
+from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.index import with_labels
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import UNITS, Trace
+from memory_layer.cases.traces import UNITS, SignalTrace
 from memory_layer.diagnosis.last_success import attempts_of
-from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.diagnosis.verdict import Diagnosis
 from memory_layer.report import html
 from memory_layer.report.thumbnails import cameras
 from memory_layer.timeline.events import Event
@@ -21,17 +21,17 @@ _EVENTS_SHOWN, _ATTEMPTS_SHOWN = 400, 40
 _GROUPS = {"joint": "Joints", "imu": "IMU", "contact": "Contacts", "other": "Other signals"}
 
 
-def _plots(verdict: Verdict) -> list[list[Trace]]:
+def _plots(verdict: Diagnosis) -> list[list[SignalTrace]]:
     """A plot for each joint, and one for all columns of a small signal. The most deviant first."""
     drawn_beside = {trace.command.name for trace in verdict.traces if trace.command}
-    plots: dict[str, list[Trace]] = {}
+    plots: dict[str, list[SignalTrace]] = {}
     for trace in verdict.traces:
         if trace.name not in drawn_beside and trace.channel.quantity != "orientation":
             together = trace.column in (*"xyzw", *"012") and trace.group != "joint"
             plots.setdefault(trace.signal if together else trace.name, []).append(trace)
     jumps = {change.name: change.score for change in verdict.changes}
 
-    def score(plot: list[Trace]) -> float:
+    def score(plot: list[SignalTrace]) -> float:
         return max(
             max(verdict.scores[t.name], jumps.get(t.command.name, 0) if t.command else 0)
             for t in plot
@@ -40,7 +40,7 @@ def _plots(verdict: Verdict) -> list[list[Trace]]:
     return sorted(plots.values(), key=score, reverse=True)[: _MOST_LINES // 2]
 
 
-def _featured(plots: Sequence[list[Trace]], verdict: Verdict) -> list[list[Trace]]:
+def _featured(plots: Sequence[list[SignalTrace]], verdict: Diagnosis) -> list[list[SignalTrace]]:
     """The most deviant, the first to change, and at least one of each kind."""
     first = {change.name for change in verdict.changes[:2]}
     chosen = [
@@ -53,7 +53,7 @@ def _featured(plots: Sequence[list[Trace]], verdict: Verdict) -> list[list[Trace
     return [plot for plot in plots if plot in chosen]
 
 
-def _panel(plot: list[Trace], verdict: Verdict, points: int) -> dict[str, Any]:
+def _panel(plot: list[SignalTrace], verdict: Diagnosis, points: int) -> dict[str, Any]:
     lines = []
     for trace in plot:
         name = "measured" if trace.command else trace.column if len(plot) > 1 else ""
@@ -75,7 +75,7 @@ def _panel(plot: list[Trace], verdict: Verdict, points: int) -> dict[str, Any]:
 def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
     """Phases, takeovers, gaps and events, for the strip above the plots."""
     case = recording.manifest
-    end = recording.seconds(recording.tape.end)
+    end = recording.seconds(recording.bag.end)
     bands: list[dict[str, Any]] = [
         {
             "lane": "phase",
@@ -108,12 +108,12 @@ def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
                 "text": html.shown(event.headline(), 120),
                 "kind": event.severity,
             }
-            for event in _telling(recording)
+            for event in _shown_events(recording)
         ],
     }
 
 
-def _telling(recording: Recording) -> list[Event]:
+def _shown_events(recording: Recording) -> list[Event]:
     """Of too many events, the gravest and the nearest to the trigger."""
     ranked = sorted(recording.events, key=lambda e: (e.severity == "info", abs(recording.when(e))))
     kept = {event.id for event in ranked[:_EVENTS_SHOWN]}
@@ -121,13 +121,13 @@ def _telling(recording: Recording) -> list[Event]:
 
 
 def _time_range(recording: Recording) -> list[float]:
-    start, end = map(recording.seconds, (recording.first_time, recording.tape.end))
+    start, end = map(recording.seconds, (recording.first_time, recording.bag.end))
     return [min(start, -0.1), max(end, 0.1)]
 
 
 def case_page(recording: Recording) -> str:
     html.prepare()
-    case, verdict = recording.manifest, Verdict(recording)
+    case, verdict = recording.manifest, Diagnosis(recording)
     plots = _plots(verdict)
     featured = _featured(plots, verdict)
     others = [plot for plot in plots if plot not in featured]
@@ -161,9 +161,9 @@ def case_page(recording: Recording) -> str:
         },
         chain=recording.chain,
         attempts=sorted(attempts, key=lambda attempt: attempt.start),
-        events=_telling(recording),
+        events=_shown_events(recording),
         event_count=len(recording.events),
-        facts=facts_of(case.provenance),
+        facts=flat_provenance(case.provenance),
         when=recording.when,
         flatten=flatten,
     )

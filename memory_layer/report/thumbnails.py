@@ -39,7 +39,7 @@ def cameras(recording: Recording) -> Iterator[dict[str, Any]]:
     """Each camera's frames, most of them near the trigger."""
     tracks = [
         track
-        for track in recording.tape.tracks.values()
+        for track in recording.bag.tracks.values()
         if track[0].type.endswith("/CompressedImage")
     ][:_MOST_CAMERAS]
     for topic, batch in tracks:

@@ -11,7 +11,7 @@ from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import flatten
 from memory_layer.cases import differences
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import Trace, traces_of
+from memory_layer.cases.traces import SignalTrace, traces_of
 from memory_layer.diagnosis.changes import FLOORS
 from memory_layer.diagnosis.last_success import attempts_of
 from memory_layer.rerun.task_run import LATENCY
@@ -22,7 +22,7 @@ _SLACK = 0.05  # seconds by which a signal may be early or late
 _JUDGED = ("signals", "detectors", "triggers", "takeovers")
 
 
-def _is_telling(event: Event) -> bool:
+def _is_compared(event: Event) -> bool:
     about_the_memory = (
         event.type == "alarm"
         and event.origin != "task"
@@ -39,7 +39,7 @@ def _key(event: Event) -> tuple[str | None, ...]:
     return event.type, event.code, event.source, event.scope, *where
 
 
-def _settings(recording: Recording) -> differences.Facts:
+def _settings(recording: Recording) -> differences.FlatProvenance:
     case = recording.manifest
     configuration = case.provenance.get("configuration") or {}
     judged = {key: configuration.get(key) for key in _JUDGED}
@@ -49,13 +49,13 @@ def _settings(recording: Recording) -> differences.Facts:
         "table": dict(flatten(tables, lists=True)),
     }
     return (
-        differences.facts_of(case.provenance)
+        differences.flat_provenance(case.provenance)
         | own
         | {"rerun": {"command": case.rerun and case.rerun.command}}
     )
 
 
-def _beyond(one: Trace, times: Values, other: Trace, shift: float) -> Values:
+def _beyond(one: SignalTrace, times: Values, other: SignalTrace, shift: float) -> Values:
     """How far each sample lies outside what the other trace did at about that time."""
     near = np.array([other.held_at(times + shift + lag) for lag in (-_SLACK, 0, _SLACK)])
     starts, ends = other.times.searchsorted([times + shift - _SLACK, times + shift + _SLACK])
@@ -80,8 +80,8 @@ class Comparison:
             case.rerun.time if case.rerun else case.time for case in (a.manifest, b.manifest)
         ]
         self.shift = b.manifest.time - a.manifest.time if anchors[0] == anchors[1] else 0.0
-        self.start = max(a.seconds(a.tape.start), b.seconds(b.tape.start) + self.shift)
-        self.end = min(a.seconds(a.tape.end), b.seconds(b.tape.end) + self.shift)
+        self.start = max(a.seconds(a.bag.start), b.seconds(b.bag.start) + self.shift)
+        self.end = min(a.seconds(a.bag.end), b.seconds(b.bag.end) + self.shift)
         self.traces = [{trace.name: trace for trace in traces_of(each)} for each in (a, b)]
         self._tolerances = tolerances
         every = [trace for traces in self.traces for trace in traces.values()]
@@ -95,7 +95,7 @@ class Comparison:
 
     def _timed(self, side: Recording) -> list[tuple[float, Event]]:
         shift = self.shift if side is self.b else 0
-        timed = ((side.when(event) + shift, event) for event in side.events if _is_telling(event))
+        timed = ((side.when(event) + shift, event) for event in side.events if _is_compared(event))
         return [
             (time, event) for time, event in timed if self.start - 1e-6 <= time <= self.end + 1e-6
         ]
@@ -129,7 +129,7 @@ class Comparison:
                         "text": f"only in {'B' if a is None else 'A'}: {event.headline()}",
                     }
 
-    def tolerance(self, trace: Trace) -> float:
+    def tolerance(self, trace: SignalTrace) -> float:
         for pattern, value in reversed(list(self._tolerances.items())):
             if pattern == trace.name or fnmatchcase(trace.signal, pattern):
                 return value
@@ -138,10 +138,10 @@ class Comparison:
 
     def _signals(self) -> Iterator[dict[str, Any]]:
         for side, (own, rest) in enumerate(((self.a, self.b), (self.b, self.a))):
-            for name in own.tape.tracks.keys() - rest.tape.tracks.keys():
+            for name in own.bag.tracks.keys() - rest.bag.tracks.keys():
                 time = max(
                     self.start,
-                    own.seconds(int(own.tape.tracks[name][1].times[0])) + side * self.shift,
+                    own.seconds(int(own.bag.tracks[name][1].times[0])) + side * self.shift,
                 )
                 yield {
                     "name": name,

@@ -25,7 +25,7 @@ FORMAT = 1
 STATES = ("fixed", "passing", "still failing", "newly broken", "inconclusive", "error")
 
 
-class Entry(Settings):
+class PoolEntry(Settings):
     format: int = FORMAT
     expect: Annotated[
         list[Annotated[Expectation, PlainValidator(parse_expectation)]],
@@ -35,8 +35,8 @@ class Entry(Settings):
     known_failure: bool = False
 
 
-def read_entry(case: Path) -> Entry:
-    entry = Document(case / "expect.yaml").parse(Entry)
+def read_entry(case: Path) -> PoolEntry:
+    entry = Document(case / "expect.yaml").parse(PoolEntry)
     files.check_format(entry.format, FORMAT, case / "expect.yaml")
     return entry
 
@@ -69,7 +69,7 @@ def add(
 
 
 @dataclass(frozen=True)
-class Result:
+class ExpectationResult:
     case: str
     expect: str
     state: str
@@ -77,21 +77,25 @@ class Result:
     regression: bool
 
 
-def check(case: Path, run: Callable[[Recording], Rerun]) -> list[Result]:
+def check(case: Path, run: Callable[[Recording], Rerun]) -> list[ExpectationResult]:
     """Each expectation, as the recording met it and as a rerun does."""
     try:
         entry, recording = read_entry(case), Recording(case)
-        if recording.tape and recording.problems:
+        if recording.bag and recording.problems:
             raise MemoryLayerError("; ".join(recording.problems))
         rerun = run(recording)
     except (MemoryLayerError, OSError) as error:
-        return [Result(case.name, "rerun", "error", str(error).replace("\n", "; "), True)]
+        return [
+            ExpectationResult(case.name, "rerun", "error", str(error).replace("\n", "; "), True)
+        ]
     results, recorded = [], recording.read(rerun.setup.signals)
     for expectation in entry.expect:
         try:
             now = judge(expectation, rerun)
         except MemoryLayerError as error:
-            results.append(Result(case.name, str(expectation), "error", str(error), True))
+            results.append(
+                ExpectationResult(case.name, str(expectation), "error", str(error), True)
+            )
             continue
         held = observe(expectation, recording, recording.events, recorded).holds
         state = (
@@ -105,12 +109,12 @@ def check(case: Path, run: Callable[[Recording], Rerun]) -> list[Result]:
         regression = state == "newly broken" or (
             state == "still failing" and not entry.known_failure
         )
-        results.append(Result(case.name, str(expectation), state, now.text, regression))
+        results.append(ExpectationResult(case.name, str(expectation), state, now.text, regression))
     return results
 
 
-def junit(results: Sequence[Result]) -> bytes:
-    def tag(result: Result) -> str | None:
+def junit(results: Sequence[ExpectationResult]) -> bytes:
+    def tag(result: ExpectationResult) -> str | None:
         if result.regression:
             return "error" if result.state == "error" else "failure"
         return None if result.state in ("fixed", "passing") else "skipped"

@@ -3,25 +3,25 @@
 from collections.abc import Mapping
 from typing import Any
 
-from memory_layer.tasks.state import World
+from memory_layer.tasks.state import MachineState
 from memory_layer.tasks.step import SOURCE
 from memory_layer.timeline.events import Event
 
 _OPERATORS = ("takeover", "correction", "release")
 
 
-def is_the_machines(event: Event) -> bool:
+def is_from_machine(event: Event) -> bool:
     return event.origin in ("command", "task") and bool(event.task_id or event.type in _OPERATORS)
 
 
 def command_behind(
-    event: Event, world: World, holds: Mapping[str, str | None]
+    event: Event, state: MachineState, holds: Mapping[str, str | None]
 ) -> dict[str, Any] | None:
     """None for an event that only followed from another. `holds` has each takeover's task.
 
     A result that came too late is left out: its skill had been told to stop.
     """
-    data, task = event.data, world.tasks.get(event.task_id or "")
+    data, task = event.data, state.tasks.get(event.task_id or "")
     on_task = {"task_id": event.task_id}
     current = task is not None and event.attempt is not None and task.attempt == event.attempt
     match event.type, event.scope, event.code:

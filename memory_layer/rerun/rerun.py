@@ -5,10 +5,10 @@ from dataclasses import replace
 from memory_layer.base.units import to_ns
 from memory_layer.capture.detectors import Detectors
 from memory_layer.cases.recording import Recording
-from memory_layer.rerun.recorded_commands import is_the_machines
-from memory_layer.rerun.signal_source import TapeSenses
+from memory_layer.rerun.recorded_commands import is_from_machine
+from memory_layer.rerun.signal_source import BagSignalSource
 from memory_layer.rerun.task_run import LATENCY, TaskRun
-from memory_layer.rerun.trial import Output, Trial, recorded_setup
+from memory_layer.rerun.trial import ProgramOutput, Trial, recorded_setup
 from memory_layer.timeline.events import DETECTOR, Event, stamp
 
 _PATIENCE_IF_UNCHANGED = 2.0  # seconds: then any lateness is the live machine's own
@@ -17,18 +17,16 @@ _PATIENCE_IF_UNCHANGED = 2.0  # seconds: then any lateness is the live machine's
 class Rerun:
     """The same case, trial and output always give the same events."""
 
-    def __init__(self, recording: Recording, trial: Trial, output: Output) -> None:
+    def __init__(self, recording: Recording, trial: Trial, output: ProgramOutput) -> None:
         case = recording.manifest
         self.recording, self.trial, self.output = recording, trial, output
         self.before, self.setup = recorded_setup(case), trial.setup(case)
         self.version = trial.version or self.setup.config.version or case.version
         kept = {
-            name: track
-            for name, track in recording.tape.tracks.items()
-            if name not in output.topics
+            name: track for name, track in recording.bag.tracks.items() if name not in output.topics
         }
-        self.tape = replace(recording.tape, tracks=kept | dict(output.tracks))
-        self.frame = recording.read(self.setup.signals, self.tape)
+        self.bag = replace(recording.bag, tracks=kept | dict(output.tracks))
+        self.frame = recording.read(self.setup.signals, self.bag)
         self.warnings = [*recording.problems, *output.warnings]
         if recording.opening.time is None:
             self.warnings.append(
@@ -66,7 +64,7 @@ class Rerun:
             if self._same.issuperset(condition.signals)
             and (state := self.recording.opening.conditions.get(str(condition)))
         }
-        signal_source = TapeSenses(self.frame, known, self.version)
+        signal_source = BagSignalSource(self.frame, known, self.version)
         run = TaskRun(
             self.recording,
             self.setup.tables,
@@ -78,9 +76,9 @@ class Rerun:
 
     def _detections(self) -> list[Event]:
         recording, opening = self.recording, self.recording.opening
-        detectors = Detectors(self.tape, self.setup.signals, self.setup.detectors)
-        detectors.watch.rewind(recording.manifest.trigger.epoch, self.tape.start - 1)
-        detectors.watch.feed.restore(opening.feed_state(self._same))
+        detectors = Detectors(self.bag, self.setup.signals, self.setup.detectors)
+        detectors.condition_set.rewind(recording.manifest.trigger.epoch, self.bag.start - 1)
+        detectors.condition_set.feed.restore(opening.feed_state(self._same))
         for name, detector in self.setup.detectors.items():
             old = self.before.detectors.get(name)
             if (
@@ -89,9 +87,9 @@ class Rerun:
                 and old.condition.text == detector.condition.text
                 and self._same.issuperset(old.condition.signals)
             ):
-                detectors.watch.watchers[name].restore(opening.detectors[name])
+                detectors.condition_set.trackers[name].restore(opening.detectors[name])
         events = []
-        for draft, moment in detectors.poll(recording.moment(self.tape.end + 1000)):
+        for draft, moment in detectors.poll(recording.moment(self.bag.end + 1000)):
             if draft.source != DETECTOR:
                 self.warnings.append(draft.data["message"])
             else:
@@ -104,7 +102,7 @@ class Rerun:
             e.task_id: e
             for e in (*self._carried_over(), *self.run.events)
             if e.task_id
-            and is_the_machines(e)
+            and is_from_machine(e)
             and self.recording.when(e) <= self.recording.when(event)
         }
         going = [
@@ -136,7 +134,7 @@ class Rerun:
             replaced = from_a_node and self.output.emitted is not None
             return (
                 replaced
-                or is_the_machines(event)
+                or is_from_machine(event)
                 or (event.source, event.type) == (DETECTOR, "alarm")
             )
 

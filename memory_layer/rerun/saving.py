@@ -125,18 +125,18 @@ def _messages(number: int, batch: Batch, offset: int) -> Iterator[Message]:
 def save(rerun: Rerun, parent: Path) -> Path:
     """Its id comes from its content, so the same rerun twice is one case."""
     recording = rerun.recording
-    tape = rerun.tape
+    bag = rerun.bag
     manifest = _manifest(rerun)
     if (target := parent / manifest.case_id).exists():
         return target
-    first = min([recording.zero, *(int(batch.times[0]) for _, batch in tape.tracks.values())])
+    first = min([recording.zero, *(int(batch.times[0]) for _, batch in bag.tracks.values())])
     times = [
-        min(max(recording.zero + to_ns(recording.when(event)), first), tape.end)
+        min(max(recording.zero + to_ns(recording.when(event)), first), bag.end)
         for event in rerun.events
     ]
     events = Batch.of([cdr.pack_string(event.model_dump_json()) for event in rerun.events], times)
     latched_first = sorted(
-        tape.tracks.values(), key=lambda track: not any(qos.latched for qos in track[0].qos)
+        bag.tracks.values(), key=lambda track: not any(qos.latched for qos in track[0].qos)
     )
     tracks = [*latched_first, (events_topic(manifest.events_topic), events)]
     streams = (

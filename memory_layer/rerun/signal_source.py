@@ -5,29 +5,29 @@ from collections.abc import Mapping
 from typing import Any
 
 from memory_layer.base.units import to_ns
-from memory_layer.signals.condition_tracker import Turn, Watcher, WatcherState, values_at
+from memory_layer.signals.condition_tracker import ConditionTracker, TrackerState, Turn, values_at
 from memory_layer.signals.conditions import Condition
 from memory_layer.signals.feed import Frame
 
 
-def turns_of(condition: Condition, frame: Frame, before: WatcherState | None = None) -> list[Turn]:
+def turns_of(condition: Condition, frame: Frame, before: TrackerState | None = None) -> list[Turn]:
     """Each instant at which a condition turned true, false or unknown. Its hold time is ignored."""
     if not set(condition.signals) <= set(frame.signals):
         return [(frame.start, None)]
-    watcher = Watcher(condition)
-    watcher.turns = []
+    tracker = ConditionTracker(condition)
+    tracker.turns = []
     if before and before[1] is not None:
-        watcher.restore(before)
-        watcher.turns.append((before[1], before[0]))
-    watcher.feed(frame)
-    return watcher.turns
+        tracker.restore(before)
+        tracker.turns.append((before[1], before[0]))
+    tracker.feed(frame)
+    return tracker.turns
 
 
-class TapeSenses:
+class BagSignalSource:
     """`time` is how far the window has come; None while it can't be read."""
 
     def __init__(
-        self, frame: Frame, opening: Mapping[str, WatcherState], version: str | None
+        self, frame: Frame, opening: Mapping[str, TrackerState], version: str | None
     ) -> None:
         self.version = version
         self.time: int | None = None

@@ -15,12 +15,12 @@ from memory_layer.base.payload import BadPayload
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.last_success import attempts_of
-from memory_layer.rerun.recorded_commands import command_behind, is_the_machines
-from memory_layer.rerun.signal_source import TapeSenses
+from memory_layer.rerun.recorded_commands import command_behind, is_from_machine
+from memory_layer.rerun.signal_source import BagSignalSource
 from memory_layer.tasks import machine, phases, timeouts
 from memory_layer.tasks.commands import Refusal, parse_command
-from memory_layer.tasks.state import Takeover, Task, World
-from memory_layer.tasks.step import Step
+from memory_layer.tasks.state import MachineState, Takeover, Task
+from memory_layer.tasks.step import MachineStep
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Event
 
@@ -35,7 +35,7 @@ class TaskRun:
         self,
         recording: Recording,
         tables: Mapping[str, Table],
-        signal_source: TapeSenses,
+        signal_source: BagSignalSource,
         patience: int,
     ) -> None:
         self.events: list[Event] = []
@@ -50,8 +50,8 @@ class TaskRun:
         self._signal_source = signal_source
         self._patience = patience
         self._recorded = {attempt.attempt: attempt for attempt in attempts_of(recording)}
-        self._now = recording.moment(recording.tape.start)
-        self._world = World({}, dict(self.takeovers))
+        self._now = recording.moment(recording.bag.start)
+        self._state = MachineState({}, dict(self.takeovers))
         for document in recording.opening.tasks:
             with contextlib.suppress(ValidationError):  # then its commands find no task
                 self._take_up(Task.model_validate(document))
@@ -76,22 +76,22 @@ class TaskRun:
             if task.stage in ("waiting", "attempt", "confirming") and task.began is not None:
                 timeout = table.phase(task.phase).timeout
                 task.due = None if timeout is None else task.began + to_ns(timeout)
-        self._world.tasks[task.task_id] = self.tasks[task.task_id] = task
+        self._state.tasks[task.task_id] = self.tasks[task.task_id] = task
 
     def run(self) -> None:
-        tape = self._recording.tape
+        bag = self._recording.bag
         own = (
-            e for e in self._recording.events if is_the_machines(e) and self._recording.is_within(e)
+            e for e in self._recording.events if is_from_machine(e) and self._recording.is_within(e)
         )
-        time = tape.start
+        time = bag.start
         for instant, group in itertools.groupby(own, lambda event: to_ns(event.window_time)):
             self._idle(time, instant - self._patience)
             self._follow(time := instant, list(group))
-        self._idle(time, tape.end - to_ns(LATENCY))
+        self._idle(time, bag.end - to_ns(LATENCY))
 
     def _idle(self, start: int, end: int) -> None:
         for time in range(start + _TICK, end, _TICK):
-            if not any(task.status == "running" for task in self._world.tasks.values()):
+            if not any(task.status == "running" for task in self._state.tasks.values()):
                 return
             self._now, self._signal_source.time = self._recording.moment(time), time
             self._advance()
@@ -112,9 +112,11 @@ class TaskRun:
         if events[-1].origin != "task":
             self._advance()
 
-    def _repeating(self, event: Event, holds: Mapping[str, str | None]) -> Callable[[Step], object]:
-        def repeat(step: Step) -> None:
-            task = step.world.tasks.get(event.task_id or "")
+    def _repeating(
+        self, event: Event, holds: Mapping[str, str | None]
+    ) -> Callable[[MachineStep], object]:
+        def repeat(step: MachineStep) -> None:
+            task = step.state.tasks.get(event.task_id or "")
             if (
                 task
                 and event.type == "interrupt"
@@ -122,7 +124,7 @@ class TaskRun:
                 and task.status == "running"
             ):
                 phases.interrupt(step, task, event.code or "", event.data.get("message", ""))
-            elif fields := command_behind(event, step.world, holds):
+            elif fields := command_behind(event, step.state, holds):
                 with contextlib.suppress(Refusal, BadPayload):  # it no longer applies
                     machine.apply(
                         step, parse_command({"id": "rerun", **fields}), self._tables, self
@@ -130,9 +132,9 @@ class TaskRun:
 
         return repeat
 
-    def _do(self, cause: str, action: Callable[[Step], object]) -> None:
-        step = Step(
-            self._world,
+    def _do(self, cause: str, action: Callable[[MachineStep], object]) -> None:
+        step = MachineStep(
+            self._state,
             self._now,
             self._signal_source,
             self._recording.manifest.robot_id,
@@ -141,15 +143,15 @@ class TaskRun:
         )
         action(step)
         self.events += [change.event for change in step.changes]
-        self.tasks |= step.world.tasks
-        self.takeovers |= step.world.takeovers
-        self._world = step.finish()
+        self.tasks |= step.state.tasks
+        self.takeovers |= step.state.takeovers
+        self._state = step.finish()
 
     def _advance(self) -> None:
-        for key, task in list(self._world.tasks.items()):
+        for key, task in list(self._state.tasks.items()):
             if move := timeouts.next_move(task, self._now, self._signal_source, ()):
-                self._do("", lambda step: move(step, step.world.tasks[key]))  # noqa: B023 (called at once)
-        for task in list(self._world.tasks.values()):
+                self._do("", lambda step: move(step, step.state.tasks[key]))  # noqa: B023 (called at once)
+        for task in list(self._state.tasks.values()):
             if task.attempt and (reason := self._unrecorded(task, task.attempt)):
                 self._stop(task, reason)
 
@@ -157,8 +159,8 @@ class TaskRun:
         then = self._recorded.get(attempt)
         now = self._recording.seconds(self._now.time)
         if then is None:
-            at_the_edge = self._now.time > self._recording.tape.end - self._patience
-            began_before = (task.began or 0) < self._recording.tape.start
+            at_the_edge = self._now.time > self._recording.bag.end - self._patience
+            began_before = (task.began or 0) < self._recording.bag.start
             return (
                 None
                 if at_the_edge or began_before
@@ -184,7 +186,7 @@ class TaskRun:
         self._do(
             "",
             lambda step: step.log(
-                step.world.tasks.get(task.task_id), "notice", code="unrecorded", data=data
+                step.state.tasks.get(task.task_id), "notice", code="unrecorded", data=data
             ),
         )
-        self._world.tasks.pop(task.task_id, None)
+        self._state.tasks.pop(task.task_id, None)

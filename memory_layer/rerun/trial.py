@@ -21,7 +21,7 @@ from memory_layer.signals.settings import unknown_signals
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Draft
 
-Kind = Literal["configuration", "nodes", "simulation"]
+RerunKind = Literal["configuration", "nodes", "simulation"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Trial:
     config: Path | None = None
     tables: Sequence[Path] = ()
     version: str | None = None
-    kind: Kind = "configuration"
+    kind: RerunKind = "configuration"
     command: str | None = None
 
     def setup(self, case: Manifest) -> Setup:
@@ -84,7 +84,7 @@ def recorded_setup(case: Manifest) -> Setup:
 
 
 @dataclass(frozen=True)
-class Output:
+class ProgramOutput:
     """What the user's program gave, on the case's own clock."""
 
     topics: Sequence[str] = ()  # those that it publishes, even if it sent nothing

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from memory_layer.base.units import NS
-from memory_layer.ring.reader import Generation, Ring, Track
+from memory_layer.ring.reader import Generation, Ring, TopicReader
 from memory_layer.ring.segment import NEVER, Batch
 from memory_layer.ring.topic import Topic
 
@@ -11,7 +11,7 @@ from memory_layer.ring.topic import Topic
 # reply to its first announcement, and then waits for the others' periodic ones, 3 s apart.
 AFTER_START, AFTER_STALL = 5 * NS, NS // 2
 
-Blind = tuple[int, int, int]
+BlindInterval = tuple[int, int, int]
 """The recorder stopped listening, listened again, and could be sure of hearing everyone."""
 
 
@@ -21,7 +21,7 @@ class Cursor:
         self._topic = topic
         self._epoch = epoch
         self._start = start
-        self._next: dict[Track, int] = {}
+        self._next: dict[TopicReader, int] = {}
 
     def read(self, generations: Sequence[Generation], until: int) -> Iterator[tuple[Topic, Batch]]:
         tracks = [t for each in generations for t in each.named(self._topic)]
@@ -39,7 +39,7 @@ class Cursor:
                     if len(batch) < waiting:
                         break
 
-    def _first(self, track: Track) -> int:
+    def _first(self, track: TopicReader) -> int:
         if self._start != NEVER:
             for segment in track.segments(newest_first=True):
                 before = (
@@ -59,7 +59,7 @@ class RingReader:
         self._cursors = {topic: Cursor(topic, epoch, start) for topic, start in starts.items()}
         self._generations: Sequence[Generation] = ()
 
-    def look(self, since: int) -> Sequence[Blind]:
+    def look(self, since: int) -> Sequence[BlindInterval]:
         """See how the ring stands now, for `read`. Gives the blind spells since a time."""
         generations = self._generations = self._ring.generations()
         if (

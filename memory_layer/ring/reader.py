@@ -47,7 +47,7 @@ class _Listing:
         return True
 
 
-class Track:
+class TopicReader:
     """One topic in one generation."""
 
     def __init__(self, folder: Path, topic: Topic) -> None:
@@ -81,13 +81,13 @@ class Generation:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.name = folder.name
-        self._tracks: dict[str, Track] = {}
+        self._tracks: dict[str, TopicReader] = {}
         self._listing = _Listing(folder)
         self._clock = str(folder / "clock")
         self._described = str(folder / "generation.json")
         self._description_at: tuple[object, dict[str, Any]] = ((), {})
 
-    def tracks(self) -> list[Track]:
+    def tracks(self) -> list[TopicReader]:
         """Each as it was described when it was first seen."""
         self._listing.has_changed()
         for name in self._listing.names:
@@ -96,10 +96,10 @@ class Generation:
                     topic = Topic.model_validate(files.read_json(self.folder / name / "topic.json"))
                 except ValidationError:
                     continue  # not written yet
-                self._tracks[name] = Track(self.folder / name, topic)
+                self._tracks[name] = TopicReader(self.folder / name, topic)
         return list(self._tracks.values())
 
-    def named(self, topic: str) -> list[Track]:
+    def named(self, topic: str) -> list[TopicReader]:
         """Usually one. A topic whose type has changed has a track for each."""
         return [track for track in self.tracks() if track.topic.name == topic]
 

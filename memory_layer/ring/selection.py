@@ -21,7 +21,7 @@ _OWN = re.compile(r"/memory/(emit|events|command|reply|task|cases|state)$")
 
 
 @dataclass(frozen=True)
-class Choice:
+class TopicChoice:
     role: Role
     max_rate: float | None = None
 
@@ -40,7 +40,7 @@ class Selection:
         listed = [rule.name for rule in self.rules if rule.record and not rule.is_pattern]
         return {resolve(name, self.namespace) for name in (*listed, *self.needed)}
 
-    def choose(self, name: str, type_name: str) -> Choice | None:
+    def choose(self, name: str, type_name: str) -> TopicChoice | None:
         if _OWN.search(name):
             return None
         kind = type_name.rpartition("/")[2]
@@ -48,9 +48,9 @@ class Selection:
         needed = any(resolve(topic, self.namespace) == name for topic in self.needed)
         for rule in self.rules:
             if rule.matches(name, self.namespace) and (rule.record or not needed):
-                return Choice(rule.role or usual, rule.max_rate) if rule.record else None
+                return TopicChoice(rule.role or usual, rule.max_rate) if rule.record else None
         if needed or (self.discover and self._in_scope(name) and _is_usual(name, kind)):
-            return Choice(usual)
+            return TopicChoice(usual)
         return None
 
     def _in_scope(self, name: str) -> bool:

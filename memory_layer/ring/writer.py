@@ -37,7 +37,7 @@ _T = TypeVar("_T")
 
 
 @dataclass
-class _Held:
+class _StoredSegment:
     path: Path
     size: int
     epoch: str
@@ -51,7 +51,7 @@ class TopicWriter:
         self._ring = ring
         self._folder = folder
         self._open: SegmentWriter | None = None
-        self._held: deque[_Held] = deque()
+        self._held: deque[_StoredSegment] = deque()
         self._latched = Latched()
         self._latched_size = 0
         self._last = ("", NEVER)
@@ -121,7 +121,7 @@ class TopicWriter:
             lambda: SegmentWriter(path, size, capacity, epoch, self._last[1])
         )
         first = int(batch.times[0])
-        self._held.append(_Held(path, size, epoch, first, first, self._ring.steady))
+        self._held.append(_StoredSegment(path, size, epoch, first, first, self._ring.steady))
         self.size += size
 
     def latch(self, epoch: str, batch: Batch) -> None:

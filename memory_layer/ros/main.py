@@ -12,7 +12,7 @@ from memory_layer.base.stop_signals import on_stop
 from memory_layer.ros.transport import profile
 
 
-def main(process: str, arguments: list[str]) -> int:
+def main(name: str, arguments: list[str]) -> int:
     stop = threading.Event()
     # In a thread of its own: the handler may interrupt a wait that holds the event's lock.
     on_stop(lambda *_: threading.Thread(target=stop.set).start())
@@ -23,27 +23,27 @@ def main(process: str, arguments: list[str]) -> int:
         need_ros()
         warning = profile.prefer_udp(os.environ)
         from memory_layer.base.health import Check
-        from memory_layer.ros.nodes.process import Host
+        from memory_layer.ros.nodes.process import NodeProcess
 
-        serve = importlib.import_module(f"memory_layer.ros.nodes.{process}").serve
-        host = Host(process, [process, *arguments], stop, os.environ.get(PARENT_VARIABLE))
+        serve = importlib.import_module(f"memory_layer.ros.nodes.{name}").serve
+        process = NodeProcess(name, [name, *arguments], stop, os.environ.get(PARENT_VARIABLE))
         try:
-            if process == "state_window":
+            if name == "state_window":
                 for name, text in (
                     ("transport", warning),
                     ("buffer", profile.small_buffer_warning()),
                 ):
-                    host.standing += (
+                    process.standing += (
                         [Check(name=name, level="warning", message=text)] if text else []
                     )
-            serve(host)
+            serve(process)
         finally:
-            host.close()
+            process.close()
     except (MemoryLayerError, OSError) as error:
-        print(f"{process}: {error}", file=sys.stderr)
+        print(f"{name}: {error}", file=sys.stderr)
         return CANNOT_START
-    if host.failure:
-        raise host.failure
+    if process.failure:
+        raise process.failure
     return 0
 
 

@@ -16,7 +16,7 @@ HEADINGS = ("Seq", "Time", "Type", "Code", "Source", "Scope", "Task / phase", "D
 
 
 @dataclass(frozen=True)
-class Filter:
+class EventFilter:
     """Empty text matches everything."""
 
     task: str = ""
@@ -68,7 +68,7 @@ class EventModel(QtCore.QAbstractTableModel):  # type: ignore[misc]
         self.by_id: dict[str, Event] = {}
         self._all: list[_Entry] = []
         self._shown: list[_Entry] = []
-        self._filter = Filter()
+        self._filter = EventFilter()
 
     def rowCount(self, parent: Any = None) -> int:  # noqa: N802
         return 0 if parent is not None and parent.isValid() else len(self._shown)
@@ -95,7 +95,7 @@ class EventModel(QtCore.QAbstractTableModel):  # type: ignore[misc]
         row = bisect.bisect_left(self._shown, event.seq, key=_seq)
         return row if row < len(self._shown) and self.event_at(row).id == event.id else None
 
-    def set_filter(self, wanted: Filter) -> None:
+    def set_filter(self, wanted: EventFilter) -> None:
         self.beginResetModel()
         self._filter, self._shown = wanted, wanted.apply(self._all)
         self.endResetModel()

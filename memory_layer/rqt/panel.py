@@ -13,7 +13,7 @@ from memory_layer.cases import labels
 from memory_layer.rqt.forms import Form
 from memory_layer.rqt.lists import CaseList, HealthList, TaskList
 from memory_layer.rqt.qt import Qt, QtCore, QtWidgets, laid_out, plain_label
-from memory_layer.rqt.sources import Live, Offline, Source
+from memory_layer.rqt.sources import CaseSource, LiveSource, Source
 from memory_layer.rqt.timeline import Timeline
 
 FORMAT = 1
@@ -81,10 +81,10 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         laid_out(QtWidgets.QVBoxLayout(self), bar, self._columns, self.status).setStretch(1, 1)
 
     def go_live(self) -> None:
-        self._use(lambda: Live(self.namespace.text().strip()))
+        self._use(lambda: LiveSource(self.namespace.text().strip()))
 
     def open_case(self, folder: Path) -> None:
-        self._use(lambda: Offline(folder))
+        self._use(lambda: CaseSource(folder))
 
     def _choose_case(self) -> None:
         if folder := QtWidgets.QFileDialog.getExistingDirectory(self, "Open a case's folder"):
@@ -94,7 +94,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         try:
             source = make()
         except (MemoryLayerError, OSError) as error:
-            self._say(self.status, error, failed=True)
+            self._show_text(self.status, error, failed=True)
             return
         self.source.close()
         self.source = source
@@ -102,15 +102,15 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.tasks.show_overview({"tasks": [], "takeover": None})
         self.cases.show_cases([])
         self.health.forget()
-        self._say(self.link, source.title + (": connecting" if source.is_live else ""))
-        self._say(self.status, "")
+        self._show_text(self.link, source.title + (": connecting" if source.is_live else ""))
+        self._show_text(self.status, "")
         for button in (
             *map(self.buttons.__getitem__, ("Dump", "Take over", "Release")),
             self.timeline.earlier,
         ):
             button.setEnabled(source.is_live)
 
-    def _say(self, label: Any, text: object, *, failed: bool = False) -> None:
+    def _show_text(self, label: Any, text: object, *, failed: bool = False) -> None:
         label.setText(printable(text))
         label.setStyleSheet("color: #d0342c" if failed else "")
 
@@ -121,11 +121,11 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
             "tasks": self.tasks.show_overview,
             "cases": self.cases.show_cases,
             "health": self.health.note,
-            "link": lambda problem: self._say(
+            "link": lambda problem: self._show_text(
                 self.link, problem or self.source.title, failed=bool(problem)
             ),
-            "done": lambda text: self._say(self.status, text),
-            "failed": lambda text: self._say(self.status, text, failed=True),
+            "done": lambda text: self._show_text(self.status, text),
+            "failed": lambda text: self._show_text(self.status, text, failed=True),
         }
         news = [self.source.news.popleft() for _ in range(len(self.source.news))]
         last = {kind: place for place, (kind, _) in enumerate(news)}
@@ -134,7 +134,9 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
                 if kind != "tasks" or place == last[kind]:
                     handlers[kind](item)
             except (KeyError, TypeError, AttributeError) as error:  # PyQt would abort all of rqt
-                self._say(self.status, f"cannot show the robot's {kind}: {error!r}", failed=True)
+                self._show_text(
+                    self.status, f"cannot show the robot's {kind}: {error!r}", failed=True
+                )
         self.timeline.advance()
         self.buttons["Label"].setEnabled(bool(self.cases.rows))
         if time.monotonic() - self._health_shown > 0.5:

@@ -15,7 +15,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import index, labels
 from memory_layer.cases.manifest import read_manifest
 from memory_layer.cases.recording import Recording
-from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.diagnosis.verdict import Diagnosis
 
 
 class Source:
@@ -25,19 +25,21 @@ class Source:
     def __init__(self) -> None:
         self.news: deque[tuple[str, Any]] = deque(maxlen=200_000)
 
-    def tell(self, kind: str, news: Any) -> None:
+    def notify(self, kind: str, news: Any) -> None:
         self.news.append((kind, news))
 
     def act(self, op: str, **arguments: Any) -> None:
         """Never waits. How it went comes as news."""
-        self._in_background(lambda: self.tell("done", self._perform(op, arguments)), f"{op} failed")
+        self._in_background(
+            lambda: self.notify("done", self._perform(op, arguments)), f"{op} failed"
+        )
 
     def _in_background(self, work: Callable[[], object], failure: str) -> None:
         def run() -> None:
             try:
                 work()
             except (MemoryLayerError, OSError) as error:
-                self.tell("failed", f"{failure}: {error}")
+                self.notify("failed", f"{failure}: {error}")
 
         threading.Thread(target=run, daemon=True).start()
 
@@ -48,7 +50,7 @@ class Source:
         self.news.clear()
 
 
-class Live(Source):
+class LiveSource(Source):
     is_live = True
 
     def __init__(self, namespace: str) -> None:
@@ -57,7 +59,7 @@ class Live(Source):
 
         super().__init__()
         self.title = f"Live, in /{namespace.strip('/')}"
-        self._viewer = Viewer(namespace, self.tell)
+        self._viewer = Viewer(namespace, self.notify)
 
     def _perform(self, op: str, arguments: dict[str, Any]) -> str:
         if op == "earlier":
@@ -74,7 +76,7 @@ class Live(Source):
         self._viewer.close()
 
 
-class Offline(Source):
+class CaseSource(Source):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.title = f"Case {read_manifest(folder).case_id}"
@@ -85,7 +87,7 @@ class Offline(Source):
         recording = Recording(self._folder)
         case = recording.manifest
         self._list()
-        self.tell(
+        self.notify(
             "tasks",
             {
                 "tasks": [case.task] if case.task else [],
@@ -104,17 +106,17 @@ class Offline(Source):
             }
             for topic in case.topics
         ]
-        self.tell("health", health)
+        self.notify("health", health)
         last = max(event.seq for event in recording.events) + 1  # for a trigger that wasn't logged
-        self.tell(
+        self.notify(
             "events",
             [event.model_copy(update={"seq": event.seq or last}) for event in recording.events],
         )
-        verdict = Verdict(recording)
-        self.tell("done", "; ".join([f"likely module: {verdict.sentence}", *recording.problems]))
+        verdict = Diagnosis(recording)
+        self.notify("done", "; ".join([f"likely module: {verdict.sentence}", *recording.problems]))
 
     def _list(self) -> None:
-        self.tell("cases", [index.with_labels(index.row_of(self._folder))])
+        self.notify("cases", [index.with_labels(index.row_of(self._folder))])
 
     def _perform(self, op: str, arguments: dict[str, Any]) -> str:
         given = {key: arguments.get(key) for key in labels.UNSET}

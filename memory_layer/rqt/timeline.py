@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from memory_layer.base.text import printable
-from memory_layer.rqt.event_model import MOST_EVENTS, EventModel, Filter
+from memory_layer.rqt.event_model import MOST_EVENTS, EventFilter, EventModel
 from memory_layer.rqt.qt import Qt, QtCore, QtWidgets, laid_out, plain_label
 from memory_layer.timeline.events import SOURCES, Event, EventType, Scope, chain_of
 
@@ -117,9 +117,9 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         if event := self._selected():
             self.detail.setPlainText(describe(event, self.model.by_id))
 
-    def _filter(self) -> Filter:
+    def _filter(self) -> EventFilter:
         typed = {name: field.text() for name, field in self.fields.items()}
-        return Filter(
+        return EventFilter(
             **typed, **{name: box.currentData() or "" for name, box in self.choices.items()}
         )
 

@@ -19,7 +19,7 @@ _MOST_BYTES = 8_000_000  # for each topic
 
 
 @dataclass
-class Sample:
+class TopicSample:
     topic: Topic
     times: list[int] = field(default_factory=list)
     contents: list[bytes] = field(default_factory=list)
@@ -52,14 +52,14 @@ class Sample:
         return NOTHING
 
 
-def sample_bag(bag: Bag, seconds: float) -> list[Sample]:
-    samples: dict[str, Sample] = {}
+def sample_bag(bag: Bag, seconds: float) -> list[TopicSample]:
+    samples: dict[str, TopicSample] = {}
     first = None
     with contextlib.closing(bag.messages()) as messages:
         for topic, time, _, content in messages:
             first = time if first is None else first
             if time - first > seconds * NS and bag.count > 1000:
                 break
-            samples.setdefault(topic.name, Sample(topic)).add(time, content)
-    silent = {topic.name: Sample(topic) for topic in bag.topics.values()}
+            samples.setdefault(topic.name, TopicSample(topic)).add(time, content)
+    silent = {topic.name: TopicSample(topic) for topic in bag.topics.values()}
     return list((silent | samples).values())

@@ -66,7 +66,7 @@ class Scanner:
             self._data_dir.ring, max(config.ring.size, 10**9), keep, live=False
         )
         ring = Ring(self._data_dir.ring)
-        self._detectors = setup.watch(ring)
+        self._detectors = setup.make_detectors(ring)
         provenance = {
             "version": config.version,
             "bag": str(bag.path),
@@ -130,7 +130,7 @@ class Scanner:
             self._cases.append(capture.case_id)
 
     def _summary(self, playback: Playback) -> dict[str, Any]:
-        bag, feed = self._bag, self._detectors.watch.feed
+        bag, feed = self._bag, self._detectors.condition_set.feed
         recorded = {writer.topic.name: writer for writer in self._writer.topics}
         needed = {signal.topic for signal in feed.signals.values() if signal.topic}
         warnings = [

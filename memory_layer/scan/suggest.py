@@ -13,7 +13,7 @@ from memory_layer.base import cdr
 from memory_layer.base.text import printable
 from memory_layer.base.units import NS
 from memory_layer.ring.selection import Selection
-from memory_layer.scan.sample import Sample
+from memory_layer.scan.sample import TopicSample
 from memory_layer.signals.conditions import Values
 from memory_layer.signals.derive import Deriver, Samples
 from memory_layer.signals.settings import Signal
@@ -43,7 +43,7 @@ def _direction_at_first(up: Samples) -> Values:
 
 
 class _Suggestion:
-    def __init__(self, samples: Sequence[Sample], namespace: str) -> None:
+    def __init__(self, samples: Sequence[TopicSample], namespace: str) -> None:
         selection = Selection([], True, namespace)
         self.samples = sorted(
             samples, key=lambda sample: (len(sample.topic.name), sample.topic.name)
@@ -58,14 +58,14 @@ class _Suggestion:
         self.detectors: list[str] = []
         self.used: set[str] = set()
 
-    def of_kind(self, kind: str, role: str = "state") -> list[Sample]:
+    def of_kind(self, kind: str, role: str = "state") -> list[TopicSample]:
         return [s for s in self.samples if s.kind == kind and self.roles.get(s.topic.name) == role]
 
-    def signal(self, name: str, sample: Sample, rest: str) -> None:
+    def signal(self, name: str, sample: TopicSample, rest: str) -> None:
         self.used.add(sample.topic.name)
         self.signals.append(f"{name}: {{topic: {_word(sample.topic.name)}, {rest}}}")
 
-    def silence(self, name: str, sample: Sample) -> None:
+    def silence(self, name: str, sample: TopicSample) -> None:
         self.signal(f"{name}_age", sample, "as: age")
         limit = max(1, math.ceil(5 * sample.longest_silence))
         when = f"finite({name}_age) and {name}_age > {limit}"
@@ -149,7 +149,7 @@ class _Suggestion:
                 self.signals.append("imu_unchanged: {of: acceleration, as: unchanged}")
                 self.detectors.append("imu_frozen: {when: imu_unchanged > 2, scope: degraded}")
 
-    def tilt(self, sample: Sample) -> None:
+    def tilt(self, sample: TopicSample) -> None:
         turn = sample.read("orientation")
         flag = sample.read("orientation_covariance[0]")
         if not sample.times or (
@@ -248,7 +248,7 @@ class _Suggestion:
         return "\n".join(lines) + "\n"
 
 
-def suggest(samples: Sequence[Sample], origin: str, namespace: str = "/") -> str | None:
+def suggest(samples: Sequence[TopicSample], origin: str, namespace: str = "/") -> str | None:
     """None if there is no sign of a robot."""
     suggestion = _Suggestion(samples, namespace)
     if not suggestion.unitree():

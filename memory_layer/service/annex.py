@@ -46,7 +46,7 @@ class NodeAnnex:
         return case_commands.answer(self._setup.data_dir, command)
 
     def about_plans(
-        self, log: Log, command: commands.Plan, now: Moment
+        self, log: Log, command: commands.PlanCommand, now: Moment
     ) -> tuple[dict[str, Any], list[Event]]:
         return store.answer(log, command, now, self._setup.robot_id, self._setup.tables)
 

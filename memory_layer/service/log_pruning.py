@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from memory_layer.base.clock import YEAR_2000, Moment
 from memory_layer.base.units import NS
-from memory_layer.service.log_writer import Keeper
-from memory_layer.tasks.step import Step
+from memory_layer.service.log_writer import LogWriter
+from memory_layer.tasks.step import MachineStep
 
 _EVERY = 10 * NS
 _STEP = 500  # events
@@ -23,8 +23,8 @@ class Limits:
 
 
 class Pruner:
-    def __init__(self, keeper: Keeper, limits: Callable[[Moment], Limits]) -> None:
-        self._keeper = keeper
+    def __init__(self, log_writer: LogWriter, limits: Callable[[Moment], Limits]) -> None:
+        self._log_writer = log_writer
         self._find_limits = limits
         self._limits: Limits | None = None
         self._looked: int | None = None
@@ -40,7 +40,7 @@ class Pruner:
         return self.at_work
 
     def _last_to_go(self, limits: Limits, now: Moment, *, begun: bool) -> int:
-        log = self._keeper.log
+        log = self._log_writer.log
         too_big = log.size() > limits.size * (_SLACK if begun else 1)
         oldest = now.wall / NS - (limits.age or now.wall) * (1 if begun else 1 + _AGE_SLACK)
         last = 0
@@ -54,11 +54,11 @@ class Pruner:
             last = seq if too_big or not unset else last
         return last
 
-    def step(self, step: Step) -> None:
-        """An action for the keeper, so that the deletion and its event are one commit."""
+    def step(self, step: MachineStep) -> None:
+        """An action for the log writer, so that the deletion and its event are one commit."""
         limits = self._limits
         if limits and (last := self._last_to_go(limits, step.now, begun=True)):
-            count = self._keeper.log.prune(last)
+            count = self._log_writer.log.prune(last)
             message = f"deleted {count} events, up to {last}, to keep within retention.log"
             step.log(
                 None, "notice", code="log_pruned", data={"message": message, "until_seq": last}

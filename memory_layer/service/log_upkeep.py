@@ -8,29 +8,29 @@ from memory_layer.base.units import NS
 from memory_layer.capture.recorder import ring_seconds, still_needed
 from memory_layer.config.setup import Setup
 from memory_layer.service.log_pruning import Limits, Pruner
-from memory_layer.service.log_writer import Keeper
+from memory_layer.service.log_writer import LogWriter
 from memory_layer.tasks.step import Action
 
 _ASK_EVERY, _VERIFY_EVERY, _SETTLE_EVERY = 3 * NS, 600 * NS, 30 * NS
 
 
 class LogUpkeep:
-    def __init__(self, setup: Setup, keeper: Keeper) -> None:
-        self.pruner = Pruner(keeper, self._limits)
+    def __init__(self, setup: Setup, log_writer: LogWriter) -> None:
+        self.pruner = Pruner(log_writer, self._limits)
         self._setup = setup
-        self._keeper = keeper
+        self._log_writer = log_writer
         self._ask_at = self._settle_at = 0
 
     def actions(self, now: Moment) -> list[Action]:
-        if not self._keeper.problem:
+        if not self._log_writer.problem:
             try:
                 self._verify_if_doubted(now)
                 if now.steady >= self._settle_at:
                     self._settle_at = now.steady + _SETTLE_EVERY
-                    self._keeper.log.settle()
+                    self._log_writer.log.settle()
                 return [self.pruner.step] if self.pruner.is_due(now) else []
             except (sqlite3.Error, OSError) as error:
-                self._keeper.failed(error)
+                self._log_writer.failed(error)
         return []
 
     def _limits(self, now: Moment) -> Limits:
@@ -38,7 +38,7 @@ class LogUpkeep:
         limits = config.retention.log
         keep = ring_seconds(config.window, config.triggers)
         size = limits.size // (10 if config.retention.shortfall(data_dir.path) else 1)
-        needed = still_needed(data_dir, self._keeper.log.identity(), now.wall / NS, keep)
+        needed = still_needed(data_dir, self._log_writer.log.identity(), now.wall / NS, keep)
         return Limits(size, limits.age, *needed)
 
     def _verify_if_doubted(self, now: Moment) -> None:
@@ -48,4 +48,4 @@ class LogUpkeep:
             doubted = any(check.name == "log" for check in others)
             self._ask_at = now.steady + (_VERIFY_EVERY if doubted else _ASK_EVERY)
             if doubted:
-                self._keeper.log.verify()
+                self._log_writer.log.verify()

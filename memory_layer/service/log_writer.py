@@ -15,8 +15,8 @@ from memory_layer.base.payload import BadPayload, parse_object
 from memory_layer.tasks import commands, machine, timeouts
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.leases import Leases
-from memory_layer.tasks.state import Takeover, Task, World
-from memory_layer.tasks.step import Action, Senses, Step
+from memory_layer.tasks.state import MachineState, Takeover, Task
+from memory_layer.tasks.step import Action, MachineStep, SignalSource
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Event, alarm, stamp
 from memory_layer.timeline.log import Log
@@ -40,7 +40,7 @@ class Annex(Protocol):
     def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]: ...
 
     def about_plans(
-        self, log: Log, command: commands.Plan, now: Moment
+        self, log: Log, command: commands.PlanCommand, now: Moment
     ) -> tuple[dict[str, Any], list[Event]]: ...
 
     def prepare(self, log: Log, command: commands.Start) -> commands.Start: ...
@@ -51,16 +51,16 @@ class Annex(Protocol):
     def advise(self, log: Log, task: Task, *, failed: bool) -> list[dict[str, Any]]: ...
 
 
-class Keeper:
+class LogWriter:
     def __init__(
         self,
         path: Path,
         tables: Mapping[str, Table],
         robot_id: str,
-        signal_source: Senses,
+        signal_source: SignalSource,
         annex: Annex,
     ) -> None:
-        self.world = World()  # replaced and never changed, so any thread may look at it
+        self.state = MachineState()  # replaced and never changed, so any thread may look at it
         self.problem: str | None = None  # why the log can't be written
         self._path = path
         self._tables = tables
@@ -71,7 +71,7 @@ class Keeper:
         self._loaded = False
         self._set_aside: Path | None = None
         self._leases = Leases()
-        self._draft = self.world  # as the open transaction has it
+        self._draft = self.state  # as the open transaction has it
         self._served = Served()
 
     @property
@@ -83,7 +83,9 @@ class Keeper:
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))
-            self.world = World({t.task_id: t for t in tasks}, {t.takeover_id: t for t in held})
+            self.state = MachineState(
+                {t.task_id: t for t in tasks}, {t.takeover_id: t for t in held}
+            )
             self._loaded = True
         return self._opened
 
@@ -112,12 +114,12 @@ class Keeper:
         """Log the events, then the actions, the commands and whatever is due, in one commit."""
         self._leases.advance(now)
         busy = requests or events or actions or self._opened is None or self.problem
-        if not busy and not self._moves(self.world, now):
+        if not busy and not self._moves(self.state, now):
             return Served()
         served = self._served = Served()
         try:
             log = self.log
-            self._draft = self.world
+            self._draft = self.state
             with log.transaction():
                 self._carry_over(now)
                 served.events += log.append(list(events))
@@ -130,7 +132,7 @@ class Keeper:
             self.failed(error)
             refusal = Refusal("storage", self.problem or "", retryable=True)
             return Served([_reply(_id_of(text), None, refusal) for text in requests], stored=False)
-        self.world, self._set_aside = self._draft, None
+        self.state, self._set_aside = self._draft, None
         self.problem = None
         return served
 
@@ -154,16 +156,16 @@ class Keeper:
             draft = alarm("log_damaged", message, "task_context")
             event = stamp(draft, now, self._robot_id, "memory")
             self._served.events += self.log.append([event])
-            for key, task in self.world.tasks.items():
+            for key, task in self.state.tasks.items():
                 self.log.save("task", key, task.document(), event.seq, is_open=True)
-            for key, takeover in self.world.takeovers.items():
+            for key, takeover in self.state.takeovers.items():
                 self.log.save("takeover", key, takeover.model_dump(), event.seq, is_open=True)
 
-    def _moves(self, world: World, now: Moment) -> list[tuple[str, timeouts.Move]]:
-        lapsed = self._leases.lapsed(world)
+    def _moves(self, state: MachineState, now: Moment) -> list[tuple[str, timeouts.Move]]:
+        lapsed = self._leases.lapsed(state)
         return [
             (key, move)
-            for key, task in world.tasks.items()
+            for key, task in state.tasks.items()
             if (move := timeouts.next_move(task, now, self._signal_source, lapsed))
             and not self._may_be_answered(task, now, lapsed)
         ]
@@ -178,12 +180,12 @@ class Keeper:
         for key, move in self._moves(self._draft, now):
             if not only_reboots or _rebooted(self._draft.tasks[key], now):
                 step = self._step(now, "")
-                move(step, step.world.tasks[key])
+                move(step, step.state.tasks[key])
                 self._store(step)
 
-    def _step(self, now: Moment, cause: str) -> Step:
+    def _step(self, now: Moment, cause: str) -> MachineStep:
         # The count keeps the ids of two steps apart when they come at the same instant.
-        return Step(
+        return MachineStep(
             self._draft, now, self._signal_source, self._robot_id, cause, len(self._served.events)
         )
 
@@ -192,7 +194,7 @@ class Keeper:
         action(step)
         self._store(step)
 
-    def _store(self, step: Step) -> None:
+    def _store(self, step: MachineStep) -> None:
         self._draft = step.finish()
         self._served.events += self.log.append([change.event for change in step.changes])
         for change in step.changes:
@@ -223,7 +225,7 @@ class Keeper:
         try:
             if isinstance(command, commands.Label):
                 more = self._annex.about_cases(command)
-            elif isinstance(command, commands.Plan):
+            elif isinstance(command, commands.PlanCommand):
                 more, events = self._annex.about_plans(self.log, command, now)
                 self._served.events += [(event, True) for event in events]
             elif isinstance(command, commands.Start):
@@ -241,7 +243,7 @@ class Keeper:
         reply = _reply(command.id, task, refusal, **more)
         renewal = isinstance(command, commands.Claim) and not step.changes and not refusal
         asks = isinstance(command, commands.GetTask) or (
-            isinstance(command, commands.Plan) and not command.operations
+            isinstance(command, commands.PlanCommand) and not command.operations
         )
         if not renewal and not asks:
             self.log.remember_reply(command.id, body, now.wall / 1e9, reply)

@@ -10,28 +10,28 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.config.setup import Setup
 from memory_layer.lessons import reflection
 from memory_layer.lessons.store import Store
-from memory_layer.tasks.state import World
+from memory_layer.tasks.state import MachineState
 from memory_layer.timeline.log import LenientReader
 
 _RETRY = 600  # seconds after a reflection has failed
 
 
-class Reflecting:
+class ReflectionProcess:
     """Starts a reflection in a process of its own, once no task has run for a while."""
 
     def __init__(self, setup: Setup) -> None:
         self.problem: str | None = None
         self._setup = setup
         self._running: subprocess.Popen[bytes] | None = None
-        self._seen: World | None = None
+        self._seen: MachineState | None = None
         self._due = 0.0
 
-    def poll(self, world: World) -> None:
+    def poll(self, state: MachineState) -> None:
         settings, now = self._setup.config.lessons, time.monotonic()
-        if world is not self._seen or any(
-            t.status in ("running", "takeover") for t in world.tasks.values()
+        if state is not self._seen or any(
+            t.status in ("running", "takeover") for t in state.tasks.values()
         ):
-            self._seen, self._due = world, max(self._due, now + settings.quiet)
+            self._seen, self._due = state, max(self._due, now + settings.quiet)
         if self._running and (status := self._running.poll()) is not None:
             self.problem = "reflecting failed: `memory-layer reflect` says why" if status else None
             self._running, self._due = None, now + (_RETRY if status else settings.quiet)

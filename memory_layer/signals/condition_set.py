@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
-from memory_layer.bags.in_memory import Tape
+from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS, to_ns
 from memory_layer.ring.reader import Ring
-from memory_layer.signals.condition_tracker import Edge, Watcher
+from memory_layer.signals.condition_tracker import ConditionTracker, Edge
 from memory_layer.signals.feed import Feed, Frame
 from memory_layer.signals.settings import Signal
 
@@ -17,17 +17,17 @@ _FURTHEST_BACK = 3600 * NS
 _SAY_AGAIN_AFTER = 60 * NS  # of being known
 
 
-class Watch(Generic[_Key]):
+class ConditionSet(Generic[_Key]):
     def __init__(
         self,
-        medium: Ring | Tape,
+        medium: Ring | InMemoryBag,
         signals: Mapping[str, Signal],
-        watchers: Mapping[_Key, Watcher],
+        trackers: Mapping[_Key, ConditionTracker],
         also: Iterable[str] = (),
     ) -> None:
-        self.watchers = watchers
+        self.trackers = trackers
         self.feed = Feed(
-            medium, signals, [*also, *(n for w in watchers.values() for n in w.condition.signals)]
+            medium, signals, [*also, *(n for w in trackers.values() for n in w.condition.signals)]
         )
         self._troubled: dict[_Key, int] = {}  # when each was last unknown, once that has been said
         self._unsaid: dict[_Key, str] = {}
@@ -35,12 +35,12 @@ class Watch(Generic[_Key]):
     @property
     def warm_up(self) -> int:
         """How far back to begin, for every hold time to be judged now."""
-        return to_ns(max((w.condition.hold for w in self.watchers.values()), default=0) + 0.1)
+        return to_ns(max((w.condition.hold for w in self.trackers.values()), default=0) + 0.1)
 
     def rewind(self, epoch: str, time: int) -> None:
         self.feed.rewind(epoch, time)
-        for watcher in self.watchers.values():
-            watcher.forget()
+        for tracker in self.trackers.values():
+            tracker.forget()
 
     def advance(self, until: Moment) -> Iterator[tuple[_Key, Edge, Frame]]:
         """What began and ended, up to a moment at which the ring was complete."""
@@ -52,30 +52,30 @@ class Watch(Generic[_Key]):
             self.rewind(until.epoch, until.time - _LONGEST_FRAME)
         while feed.time < until.time:
             frame = feed.advance(until.at(min(until.time, feed.time + _LONGEST_FRAME)))
-            edges = [(key, edge) for key, w in self.watchers.items() for edge in w.feed(frame)]
+            edges = [(key, edge) for key, w in self.trackers.items() for edge in w.feed(frame)]
             self._note_unknowns(frame)
             for key, edge in sorted(edges, key=lambda found: found[1].time):
                 yield key, edge, frame
 
     def _note_unknowns(self, frame: Frame) -> None:
         settled = max([frame.start, *(sure + NS // 10 for _, _, sure in frame.blind)])
-        for key, watcher in self.watchers.items():
-            if watcher.unknown_at > settled:
+        for key, tracker in self.trackers.items():
+            if tracker.unknown_at > settled:
                 if (
                     key not in self._troubled
-                    or watcher.unknown_at - self._troubled[key] > _SAY_AGAIN_AFTER
+                    or tracker.unknown_at - self._troubled[key] > _SAY_AGAIN_AFTER
                 ):
                     self._unsaid[key] = self.why_unknown(key)
-                self._troubled[key] = watcher.unknown_at
+                self._troubled[key] = tracker.unknown_at
 
     def is_troubled(self, key: _Key) -> bool:
         """Whether it is unknown for some reason other than that the recorder has just begun."""
-        return self._troubled.get(key) == self.watchers[key].unknown_at
+        return self._troubled.get(key) == self.trackers[key].unknown_at
 
     def why_unknown(self, key: _Key) -> str:
-        watcher = self.watchers[key]
-        return watcher.problem or "; ".join(
-            dict.fromkeys(map(self.feed.why_unknown, watcher.condition.signals))
+        tracker = self.trackers[key]
+        return tracker.problem or "; ".join(
+            dict.fromkeys(map(self.feed.why_unknown, tracker.condition.signals))
         )
 
     def newly_unknown(self) -> dict[_Key, str]:

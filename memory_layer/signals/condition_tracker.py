@@ -14,7 +14,7 @@ from memory_layer.signals.feed import Frame
 _COLUMNS_SHOWN = 64
 
 Turn = tuple[int, bool | None]
-WatcherState = tuple[bool | None, int | None, bool]
+TrackerState = tuple[bool | None, int | None, bool]
 """Its truth, since when that has been so, and whether it has begun and not yet ended."""
 
 
@@ -25,7 +25,7 @@ class Edge:
     since: int  # when it turned so
 
 
-class Watcher:
+class ConditionTracker:
     """It begins once, and must end before it can begin again. Unknown does neither."""
 
     def __init__(self, condition: Condition, rearm: float = 0) -> None:
@@ -44,10 +44,10 @@ class Watcher:
         self.began_at: int | None = None
         self._since: int | None = None
 
-    def state(self) -> WatcherState:
+    def state(self) -> TrackerState:
         return self.truth, self._since, self.active
 
-    def restore(self, state: WatcherState) -> None:
+    def restore(self, state: TrackerState) -> None:
         self.truth, self._since, self.active = state
 
     @property

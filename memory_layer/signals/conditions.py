@@ -214,7 +214,7 @@ def _chain(tests: list[Callable[..., Values]], *values: Values) -> Values:
 When = Annotated[Condition, PlainValidator(parse_condition), PlainSerializer(Condition.__str__)]
 
 
-class Held(Settings):
+class TimedCondition(Settings):
     """A setting whose condition may have its hold time as a key of its own."""
 
     when: When
@@ -225,7 +225,7 @@ class Held(Settings):
         return {"when": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _one_hold(self) -> "Held":
+    def _one_hold(self) -> "TimedCondition":
         if self.hold and self.when.hold:
             raise problems_at(
                 [(("for",), "the condition has a `for` of its own: keep one of them")]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory_layer.bags.in_memory import Tape, TapeReader
+from memory_layer.bags.in_memory import InMemoryBag, InMemoryReader
 from memory_layer.bags.message_types import structure
 from memory_layer.base.clock import Moment
 from memory_layer.base.errors import SignalError
 from memory_layer.base.units import NS, to_ns
-from memory_layer.ring.cursor import Blind, RingReader
+from memory_layer.ring.cursor import BlindInterval, RingReader
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import NEVER, Batch, Times
 from memory_layer.ring.topic import Topic
@@ -35,7 +35,7 @@ class Frame:
     end: int
     samples: Mapping[str, Samples]
     signals: Mapping[str, Signal]
-    blind: Sequence[Blind]
+    blind: Sequence[BlindInterval]
     unreadable: Collection[str]
 
     def instants(self, names: Sequence[str]) -> Times:
@@ -154,7 +154,7 @@ class Feed:
     """`signals` name their topics in full. Nothing is read until `rewind` says where to begin."""
 
     def __init__(
-        self, medium: Ring | Tape, signals: Mapping[str, Signal], wanted: Iterable[str]
+        self, medium: Ring | InMemoryBag, signals: Mapping[str, Signal], wanted: Iterable[str]
     ) -> None:
         self.signals = {name: signals[name] for name in in_order(signals, wanted)}
         self.problems: dict[str, str] = {}  # signals that their topic's type can't give
@@ -180,7 +180,9 @@ class Feed:
         }
         medium = self._medium
         self._reader = (
-            TapeReader(medium) if isinstance(medium, Tape) else RingReader(medium, epoch, starts)
+            InMemoryReader(medium)
+            if isinstance(medium, InMemoryBag)
+            else RingReader(medium, epoch, starts)
         )
         self._derivers = {name: Deriver(signal) for name, signal in self.signals.items()}
         self._last = dict.fromkeys(self.signals, NOTHING)
@@ -199,8 +201,8 @@ class Feed:
             self._last[name] = state[name].get("last", NOTHING)
 
     def beginning(self, until: Moment) -> int:
-        """Where its ring or tape begins, in a moment's epoch."""
-        if isinstance(self._medium, Tape):
+        """Where its ring or bag begins, in a moment's epoch."""
+        if isinstance(self._medium, InMemoryBag):
             return self._medium.start
         spans = self._medium.generations()[-1].spans()
         return (

@@ -13,7 +13,7 @@ from memory_layer.base.units import Duration
 from memory_layer.signals.conditions import RESERVED, Condition
 from memory_layer.signals.field_path import parse_path
 
-Kind = Literal[
+SignalKind = Literal[
     "value", "length", "age", "norm", "rate", "tilt", "unchanged", "invalid", "contact", "support"
 ]
 _ONLY_FOR = {"reference": "tilt", "order": "tilt", "above": "contact", "below": "contact"}
@@ -41,7 +41,7 @@ class Signal(Settings):
     joint: Names = []
     divide_by: float | dict[str, float] | None = None
     smooth: Duration = Field(0.0, le=10)
-    kind: Kind = Field("value", alias="as")
+    kind: SignalKind = Field("value", alias="as")
     reference: tuple[float, float, float] = (0, 0, 1)
     order: Literal["xyzw", "wxyz"] = "xyzw"
     above: float | None = None

@@ -144,7 +144,7 @@ class Label(_Command):
     by: Name | None = None
 
 
-class Plan(_Command):
+class PlanCommand(_Command):
     op: Literal["plan"]
     work_order: Name | None = Field(None, description="May be left out when one plan is under way.")
     operations: list[dict[str, Any]] = Field([], description="All or none are applied.")
@@ -157,7 +157,7 @@ class Plan(_Command):
 
 Command = (
     Start | Claim | Result | Enter | Finish | Set | TakeOver | Correction | Release | Resume | Abort
-    | Mute | GetTask | ListEvents | ListCases | Label | Plan
+    | Mute | GetTask | ListEvents | ListCases | Label | PlanCommand
 )  # fmt: skip
 _BY_OP: dict[str, type[Command]] = {
     get_args(model.model_fields["op"].annotation)[0]: model for model in get_args(Command)

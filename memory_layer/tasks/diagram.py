@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from memory_layer.tasks.table import Row, Table
+from memory_layer.tasks.table import Table, TableRow
 
 
 def _quoted(*lines: object) -> str:
@@ -13,7 +13,7 @@ def _quoted(*lines: object) -> str:
     return f'"{"<br>".join(escaped)}"'
 
 
-def _applying(rows: Sequence[Row], phase: str) -> list[Row]:
+def _applying(rows: Sequence[TableRow], phase: str) -> list[TableRow]:
     """The rows that can be the first match for some failure of a phase."""
     codes = [*(code for row in rows for code in row.code), "\0any"]
     firsts = [next((row for row in rows if row.matches(phase, code)), None) for code in codes]

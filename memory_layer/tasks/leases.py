@@ -3,7 +3,7 @@
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS, to_ns
 from memory_layer.ring.cursor import AFTER_START
-from memory_layer.tasks.state import World
+from memory_layer.tasks.state import MachineState
 
 _AWAY = NS * 3 // 2  # a longer pause between two looks means that this process was frozen
 _AFTER_FREEZE = 2 * NS  # time for callers to resend; a new process must be discovered as well
@@ -35,14 +35,14 @@ class Leases:
         settling = (self._now or 0) < self._settled_at
         return settling and attempt is not None and attempt in (self._inherited or ())
 
-    def renew(self, world: World, attempt: str, owner: str) -> None:
-        if any(task.attempt == attempt and task.owner == owner for task in world.tasks.values()):
+    def renew(self, state: MachineState, attempt: str, owner: str) -> None:
+        if any(task.attempt == attempt and task.owner == owner for task in state.tasks.values()):
             self._renewed.pop(attempt, None)
 
-    def lapsed(self, world: World) -> set[str]:
+    def lapsed(self, state: MachineState) -> set[str]:
         now = self._now or 0
         if self._inherited is None:
-            self._inherited = {task.attempt for task in world.tasks.values()}
-        leases = {t.attempt: t.lease for t in world.tasks.values() if t.attempt and t.lease}
+            self._inherited = {task.attempt for task in state.tasks.values()}
+        leases = {t.attempt: t.lease for t in state.tasks.values() if t.attempt and t.lease}
         self._renewed = {attempt: self._renewed.get(attempt, now) for attempt in leases}
         return {key for key, lease in leases.items() if now - self._renewed[key] > to_ns(lease)}

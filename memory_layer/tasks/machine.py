@@ -10,24 +10,26 @@ from memory_layer.base.units import NS
 from memory_layer.tasks import commands, phases, takeovers
 from memory_layer.tasks.commands import Command, Refusal
 from memory_layer.tasks.state import Takeover, Task
-from memory_layer.tasks.step import Step
+from memory_layer.tasks.step import MachineStep
 from memory_layer.tasks.table import Table
 
 MAX_TASKS = 64
 
 
 class Past(Protocol):
-    """What has left the world, and is only in the log."""
+    """What has left the state, and is only in the log."""
 
     def ended_task(self, task_id: str) -> Task | None: ...
 
     def latest_takeover(self) -> Takeover | None: ...
 
 
-def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past) -> Task | None:
+def apply(
+    step: MachineStep, command: Command, tables: Mapping[str, Table], past: Past
+) -> Task | None:
     """Carry out a command, and give the task that it was about.
 
-    A Refusal leaves the world as it was, though the step may have logged it.
+    A Refusal leaves the state as it was, though the step may have logged it.
     """
     match command:
         case commands.Start():
@@ -61,7 +63,7 @@ def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past)
             phases.end(step, task, "aborted", None, "operator", reason=command.reason)
             return task
         case commands.GetTask():
-            ended = command.task_id and command.task_id not in step.world.tasks
+            ended = command.task_id and command.task_id not in step.state.tasks
             found = past.ended_task(command.task_id or "") if ended else None
             return found or _find(step, command.task_id, past)
         case commands.Mute():
@@ -70,14 +72,14 @@ def apply(step: Step, command: Command, tables: Mapping[str, Table], past: Past)
 
 
 def _find(
-    step: Step,
+    step: MachineStep,
     task_id: str | None,
     past: Past,
     statuses: Collection[str] = (),
     *,
     follow: bool = False,
 ) -> Task:
-    tasks = list(step.world.tasks.values())
+    tasks = list(step.state.tasks.values())
     if task_id:
         tasks = [task for task in tasks if task.task_id == task_id]
         if not tasks and (ended := past.ended_task(task_id)):
@@ -85,7 +87,7 @@ def _find(
         if not tasks:
             raise Refusal(
                 "unknown_task",
-                f"there is no task {task_id!r}; {choices(task_id, step.world.tasks)}",
+                f"there is no task {task_id!r}; {choices(task_id, step.state.tasks)}",
             )
     if not tasks:
         raise Refusal("unknown_task", "no task is under way")
@@ -101,10 +103,12 @@ def _find(
     return fitting[0]
 
 
-def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], past: Past) -> Task:
-    world = step.world
+def _start(
+    step: MachineStep, command: commands.Start, tables: Mapping[str, Table], past: Past
+) -> Task:
+    state = step.state
     task_id = command.task_id or f"{command.task[:150]}-{step.seed[:8]}"
-    if (existing := world.tasks.get(task_id)) and existing.task == command.task:
+    if (existing := state.tasks.get(task_id)) and existing.task == command.task:
         return existing
     if existing := existing or past.ended_task(task_id):
         raise Refusal(
@@ -120,11 +124,11 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
             "unknown_task",
             f'no table is called {command.task!r}; {hint} (with "mode": "follow" none is needed)',
         )
-    if len(world.tasks) >= MAX_TASKS:
+    if len(state.tasks) >= MAX_TASKS:
         raise Refusal(
             "too_many_tasks", f"{MAX_TASKS} tasks are under way, which is the limit: abort some"
         )
-    task = world.tasks[task_id] = Task(
+    task = state.tasks[task_id] = Task(
         **command.model_dump(include={"task", "work_order", "step", "scene_id", "slots"}),
         task_id=task_id,
         mode=table.mode,
@@ -140,7 +144,7 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
     step.log(task, "start", "planner", scope="task", data=data)
     _check_slots(step, task, table.slots)
     first = next(iter(table.phases)) if table.mode == "lead" else None
-    if holding := world.holding(task_id):
+    if holding := state.holding(task_id):
         task.phase = first
         takeovers.hold(step, holding[0], task)
         step.log(task, "notice", "operator", code="taken_over", parent=holding[0].takeover_id)
@@ -149,13 +153,13 @@ def _start(step: Step, command: commands.Start, tables: Mapping[str, Table], pas
     return task
 
 
-def _check_slots(step: Step, task: Task, names: Collection[str]) -> None:
+def _check_slots(step: MachineStep, task: Task, names: Collection[str]) -> None:
     if missing := [name for name in names if task.slots.get(name) is None]:
         data = {"message": f"the task has no value for {', '.join(missing)}", "slots": missing}
         step.log(task, "alarm", code="missing_slot", data=data)
 
 
-def _set(step: Step, task: Task, command: commands.Set) -> Task:
+def _set(step: MachineStep, task: Task, command: commands.Set) -> Task:
     slots = {**task.slots, **command.slots}
     if len(json.dumps(slots, ensure_ascii=False)) > MAX_BYTES:
         raise Refusal("oversized", f"a task's slots are limited to {MAX_BYTES} bytes in all")
@@ -168,7 +172,7 @@ def _set(step: Step, task: Task, command: commands.Set) -> Task:
     return task
 
 
-def _attempted(step: Step, command: commands.Claim | commands.Result, past: Past) -> Task:
+def _attempted(step: MachineStep, command: commands.Claim | commands.Result, past: Past) -> Task:
     """The task whose current attempt this is."""
     if command.attempt is None:
         task = _find(step, command.task_id, past)
@@ -182,14 +186,14 @@ def _attempted(step: Step, command: commands.Claim | commands.Result, past: Past
             )
         return task
     task_id = command.attempt.rpartition(":")[0]
-    under_way = step.world.tasks.get(task_id)
+    under_way = step.state.tasks.get(task_id)
     owner = under_way or past.ended_task(task_id)
     if owner and owner.attempt == command.attempt and command.task_id in (None, task_id):
         return owner
     message = f"{command.attempt[:250]!r} is not the current attempt"
     if owner:
         message += f": the task is {owner.status} in {owner.phase}"
-    elif not step.world.tasks:
+    elif not step.state.tasks:
         message += ": no task is under way"
     if isinstance(command, commands.Result):
         data = {
@@ -201,7 +205,7 @@ def _attempted(step: Step, command: commands.Claim | commands.Result, past: Past
     raise Refusal("stale_attempt", message)
 
 
-def _claim(step: Step, task: Task, command: commands.Claim) -> Task:
+def _claim(step: MachineStep, task: Task, command: commands.Claim) -> Task:
     if task.owner not in (None, command.owner):
         raise Refusal("claimed", f"the attempt {task.attempt} already belongs to {task.owner}")
     lease = command.lease or task.lease
@@ -215,7 +219,7 @@ def _claim(step: Step, task: Task, command: commands.Claim) -> Task:
     return task
 
 
-def _result(step: Step, task: Task, command: commands.Result) -> Task:
+def _result(step: MachineStep, task: Task, command: commands.Result) -> Task:
     report = command.model_dump(include={"outputs", "suggest", "message"})
     until = task.table.phase(task.phase).until
     if not command.ok:
@@ -227,7 +231,7 @@ def _result(step: Step, task: Task, command: commands.Result) -> Task:
     return task
 
 
-def _enter(step: Step, task: Task, command: commands.Enter) -> Task:
+def _enter(step: MachineStep, task: Task, command: commands.Enter) -> Task:
     takeovers.check_phase(task, command.phase)
     if left := task.attempt:
         phases.stop(step, task, "left")

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from memory_layer.base.units import NS, to_ns
 from memory_layer.tasks.state import HISTORY_KEPT, PastAttempt, Status, Task
-from memory_layer.tasks.step import SOURCE, Step
-from memory_layer.tasks.table import Row
+from memory_layer.tasks.step import SOURCE, MachineStep
+from memory_layer.tasks.table import TableRow
 
-_R = TypeVar("_R", bound=Row)
+_R = TypeVar("_R", bound=TableRow)
 
 
-def enter(step: Step, task: Task, phase: str) -> None:
+def enter(step: MachineStep, task: Task, phase: str) -> None:
     """Begin a phase afresh, with all its retries."""
     task.status = "running"
     task.code = None
@@ -31,7 +31,7 @@ def enter(step: Step, task: Task, phase: str) -> None:
         try_phase(step, task)
 
 
-def try_phase(step: Step, task: Task) -> None:
+def try_phase(step: MachineStep, task: Task) -> None:
     phase = task.table.phase(task.phase)
     task.number += 1
     task.current = {}
@@ -44,7 +44,7 @@ def try_phase(step: Step, task: Task) -> None:
         step.log(task, "notice", code="waiting", data={"requires": str(phase.requires)})
 
 
-def begin_attempt(step: Step, task: Task, inputs: dict[str, Any] | None = None) -> None:
+def begin_attempt(step: MachineStep, task: Task, inputs: dict[str, Any] | None = None) -> None:
     phase = task.table.phase(task.phase)
     _set_stage(step, task, "attempt", phase.timeout)
     task.attempts += 1
@@ -57,7 +57,7 @@ def begin_attempt(step: Step, task: Task, inputs: dict[str, Any] | None = None) 
     step.log(task, "start", _skill(task), data={"number": task.number, "snapshot": snapshot})
 
 
-def await_completion(step: Step, task: Task, report: dict[str, Any]) -> None:
+def await_completion(step: MachineStep, task: Task, report: dict[str, Any]) -> None:
     attempt, task.attempt, task.lease, task.stage = task.attempt, None, None, "confirming"
     task.current = {**task.current, "report": report}
     until = str(task.table.phase(task.phase).until)
@@ -65,7 +65,11 @@ def await_completion(step: Step, task: Task, report: dict[str, Any]) -> None:
 
 
 def succeed(
-    step: Step, task: Task, source: str | None = None, parent: str | None = None, **report: Any
+    step: MachineStep,
+    task: Task,
+    source: str | None = None,
+    parent: str | None = None,
+    **report: Any,
 ) -> None:
     phase = task.phase or ""
     report = {**task.current.get("report", {}), **report}
@@ -90,7 +94,7 @@ def succeed(
 
 
 def fail(
-    step: Step,
+    step: MachineStep,
     task: Task,
     code: str,
     source: str | None = None,
@@ -162,7 +166,12 @@ def fail(
 
 
 def end(
-    step: Step, task: Task, status: Status, code: str | None, source: str = SOURCE, **data: Any
+    step: MachineStep,
+    task: Task,
+    status: Status,
+    code: str | None,
+    source: str = SOURCE,
+    **data: Any,
 ) -> None:
     stop(step, task, "abort" if status == "aborted" else "left")
     task.status, task.code = status, code
@@ -173,14 +182,14 @@ def end(
     step.log(task, kind, source, code=code, scope="task", data=data)
 
 
-def interrupt(step: Step, task: Task, code: str, message: str) -> None:
+def interrupt(step: MachineStep, task: Task, code: str, message: str) -> None:
     attempt = task.attempt
     stop(step, task, "interrupt")
     task.status, task.code = "interrupted", code
     step.log(task, "interrupt", code=code, scope="task", attempt=attempt, data={"message": message})
 
 
-def stop(step: Step, task: Task, outcome: str) -> None:
+def stop(step: MachineStep, task: Task, outcome: str) -> None:
     """Withdraw the attempt, if there is one, and stop every timer."""
     if task.stage in ("attempt", "confirming"):
         close_attempt(step, task, outcome, None, None)
@@ -188,7 +197,7 @@ def stop(step: Step, task: Task, outcome: str) -> None:
 
 
 def close_attempt(
-    step: Step, task: Task, outcome: str, code: str | None, suggest: str | None
+    step: MachineStep, task: Task, outcome: str, code: str | None, suggest: str | None
 ) -> PastAttempt:
     timed = task.began is not None and task.epoch == step.now.epoch
     past = PastAttempt(
@@ -206,7 +215,7 @@ def close_attempt(
     return past
 
 
-def _set_stage(step: Step, task: Task, stage: Any, seconds: float | None) -> None:
+def _set_stage(step: MachineStep, task: Task, stage: Any, seconds: float | None) -> None:
     task.stage, task.epoch, task.began = stage, step.now.epoch, step.now.time
     task.period = None if seconds is None else to_ns(seconds)
     task.due = None if task.period is None else step.now.time + task.period

@@ -7,8 +7,8 @@ from typing import Any
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS
 from memory_layer.ring.reader import Ring, is_fresh
-from memory_layer.signals.condition_set import Watch
-from memory_layer.signals.condition_tracker import Watcher
+from memory_layer.signals.condition_set import ConditionSet
+from memory_layer.signals.condition_tracker import ConditionTracker
 from memory_layer.signals.conditions import Condition
 from memory_layer.signals.settings import Signal
 from memory_layer.signals.window import Window
@@ -19,7 +19,7 @@ _STOPPED_FOR = 2 * NS  # before an alarm says that the ring has stopped
 _SAY_AGAIN_AFTER = 60 * NS
 
 
-class WindowSenses:
+class RingSignalSource:
     """A condition is followed only while it is asked about, so an idle task table costs nothing."""
 
     def __init__(
@@ -35,7 +35,7 @@ class WindowSenses:
         self._signals = signals
         self.version = version
         self._window = Window(self._ring, signals, simulated=False)
-        self._watches: dict[Condition, Watch[None]] = {}
+        self._condition_sets: dict[Condition, ConditionSet[None]] = {}
         self._asked: dict[Condition, int] = {}
         self._beat: Moment | None = None
         self.time: int | None = None
@@ -54,12 +54,12 @@ class WindowSenses:
             self._fresh_at = now.steady
         for condition, asked in list(self._asked.items()):
             if self._steady - asked > _UNUSED_FOR:
-                del self._asked[condition], self._watches[condition]
+                del self._asked[condition], self._condition_sets[condition]
         self._beat, self._steady, self.time = beat, now.steady, beat.time if beat else None
         for condition in self._always if beat else ():
-            self._watcher(condition)
+            self._tracker(condition)
 
-    def _watcher(self, condition: Condition, look_back: int = 0) -> Watcher | None:
+    def _tracker(self, condition: Condition, look_back: int = 0) -> ConditionTracker | None:
         if missing := [name for name in condition.signals if name not in self._signals]:
             self._cannot_tell(condition, f"the signal {missing[0]} is no longer configured")
             return None
@@ -67,17 +67,19 @@ class WindowSenses:
             if self._steady - self._fresh_at > _STOPPED_FOR:
                 self._cannot_tell(condition, "state_window is not running")
             return None
-        if (watch := self._watches.get(condition)) is None:
-            watch = self._watches[condition] = Watch(
-                self._ring, self._signals, {None: Watcher(condition)}
+        if (condition_set := self._condition_sets.get(condition)) is None:
+            condition_set = self._condition_sets[condition] = ConditionSet(
+                self._ring, self._signals, {None: ConditionTracker(condition)}
             )
-            watch.rewind(self._beat.epoch, self._beat.time - watch.warm_up - look_back)
+            condition_set.rewind(
+                self._beat.epoch, self._beat.time - condition_set.warm_up - look_back
+            )
         self._asked[condition] = self._steady
-        for _ in watch.advance(self._beat):
+        for _ in condition_set.advance(self._beat):
             pass
-        for cause in watch.newly_unknown().values():
+        for cause in condition_set.newly_unknown().values():
             self._cannot_tell(condition, cause)
-        return watch.watchers[None]
+        return condition_set.trackers[None]
 
     def _cannot_tell(self, condition: Condition, cause: str) -> None:
         message = f"the condition {condition} can't be judged: {cause}"
@@ -90,17 +92,17 @@ class WindowSenses:
         return found
 
     def holds(self, condition: Condition) -> bool | None:
-        watcher = self._watcher(condition)
-        return watcher.holds if watcher else None
+        tracker = self._tracker(condition)
+        return tracker.holds if tracker else None
 
     def held_since(self, condition: Condition, since: int) -> bool:
-        watcher = self._watcher(condition)
-        return watcher is not None and watcher.held_at >= since
+        tracker = self._tracker(condition)
+        return tracker is not None and tracker.held_at >= since
 
     def began(self, condition: Condition, look_back: int) -> int | None:
         """When it last began to hold. The first time it is asked, it looks back so many ns."""
-        watcher = self._watcher(condition, look_back)
-        return watcher.began_at if watcher else None
+        tracker = self._tracker(condition, look_back)
+        return tracker.began_at if tracker else None
 
     def snapshot(self) -> dict[str, Any]:
         if self._latest is None:

@@ -59,7 +59,7 @@ class Task(TaskView):
     """The view, and the machine's own notes. Times are nanoseconds on the window's clock."""
 
     table: Table
-    seed: str  # makes its events' ids unique in the world
+    seed: str  # makes its events' ids globally unique
     attempts: int = 0
     cause: str | None = None  # the event that the next one follows from
     epoch: str
@@ -110,7 +110,7 @@ class Takeover(Payload):
 
 
 @dataclass
-class World:
+class MachineState:
     """Ended tasks are dropped once stored, and a released takeover once its tasks have moved on."""
 
     tasks: dict[str, Task] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""One step of the machine: a private copy of the world, and the events that changed it."""
+"""One step of the machine: a private copy of its state, and the events that changed it."""
 
 import copy
 from collections.abc import Callable
@@ -9,13 +9,13 @@ from memory_layer.base.clock import Moment
 from memory_layer.base.ids import digest
 from memory_layer.base.units import NS
 from memory_layer.signals.conditions import Condition
-from memory_layer.tasks.state import Takeover, Task, World
+from memory_layer.tasks.state import MachineState, Takeover, Task
 from memory_layer.timeline.events import Draft, Event, stamp
 
 SOURCE = "memory/task_context"
 
 
-class Senses(Protocol):
+class SignalSource(Protocol):
     """The robot, as the machine's input."""
 
     version: str | None
@@ -32,30 +32,30 @@ class Senses(Protocol):
 
 
 @dataclass
-class Change:
+class StateChange:
     """An event, and the documents as it left them: (kind, id) to (body, still open)."""
 
     event: Event
     documents: dict[tuple[str, str], tuple[dict[str, Any], bool]] = field(default_factory=dict)
 
 
-class Step:
+class MachineStep:
     def __init__(
         self,
-        world: World,
+        state: MachineState,
         now: Moment,
-        signal_source: Senses,
+        signal_source: SignalSource,
         robot_id: str,
         cause: str,
         count: int = 0,
     ) -> None:
         """`cause` is the id of the command, or is empty when only time has passed."""
-        self.before = world
-        self.world = copy.deepcopy(world)
+        self.before = state
+        self.state = copy.deepcopy(state)
         self.now = now
         self.signal_source = signal_source
         self.seed = digest(robot_id, cause, now, count)
-        self.changes: list[Change] = []
+        self.changes: list[StateChange] = []
         self.robot_id = robot_id
         self._origin = "command" if cause else "task"
 
@@ -76,7 +76,9 @@ class Step:
                 task.cause = event_id
         fields["data"] = {k: v for k, v in fields.get("data", {}).items() if v is not None}
         draft = Draft.model_validate({"id": event_id, "type": kind, "source": source, **fields})
-        self.changes.append(Change(stamp(draft, self.now, self.robot_id, self._origin, **context)))
+        self.changes.append(
+            StateChange(stamp(draft, self.now, self.robot_id, self._origin, **context))
+        )
         if self.signal_source.time is not None:
             self.changes[-1].event.window_lag = (self.now.time - self.signal_source.time) / NS
         if task:
@@ -93,24 +95,24 @@ class Step:
     def _needed(self, takeover: Takeover) -> bool:
         return takeover.duration is None or any(
             task.last_takeover == takeover.takeover_id and not task.ended
-            for task in self.world.tasks.values()
+            for task in self.state.tasks.values()
         )
 
-    def finish(self) -> World:
-        """The world to go on with. Whatever has changed is stored with the last event."""
+    def finish(self) -> MachineState:
+        """The state to go on with. Whatever has changed is stored with the last event."""
         if not self.changes:
             return self.before
-        for task_id, task in self.world.tasks.items():
+        for task_id, task in self.state.tasks.items():
             if task != self.before.tasks.get(task_id):
                 self._attach(task)
-        for key, takeover in self.world.takeovers.items():
+        for key, takeover in self.state.takeovers.items():
             if takeover != self.before.takeovers.get(key) or not self._needed(takeover):
                 self._attach(takeover)
-        return World(
-            {key: task for key, task in self.world.tasks.items() if not task.ended},
-            {key: item for key, item in self.world.takeovers.items() if self._needed(item)},
+        return MachineState(
+            {key: task for key, task in self.state.tasks.items() if not task.ended},
+            {key: item for key, item in self.state.takeovers.items() if self._needed(item)},
         )
 
 
-Action = Callable[[Step], object]
+Action = Callable[[MachineStep], object]
 """A change that no command asked for, such as a takeover by button."""

@@ -9,13 +9,13 @@ from memory_layer.base.errors import choices
 from memory_layer.base.payload import Name
 from memory_layer.base.settings import Location, Names, Settings, as_list, problems_at
 from memory_layer.base.units import Duration
-from memory_layer.signals.conditions import Condition, Held, When
+from memory_layer.signals.conditions import Condition, TimedCondition, When
 
 Mode = Literal["lead", "follow"]
 _Problems = Iterator[tuple[Location, str]]
 
 
-class Guard(Held):
+class Guard(TimedCondition):
     fail: Name
 
 
@@ -38,7 +38,7 @@ class Recovery(Phase):
     next: str | None = None
 
 
-class Row(Settings):
+class TableRow(Settings):
     phase: Names = []
     code: Names = []
     limit: int = Field(1, ge=0, le=1000)
@@ -47,7 +47,7 @@ class Row(Settings):
         return phase in (self.phase or [phase]) and code in (self.code or [code])
 
 
-class RetryRow(Row):
+class RetryRow(TableRow):
     backoff: Duration = 0.0
     backoff_factor: float = Field(1.0, ge=1, le=10)
 
@@ -56,7 +56,7 @@ class RetryRow(Row):
         return max(self.backoff, min(self.backoff * self.backoff_factor ** min(used, 100), 3600))
 
 
-class RollbackRow(Row):
+class RollbackRow(TableRow):
     to: str
     undo: Names = []
 
@@ -149,7 +149,7 @@ class Table(Settings):
             if wanted is not None and wanted not in self.all_phases:
                 yield location, f"unknown phase {wanted!r}; {choices(wanted, self.all_phases)}"
 
-    def _dead_rows(self, key: str, rows: Sequence[Row]) -> _Problems:
+    def _dead_rows(self, key: str, rows: Sequence[TableRow]) -> _Problems:
         for index, row in enumerate(rows):
             failures = [(p, c) for p in row.phase or self.all_phases for c in row.code or ["\0any"]]
             if all(any(above.matches(*failure) for above in rows[:index]) for failure in failures):

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator, Mapping
 from memory_layer.base.clock import Moment
 from memory_layer.base.payload import Name, Text
 from memory_layer.base.units import NS, to_ns
-from memory_layer.signals.conditions import Condition, Held, When, parse_condition
+from memory_layer.signals.conditions import Condition, TimedCondition, When, parse_condition
 from memory_layer.tasks import takeovers
 from memory_layer.tasks.commands import Release, TakeOver
-from memory_layer.tasks.signal_source import WindowSenses
-from memory_layer.tasks.state import Takeover, World
-from memory_layer.tasks.step import Action, Step
+from memory_layer.tasks.signal_source import RingSignalSource
+from memory_layer.tasks.state import MachineState, Takeover
+from memory_layer.tasks.step import Action, MachineStep
 
 _LOOK_BACK = 20 * NS  # for a press that came while this process was down
 _LET_GO_FOR = 2.0  # seconds, so that a run of taps is one takeover
 
 
-class Button(Held):
+class TakeoverCondition(TimedCondition):
     until: When | None = None
     operator: Name | None = None
     reason: Text | None = None
@@ -27,21 +27,21 @@ class Button(Held):
         return self.until or parse_condition(f"not ({self.when.text})").held_for(_LET_GO_FOR)
 
 
-class Buttons:
+class TakeoverMonitor:
     def __init__(
         self,
-        buttons: Mapping[str, Button],
-        signal_source: WindowSenses,
+        buttons: Mapping[str, TakeoverCondition],
+        signal_source: RingSignalSource,
         latest: Callable[[], Takeover | None],
     ) -> None:
         self._latest = latest
-        self._buttons = buttons
+        self._takeover_conditions = buttons
         self._signal_source = signal_source
         self._pressed: dict[str, tuple[str, int]] = {}  # the last press of each: epoch and time
 
-    def actions(self, world: World, now: Moment) -> Iterator[Action]:
+    def actions(self, state: MachineState, now: Moment) -> Iterator[Action]:
         """A press counts once, so a `release` command ends a takeover even if a button sticks."""
-        for name, button in self._buttons.items():
+        for name, button in self._takeover_conditions.items():
             began = self._signal_source.began(button.condition, _LOOK_BACK)
             if began is not None and self._pressed.get(name) != (now.epoch, began):
                 self._pressed[name] = (now.epoch, began)
@@ -52,13 +52,16 @@ class Buttons:
                 )
                 yield functools.partial(takeovers.take_over, command=command, button=name)
                 return
-        for takeover in world.holding():
-            if takeover.button and takeover.button in self._buttons:
+        for takeover in state.holding():
+            if takeover.button and takeover.button in self._takeover_conditions:
                 times = [(takeover.epoch, to_ns(takeover.window_time)), *self._pressed.values()]
                 since = max((time for epoch, time in times if epoch == now.epoch), default=0)
-                ended = self._signal_source.held_since(self._buttons[takeover.button].end, since)
+                ended = self._signal_source.held_since(
+                    self._takeover_conditions[takeover.button].end, since
+                )
                 if ended and not any(
-                    self._signal_source.holds(each.condition) for each in self._buttons.values()
+                    self._signal_source.holds(each.condition)
+                    for each in self._takeover_conditions.values()
                 ):
                     yield functools.partial(_let_go, takeover.takeover_id)
 
@@ -70,8 +73,8 @@ def _answers(takeover: Takeover | None, epoch: str, pressed: int) -> bool:
     return pressed <= to_ns(takeover.window_time + takeover.duration - 0.1)
 
 
-def _let_go(takeover_id: str, step: Step) -> None:
+def _let_go(takeover_id: str, step: MachineStep) -> None:
     """With no phase, so its tasks wait for a `resume`."""
-    for takeover in step.world.holding():
+    for takeover in step.state.holding():
         if takeover.takeover_id == takeover_id and takeover.button:
             takeovers.release(step, Release(id=takeover_id, op="release"), only=takeover)

@@ -5,18 +5,18 @@ from memory_layer.base.units import NS
 from memory_layer.tasks import phases
 from memory_layer.tasks.commands import Correction, Refusal, Release, TakeOver
 from memory_layer.tasks.state import HeldTask, Takeover, Task
-from memory_layer.tasks.step import Step
+from memory_layer.tasks.step import MachineStep
 
 _CORRECTIONS_KEPT = 200  # in the takeover's own record; the log has them all
 
 
-def take_over(step: Step, command: TakeOver, button: str | None = None) -> Task | None:
-    world = step.world
+def take_over(step: MachineStep, command: TakeOver, button: str | None = None) -> Task | None:
+    state = step.state
     # A task id that is mistyped or out of date must not cost the takeover: it then holds them all.
-    task_id = command.task_id if command.task_id in world.tasks else None
-    held = [task for task in world.tasks.values() if task_id in (None, task.task_id)]
+    task_id = command.task_id if command.task_id in state.tasks else None
+    held = [task for task in state.tasks.values() if task_id in (None, task.task_id)]
     about = held[0] if len(held) == 1 else None
-    if same := next((item for item in world.holding() if item.task_id == task_id), None):
+    if same := next((item for item in state.holding() if item.task_id == task_id), None):
         if not button:
             same.button = None  # a person has asked for it, so only a person ends it
             _amend(step, same, about, None, command.operator, command.reason)
@@ -40,14 +40,14 @@ def take_over(step: Step, command: TakeOver, button: str | None = None) -> Task 
     takeover.takeover_id = step.log(
         about, "takeover", "operator", scope="task", data=data, **context
     ).id
-    world.takeovers[takeover.takeover_id] = takeover
+    state.takeovers[takeover.takeover_id] = takeover
     for task in held:
         if not about:
             step.log(task, "notice", "operator", code="taken_over", parent=takeover.takeover_id)
     return about
 
 
-def hold(step: Step, takeover: Takeover, task: Task) -> None:
+def hold(step: MachineStep, takeover: Takeover, task: Task) -> None:
     takeover.tasks.append(
         HeldTask(task_id=task.task_id, task=task.task, phase=task.phase, attempt=task.attempt)
     )
@@ -55,23 +55,23 @@ def hold(step: Step, takeover: Takeover, task: Task) -> None:
     task.status = "takeover"
 
 
-def correct(step: Step, command: Correction, latest: Takeover | None) -> Task | None:
+def correct(step: MachineStep, command: Correction, latest: Takeover | None) -> Task | None:
     """With no takeover open, this fills in the `latest` one."""
     if command.note is None and command.operator is None and command.reason is None:
         raise Refusal("malformed", "a correction needs a `note`, an `operator` or a `reason`")
-    takeover = next(reversed(step.world.holding(command.task_id)), None)
+    takeover = next(reversed(step.state.holding(command.task_id)), None)
     if takeover is None:
         if latest is None:
             raise Refusal("no_takeover", "there has been no takeover to correct")
-        takeover = step.world.takeovers.setdefault(latest.takeover_id, latest)
-    held = [step.world.tasks[it.task_id] for it in takeover.tasks if it.task_id in step.world.tasks]
-    about = step.world.tasks.get(command.task_id or "") or (held[0] if len(held) == 1 else None)
+        takeover = step.state.takeovers.setdefault(latest.takeover_id, latest)
+    held = [step.state.tasks[it.task_id] for it in takeover.tasks if it.task_id in step.state.tasks]
+    about = step.state.tasks.get(command.task_id or "") or (held[0] if len(held) == 1 else None)
     _amend(step, takeover, about, command.note, command.operator, command.reason)
     return about
 
 
 def _amend(
-    step: Step,
+    step: MachineStep,
     takeover: Takeover,
     task: Task | None,
     note: str | None,
@@ -88,16 +88,16 @@ def _amend(
     step.log(task, "correction", "operator", parent=takeover.takeover_id, data=data)
 
 
-def release(step: Step, command: Release, only: Takeover | None = None) -> Task | None:
-    world = step.world
-    if command.task_id and command.task_id not in world.tasks:
+def release(step: MachineStep, command: Release, only: Takeover | None = None) -> Task | None:
+    state = step.state
+    if command.task_id and command.task_id not in state.tasks:
         raise Refusal("unknown_task", f"no task {command.task_id!r} is under way")
-    ending = [world.takeovers[only.takeover_id]] if only else world.holding(command.task_id)
+    ending = [state.takeovers[only.takeover_id]] if only else state.holding(command.task_id)
     if not ending:
         raise Refusal("no_takeover", "no takeover is under way")
     ids = {held.task_id for takeover in ending for held in takeover.tasks}
-    freed = [task for task in world.tasks.values() if task.task_id in ids]
-    about = world.tasks.get(command.task_id or "") or (freed[0] if len(freed) == 1 else None)
+    freed = [task for task in state.tasks.values() if task.task_id in ids]
+    about = state.tasks.get(command.task_id or "") or (freed[0] if len(freed) == 1 else None)
     if command.phase:
         if about is None:
             code = "ambiguous_task" if freed else "unknown_task"
@@ -118,7 +118,7 @@ def release(step: Step, command: Release, only: Takeover | None = None) -> Task 
             if any(held.task_id == task.task_id for held in takeover.tasks):
                 task.last_takeover = takeover.takeover_id
     for task in freed:
-        if world.holding(task.task_id):
+        if state.holding(task.task_id):
             continue
         if task is about and command.phase:
             resume(step, task, command.phase)
@@ -129,14 +129,14 @@ def release(step: Step, command: Release, only: Takeover | None = None) -> Task 
     return about
 
 
-def resume(step: Step, task: Task, phase: str | None) -> None:
+def resume(step: MachineStep, task: Task, phase: str | None) -> None:
     table = task.table
     if phase:
         check_phase(task, phase)
     phase = phase or table.phase(task.phase).on_restart or task.phase
     if phase != task.phase:
         task.route = []
-    if takeover := step.world.takeovers.get(task.last_takeover or ""):
+    if takeover := step.state.takeovers.get(task.last_takeover or ""):
         for held in takeover.tasks:
             if held.task_id == task.task_id:
                 held.resumed_phase = phase

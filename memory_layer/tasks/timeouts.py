@@ -6,13 +6,13 @@ from memory_layer.base.clock import Moment, boot_of
 from memory_layer.base.units import NS
 from memory_layer.tasks import phases
 from memory_layer.tasks.state import Task
-from memory_layer.tasks.step import SOURCE, Senses, Step
+from memory_layer.tasks.step import SOURCE, MachineStep, SignalSource
 
-Move = Callable[[Step, Task], object]
+Move = Callable[[MachineStep, Task], object]
 
 
 def next_move(
-    task: Task, now: Moment, signal_source: Senses, lapsed: Collection[str]
+    task: Task, now: Moment, signal_source: SignalSource, lapsed: Collection[str]
 ) -> Move | None:
     """What is due, if anything. This only looks, so it is cheap to ask many times a second.
 
@@ -52,23 +52,23 @@ def _failure(code: str, message: str) -> Move:
 
 
 def _note_precondition(holds: bool | None) -> Move:
-    def move(step: Step, task: Task) -> None:
+    def move(step: MachineStep, task: Task) -> None:
         task.preconditions_hold, task.current = holds, {"noted": step.now.time}
         step.log(task, "notice", code="waiting", data={"known": holds is not None})
 
     return move
 
 
-def _after_reboot(step: Step, task: Task) -> None:
+def _after_reboot(step: MachineStep, task: Task) -> None:
     phases.interrupt(step, task, "reboot", "the computer has restarted: resume or abort the task")
 
 
-def _after_lapse(step: Step, task: Task) -> None:
+def _after_lapse(step: MachineStep, task: Task) -> None:
     message = f"{task.owner} stopped renewing its lease: resume or abort the task"
     phases.interrupt(step, task, "lease_lapsed", message)
 
 
-def _after_reset(step: Step, task: Task) -> None:
+def _after_reset(step: MachineStep, task: Task) -> None:
     """Times of two epochs can't be compared, so the wait in progress starts again."""
     task.epoch, task.began = step.now.epoch, step.now.time
     task.due = None if task.period is None else step.now.time + task.period

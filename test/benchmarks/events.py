@@ -67,7 +67,7 @@ def querying():
         bench.emit()
         bench.wait(0.1)
         text = (bench.cases()[0] / "case.json").read_text()
-        log = bench.keeper.log
+        log = bench.log_writer.log
         for number in range(9999):
             (case := bench.data_dir.cases / f"case-{number}").mkdir()
             (case / "case.json").write_text(text)

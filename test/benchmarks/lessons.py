@@ -12,10 +12,10 @@ import numpy as np
 from memory_layer import Experience
 from memory_layer.base.data_dir import DataDir
 from memory_layer.lessons import reflection
-from memory_layer.lessons.embeddings import DEFAULT_MODEL, Meaning
+from memory_layer.lessons.embeddings import DEFAULT_MODEL, EmbeddingIndex
 from memory_layer.lessons.episode import judge
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.lesson_table import DAY, Shelf
+from memory_layer.lessons.lesson_table import DAY, LessonTable
 from memory_layer.lessons.recall import Situation, recall
 from memory_layer.lessons.store import Store
 from support import shifts
@@ -40,7 +40,7 @@ def _reflect_on(episodes, every):
                 for episode in episodes[start : start + every]:
                     store.add_episode(episode, [])
             reflection.reflect(store, data_dir, start + every)
-        ever = Shelf(store).select("WHERE kind = 'condition'")
+        ever = LessonTable(store).select("WHERE kind = 'condition'")
         return [lesson for lesson in ever if lesson.tier != "archived"], bool(ever)
 
 
@@ -56,9 +56,9 @@ def causes():
     print(f"with none planted, {false} of 200 shifts ever reported one (target at most 5%)")
 
 
-def _work(memory, world, seed, *, advised):
+def _work(memory, state, seed, *, advised):
     """Attempts for 150 grasps. Each code has one remedy that works 85% of the time, against 20%."""
-    (own_causes, cures) = world
+    (own_causes, cures) = state
     rng = np.random.default_rng(seed)
     attempts = 0
     for _ in range(150):
@@ -89,15 +89,15 @@ def agent():
     totals = np.zeros(2)
     for seed in range(20):
         rng = np.random.default_rng(seed)
-        world = (
+        state = (
             [shifts.plant(rng, code) for code in shifts.CODES],
             {code: str(rng.choice(REMEDIES)) for code in shifts.CODES},
         )
         with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, Experience(folder) as memory:
-            _work(memory, world, 100 + seed, advised=False)
+            _work(memory, state, 100 + seed, advised=False)
             memory.reflect()
             totals += [
-                _work(memory, world, 200 + seed, advised=advised) for advised in (False, True)
+                _work(memory, state, 200 + seed, advised=advised) for advised in (False, True)
             ]
     print(
         f"agent: {totals[0]:.0f} attempts without lessons, {totals[1]:.0f} with: "
@@ -175,14 +175,16 @@ def _recalling(store, data_dir, asked):
         f"first is right: {hits():.0%}",
     )
     if find_spec("sentence_transformers"):
-        meaning = Meaning(store, data_dir.path, DEFAULT_MODEL, download=True)
-        meaning.update()
+        embedding_index = EmbeddingIndex(store, data_dir.path, DEFAULT_MODEL, download=True)
+        embedding_index.update()
         vectors = dict(
-            zip(map(question, asked), meaning.embed(list(map(question, asked))), strict=True)
+            zip(
+                map(question, asked), embedding_index.embed(list(map(question, asked))), strict=True
+            )
         )
 
         def nearest(text, count):
-            return meaning.near(vectors[text], count)
+            return embedding_index.near(vectors[text], count)
 
         print(
             "  and meaning",
@@ -196,11 +198,11 @@ def speed(counts=(10_000, 100_000)):
     print("judging", _ms(lambda episode: judge(episode, 5), episodes))
     for count in counts:
         with _store(None) as (store, data_dir):
-            shelf = Shelf(store)
+            lesson_table = LessonTable(store)
             lessons = list(map(_lesson, rng.choice(400_000, count, replace=False)))
             with store.transaction():
                 for lesson in lessons:
-                    shelf.save(lesson)
+                    lesson_table.save(lesson)
                 for episode in episodes[:2000]:
                     store.add_episode(episode, [])
             reflection.distil_episodes(store, 0, lambda: True)
@@ -218,7 +220,7 @@ def _learning(store, episodes):
 
     def consolidate(day):
         with store.transaction():
-            Shelf(store).consolidate(day * DAY)
+            LessonTable(store).consolidate(day * DAY)
 
     print("  distilling, with its task's last 1,000 searched", _ms(distil, episodes))
     print("  consolidating, as all decay", _ms(consolidate, range(1, 8)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from memory_layer.cases.recording import Recording
 from memory_layer.rerun.rerun import Rerun
-from memory_layer.rerun.trial import Output, Trial
+from memory_layer.rerun.trial import ProgramOutput, Trial
 from memory_layer.timeline.events import Event
 from support import cli
 from support.messages import IMU, JOINTS, blank, imu, pack
@@ -78,7 +78,7 @@ def rerun():
     with tempfile.TemporaryDirectory() as folder:
         case = humanoid_case(Path(folder))
         judging = statistics.median(
-            _timed(lambda: Rerun(Recording(case), Trial(), Output())) for _ in range(5)
+            _timed(lambda: Rerun(Recording(case), Trial(), ProgramOutput())) for _ in range(5)
         )
         whole = statistics.median(
             _timed(partial(cli, "rerun", case, "--data-dir", f"{folder}/{n}")) for n in range(5)

@@ -246,8 +246,8 @@ def test_topics_that_were_found_late_are_named_together_and_are_unknown_in_a_rer
     assert "/counter, /other have a gap from -0.9 s to +1.0 s" in " ".join(
         cli("show", case).stdout.split()
     )
-    tape = Recording(case).tape
-    assert tape.blind[-1][1:] == pytest.approx((tape.end - 1.9 * NS, tape.end), abs=10_000)
+    bag = Recording(case).bag
+    assert bag.blind[-1][1:] == pytest.approx((bag.end - 1.9 * NS, bag.end), abs=10_000)
 
 
 def test_the_timeline_marks_an_event_that_was_logged_late(bench):

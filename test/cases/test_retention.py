@@ -83,13 +83,13 @@ def test_age_spares_what_is_pinned_and_every_deletion_is_an_event_even_after_a_c
     assert left(bench) == "b"
 
     restarted = room_for(bench, 9)
-    (draft,) = restarted.unlogged(bench.keeper.log)
+    (draft,) = restarted.unlogged(bench.log_writer.log)
     assert (draft.data["case_id"], "retention.cases.age" in draft.data["message"]) == (
         old.name,
         True,
     )
     bench.emit(**draft.model_dump())
-    assert not list(restarted.unlogged(bench.keeper.log))
+    assert not list(restarted.unlogged(bench.log_writer.log))
     assert not list(bench.data_dir.spool.glob("gone.*"))
 
 
@@ -102,18 +102,20 @@ def test_a_floor_that_deleting_could_never_reach_costs_only_the_repeats(bench):
 def prune(bench, size=10**9, age=None):
     def limits(now):
         return Limits(
-            size, age, *still_needed(bench.data_dir, bench.keeper.log.identity(), now.wall / NS, 10)
+            size,
+            age,
+            *still_needed(bench.data_dir, bench.log_writer.log.identity(), now.wall / NS, 10),
         )
 
-    pruner = Pruner(bench.keeper, limits)
+    pruner = Pruner(bench.log_writer, limits)
     while pruner.is_due(bench.now):
         bench.now = later(bench.now, 0.001)
-        assert bench.keeper.serve(bench.now, actions=[pruner.step]).stored
+        assert bench.log_writer.serve(bench.now, actions=[pruner.step]).stored
 
 
 def chatter(bench, count):
     drafts = (Draft(type="notice", source="skill", data={"text": "x" * 500}) for _ in range(count))
-    bench.keeper.serve(
+    bench.log_writer.serve(
         bench.now, events=[stamp(draft, bench.now, "robot", "emit") for draft in drafts]
     )
 
@@ -131,7 +133,7 @@ def test_the_log_is_pruned_behind_a_checkpoint_and_never_past_the_trigger_cursor
     unseen = bench.emit(code="not yet captured")
     chatter(bench, 500)
     bench.wait(20)
-    log, before = bench.keeper.log, bench.keeper.log.size()
+    log, before = bench.log_writer.log, bench.log_writer.log.size()
 
     prune(bench, size=1000)
     assert bench.events()[:2] == [announcement, unseen]

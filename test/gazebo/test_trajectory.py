@@ -9,7 +9,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.recording import Recording
 from memory_layer.gazebo import transforms, world
 from memory_layer.gazebo.trajectory import Trajectory
-from memory_layer.gazebo.urdf import Model
+from memory_layer.gazebo.urdf import RobotModel
 from support import ROOT, cli, shared
 from support.messages import IMU, JOINTS, imu, joints
 from support.scenes import Scene, g1_case, icub_case
@@ -18,7 +18,7 @@ DEMO = (ROOT / "memory_layer/demo/humanoid.urdf").read_text()
 
 
 def moved(case, urdf, base=None):
-    return Trajectory(Recording(case), Model(urdf), -100, 100, base)
+    return Trajectory(Recording(case), RobotModel(urdf), -100, 100, base)
 
 
 @given(*[st.sampled_from([0, np.pi / 2, -np.pi / 2]) | st.floats(-3, 3)] * 3)
@@ -40,7 +40,9 @@ def test_the_links_are_where_mujoco_puts_them():
         body.advance(100)
     position, turn = body.pose("pelvis")
     base = transforms.shifted(position) @ transforms.from_quaternions(turn)
-    placed = Model(DEMO).place(dict(zip(body.joints, body.joint_state()[0][:, None], strict=True)))
+    placed = RobotModel(DEMO).place(
+        dict(zip(body.joints, body.joint_state()[0][:, None], strict=True))
+    )
     for name, within in placed.items():
         assert (base @ within[0])[:3, 3] == pytest.approx(body.pose(name)[0], abs=0.005), name
 
@@ -98,7 +100,7 @@ def test_a_urdf_gives_gazebo_its_meshes_and_never_its_plugins_or_urls(tmp_path):
     scene.stream("/joint_states", JOINTS, lambda _: joints(["left_knee"], [1]))
     scene.wait(1)
     scene.emit()
-    model = Model(urdf, tmp_path / "urdf")
+    model = RobotModel(urdf, tmp_path / "urdf")
     sdf, _ = world.describe(model, moved(scene.last_case(), urdf), None, 25)
     assert model.missing_meshes == {"https://example.invalid/b.stl"}
     assert f"file://{tmp_path}/meshes/a.stl" in sdf
@@ -118,7 +120,7 @@ def test_a_urdf_gives_gazebo_its_meshes_and_never_its_plugins_or_urls(tmp_path):
 )
 def test_a_bad_urdf_is_refused_with_its_cause(text, cause):
     with pytest.raises(MemoryLayerError, match=cause):
-        Model(text)
+        RobotModel(text)
 
 
 def test_without_gazebo_or_a_model_it_says_what_to_do(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.text import count_tokens
 from memory_layer.lessons import conditions, lesson_table, reflection
 from memory_layer.lessons.lesson import Lesson
-from memory_layer.lessons.lesson_table import DAY, Shelf
+from memory_layer.lessons.lesson_table import DAY, LessonTable
 from memory_layer.lessons.proposals import propose
 from memory_layer.lessons.store import Store
 from memory_layer.tasks.table import Table
@@ -245,7 +245,7 @@ def lesson(action, **fields):
 
 
 def test_confidence_follows_use_and_decays_by_the_day(store, memory):
-    books, now = Shelf(store), time.time()
+    books, now = LessonTable(store), time.time()
     for each in (
         lesson("used", confidence=0.7),
         lesson("unused", confidence=0.5),
@@ -276,7 +276,7 @@ def test_confidence_follows_use_and_decays_by_the_day(store, memory):
 
 def test_a_flood_cannot_displace_a_long_term_lesson(store, memory, monkeypatch):
     monkeypatch.setattr(lesson_table, "MAX_SHORT_TERM", 100)
-    books = Shelf(store)
+    books = LessonTable(store)
     with store.transaction():
         books.save(lesson("wipe the fingers", confidence=0.6, tier="long_term"))
         for number in range(900):

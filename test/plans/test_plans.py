@@ -108,7 +108,7 @@ class Planner(Tasks):
 
     @property
     def progress(self):
-        return Progress(store.find(self.keeper.log, "w"))
+        return Progress(store.find(self.log_writer.log, "w"))
 
 
 @pytest.fixture

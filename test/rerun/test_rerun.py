@@ -12,7 +12,7 @@ from memory_layer.cases.recording import Recording
 from memory_layer.rerun.comparison import Comparison
 from memory_layer.rerun.rerun import Rerun
 from memory_layer.rerun.saving import save
-from memory_layer.rerun.trial import Output, Trial
+from memory_layer.rerun.trial import ProgramOutput, Trial
 from support import cli, cli_json, events_in, manifest, until
 from support.messages import FLOAT, number
 from support.scenes import Scene
@@ -54,7 +54,7 @@ def _always_fresh():
 
 def scene_in(folder):
     scene = Scene(folder, CONFIG, TABLE)
-    scene.use_real_senses()
+    scene.use_real_signals()
     scene.load, scene.sees = 0.5, True
     scene.stream("/load", FLOAT, lambda _: number(scene.load), rate=50)
     scene.stream("/target", FLOAT, lambda _: scene.sees and number(1), rate=10)
@@ -63,7 +63,7 @@ def scene_in(folder):
 
 
 def act_at_random(scene, rng):
-    task = next(iter(scene.keeper.world.tasks.values()), None)
+    task = next(iter(scene.log_writer.state.tasks.values()), None)
     choices = {
         "result": {
             "attempt": task and task.attempt,
@@ -106,7 +106,7 @@ def test_any_case_of_a_random_shift_reruns_with_no_difference(tmp_path, seed):
     cases = scene.cases()
     assert {"frozen", "overload"} & {manifest(case)["code"] for case in cases}
     for case in cases:
-        done = Rerun(recording := Recording(case), Trial(), Output())
+        done = Rerun(recording := Recording(case), Trial(), ProgramOutput())
         found = Comparison(recording, Recording(save(done, tmp_path)), {}).summary()
         assert (found["events"], found["signals"], found["settings"], done.run.stops) == (
             [],

@@ -45,11 +45,11 @@ def test_it_pages_back_and_fills_in_what_it_missed_while_the_nodes_were_down(nod
     def log(count):
         writer = Tasks(nodes.data_dir.log)
         first = writer.emit(type="notice")
-        writer.keeper.serve(
+        writer.log_writer.serve(
             writer.now,
             events=[first.model_copy(update={"id": f"{first.id}{n}"}) for n in range(count - 1)],
         )
-        writer.keeper.close()
+        writer.log_writer.close()
 
     nodes.data_dir.create()
     log(6000)

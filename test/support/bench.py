@@ -19,7 +19,7 @@ from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
 from memory_layer.ring.writer import RingWriter
 from memory_layer.service.annex import NodeAnnex
-from memory_layer.service.log_writer import Keeper
+from memory_layer.service.log_writer import LogWriter
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Draft, stamp
 
@@ -63,22 +63,22 @@ class Tasks:
         self.robot_id = robot_id
         self.path, self.signal_source = path, Truths()
         self._ids = itertools.count()
-        self.keeper = None
+        self.log_writer = None
         self.restart(*tables)
 
     def restart(self, *tables):
-        if self.keeper:
-            self.keeper.close()
-        if tables or not self.keeper:
+        if self.log_writer:
+            self.log_writer.close()
+        if tables or not self.log_writer:
             parsed = (
                 t if isinstance(t, Table) else Table.model_validate(yaml.safe_load(t))
                 for t in tables
             )
             self._tables = {table.task: table for table in parsed}
-        self.keeper = Keeper(
+        self.log_writer = LogWriter(
             self.path, self._tables, self.robot_id, self.signal_source, self._annex()
         )
-        self.keeper.serve(self.now)
+        self.log_writer.serve(self.now)
 
     def _annex(self):
         data_dir = DataDir(self.path.parent)
@@ -88,7 +88,7 @@ class Tasks:
         return json.dumps({"id": f"c{next(self._ids)}", "op": op, **arguments}).encode()
 
     def send(self, op, **arguments):
-        (reply,) = self.keeper.serve(self.now, [self.text(op, **arguments)]).replies
+        (reply,) = self.log_writer.serve(self.now, [self.text(op, **arguments)]).replies
         return json.loads(reply)
 
     def do(self, op, **arguments):
@@ -106,7 +106,7 @@ class Tasks:
         event = stamp(
             Draft(**{"type": "fail", "source": "skill", **fields}), self.now, self.robot_id, "emit"
         )
-        return self.keeper.serve(self.now, events=[event]).events[0][0]
+        return self.log_writer.serve(self.now, events=[event]).events[0][0]
 
     def wait(self, seconds):
         for _ in range(round(seconds / 0.1)):
@@ -114,15 +114,15 @@ class Tasks:
             self.tick()
 
     def tick(self):
-        self.keeper.serve(self.now)
+        self.log_writer.serve(self.now)
 
     @property
     def task(self):
-        (task,) = self.keeper.world.tasks.values()
+        (task,) = self.log_writer.state.tasks.values()
         return task
 
     def events(self, **filters):
-        return self.keeper.log.latest(None, **filters)
+        return self.log_writer.log.latest(None, **filters)
 
 
 class Bench(Tasks):

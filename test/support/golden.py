@@ -111,7 +111,7 @@ def _a_shift(folder):
     scene.cases()
     scene.emit(code="unfinished")
     scene.wait(0.2)
-    scene.keeper.close()
+    scene.log_writer.close()
     return scene.data_dir.path
 
 

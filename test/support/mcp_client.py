@@ -8,7 +8,8 @@ import pytest
 
 from support import ROOT
 
-mcp = pytest.importorskip("mcp.server", reason="the mcp extra is not installed")
+pytest.importorskip("mcp.server", reason="the mcp extra is not installed")
+import mcp
 
 
 def talk(data_dir, conversation, *options):

@@ -8,7 +8,7 @@ from memory_layer.capture.recorder import Recorder
 from memory_layer.config.setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
-from memory_layer.tasks.signal_source import WindowSenses
+from memory_layer.tasks.signal_source import RingSignalSource
 from memory_layer.timeline.events import stamp
 from support import cli, messages, shared
 from support.bench import START, Bench
@@ -37,7 +37,7 @@ class Scene(Bench):
     def restart_recorder(self):
         config, ring = self.config, Ring(self.data_dir.ring)
         setup = Setup(config, self.data_dir, self.robot_id, self._tables, self.namespace)
-        self.detectors = setup.watch(ring)
+        self.detectors = setup.make_detectors(ring)
 
         def provenance(_):
             return {
@@ -65,15 +65,15 @@ class Scene(Bench):
         writer = self.ring.add(messages.topic(name, kind).model_copy(update={"role": role}))
         self.streams.append((writer, make, NS // rate))
 
-    def use_real_senses(self):
+    def use_real_signals(self):
         """Time here is not the host's, so the test must patch `is_fresh`."""
         self.signal_source = Setup(self.config, self.data_dir, "", self._tables).signal_source()
         self.restart()
 
     def tick(self):
-        if isinstance(self.signal_source, WindowSenses):
+        if isinstance(self.signal_source, RingSignalSource):
             self.signal_source.look(self.now)
-        self.keeper.serve(self.now)
+        self.log_writer.serve(self.now)
         found = {writer: [] for writer, _, _ in self.streams}
         finest = min((period for _, _, period in self.streams), default=NS // 10)
         for time in range(self.now.time - NS // 10 + finest, self.now.time + 1, finest):
@@ -87,7 +87,7 @@ class Scene(Bench):
         self.ring.advance(self.now)
         self.ring.tidy()
         for draft, moment in self.detectors.poll(self.now):
-            self.keeper.serve(self.now, events=[stamp(draft, moment, self.robot_id, "emit")])
+            self.log_writer.serve(self.now, events=[stamp(draft, moment, self.robot_id, "emit")])
         self.recorder.poll(self.now)
 
     def last_case(self):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memory_layer.lessons.episode import Episode, Try
+from memory_layer.lessons.episode import Episode, EpisodeAttempt
 
 NUMBERS = ("mass", "width", "friction", "light", "speed", "height", "angle", "battery")
 CHOICES = {"surface": ("dry", "wet", "oily", "rough"), "arm": ("left", "right")}
@@ -48,7 +48,7 @@ def shift(seed, cause_count, length=300):
     episodes = []
     for number in range(length):
         code = outcome(rng, inputs := draw_inputs(rng), causes)
-        tries = [Try(phase="grasp", ok=not code, code=code, inputs=inputs)]
+        tries = [EpisodeAttempt(phase="grasp", ok=not code, code=code, inputs=inputs)]
         usual = {
             "task": "pick",
             "goal": "pick",

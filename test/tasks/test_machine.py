@@ -41,7 +41,7 @@ def test_the_last_phases_success_ends_the_task(tasks):
         None,
         ["reach", "grasp", "lift"],
     )
-    assert not tasks.keeper.world.tasks
+    assert not tasks.log_writer.state.tasks
     assert tasks.do("task", task_id=done["task_id"]) == done
 
 
@@ -87,7 +87,7 @@ def test_a_failure_carries_its_context_and_links_to_its_causes(tasks):
         "look again",
         "rollback",
     )
-    chain = [event.type for event in tasks.keeper.log.causes(failure)]
+    chain = [event.type for event in tasks.log_writer.log.causes(failure)]
     assert chain == ["start", "retry", "fail", "start", "start"]
 
 
@@ -134,13 +134,13 @@ def test_several_tasks_run_at_once_and_then_need_their_ids(tasks):
 )
 def test_a_bad_command_is_refused_with_its_cause(tasks, text, cause):
     before = tasks.task
-    (reply,) = map(json.loads, tasks.keeper.serve(tasks.now, [text]).replies)
+    (reply,) = map(json.loads, tasks.log_writer.serve(tasks.now, [text]).replies)
     assert (reply["ok"], reply["error"]["retryable"], tasks.task) == (False, False, before)
     assert cause in reply["error"]["message"]
 
 
 def test_values_that_json_cannot_hold_never_reach_a_reply(tasks):
     text = b'{"id": 1, "op": "set", "slots": {"x": NaN, "y": 1e999}}'
-    (reply,) = tasks.keeper.serve(tasks.now, [text]).replies
+    (reply,) = tasks.log_writer.serve(tasks.now, [text]).replies
     slots = json.loads(reply, parse_constant=pytest.fail)["task"]["slots"]
     assert slots == {"target": "cup", "x": None, "y": None}

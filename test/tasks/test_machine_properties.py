@@ -63,7 +63,7 @@ class Machine(RuleBasedStateMachine):
         self.start()
 
     def send(self, op, which, **arguments):
-        ids = list(self.tasks.keeper.world.tasks)
+        ids = list(self.tasks.log_writer.state.tasks)
         self.tasks.send(op, task_id=ids[which] if which < len(ids) else None, **arguments)
 
     @rule()
@@ -103,31 +103,31 @@ class Machine(RuleBasedStateMachine):
 
     @rule(reboot=st.booleans())
     def restart(self, reboot):
-        before = self.tasks.keeper.world
+        before = self.tasks.log_writer.state
         if reboot:
             self.tasks.now = replace(
-                self.tasks.now, epoch=f"boot{self.tasks.keeper.log.last_seq()}"
+                self.tasks.now, epoch=f"boot{self.tasks.log_writer.log.last_seq()}"
             )
         self.tasks.restart()
-        after = self.tasks.keeper.world
+        after = self.tasks.log_writer.state
         assert after.takeovers == before.takeovers
         assert after.tasks.keys() <= before.tasks.keys()
 
     @invariant()
     def nothing_moves_unless_it_should(self):
-        world = self.tasks.keeper.world
-        for task in world.tasks.values():
-            assert (task.status == "takeover") == bool(world.holding(task.task_id))
+        state = self.tasks.log_writer.state
+        for task in state.tasks.values():
+            assert (task.status == "takeover") == bool(state.holding(task.task_id))
             assert task.status == "running" or task.attempt is None
             if task.attempt and task.attempt not in self.attempts:
                 self.attempts.append(task.attempt)
 
     @invariant()
     def the_log_rebuilds_the_state(self):
-        log, world = self.tasks.keeper.log, self.tasks.keeper.world
-        for task_id, task in world.tasks.items():
+        log, state = self.tasks.log_writer.log, self.tasks.log_writer.state
+        for task_id, task in state.tasks.items():
             assert Task.model_validate(log.rebuild("task", task_id, log.last_seq())) == task
-        for key, takeover in world.takeovers.items():
+        for key, takeover in state.takeovers.items():
             assert log.rebuild("takeover", key, log.last_seq()) == takeover.model_dump()
 
     def teardown(self):
@@ -136,12 +136,12 @@ class Machine(RuleBasedStateMachine):
                 self.every_task_ends_or_waits_for_a_person()
                 self.no_limit_was_exceeded()
             finally:
-                self.tasks.keeper.close()
+                self.tasks.log_writer.close()
                 shutil.rmtree(self.folder)
 
     def every_task_ends_or_waits_for_a_person(self):
         for _ in range(2000):
-            if all(task.status != "running" for task in self.tasks.keeper.world.tasks.values()):
+            if all(task.status != "running" for task in self.tasks.log_writer.state.tasks.values()):
                 return
             self.tasks.now = later(self.tasks.now, 1)
             self.tasks.tick()

@@ -136,7 +136,7 @@ def test_a_takeover_wins_over_a_result_and_a_timeout_that_come_with_it(tasks):
     tasks.wait(4.9)
     tasks.now = later(tasks.now, 0.2)
     together = [tasks.text("result", attempt=tasks.task.attempt, ok=True), tasks.text("takeover")]
-    replies = list(map(json.loads, tasks.keeper.serve(tasks.now, together).replies))
+    replies = list(map(json.loads, tasks.log_writer.serve(tasks.now, together).replies))
     assert sorted(reply["ok"] for reply in replies) == [False, True]
     assert (tasks.task.status, tasks.task.phase, tasks.events(type="fail")) == (
         "takeover",
@@ -166,13 +166,16 @@ def test_a_takeover_stops_timers_outlasts_a_reboot_and_records_everything(tasks,
     (group,) = cli_json("takeovers", *data)
     assert {"task": "pick", "phase": "grasp", "count": 1, "seconds": 20}.items() <= group.items()
     assert [task["phase"] for task in cli_json("tasks", *data)] == ["lift"]
-    assert not tasks.keeper.world.takeovers
+    assert not tasks.log_writer.state.takeovers
 
 
 def test_a_takeover_holds_one_task_or_all_and_works_with_none(tasks):
     tasks.do("start", task="pick", task_id="u")
     tasks.do("takeover", task_id="u")
-    assert [task.status for task in tasks.keeper.world.tasks.values()] == ["running", "takeover"]
+    assert [task.status for task in tasks.log_writer.state.tasks.values()] == [
+        "running",
+        "takeover",
+    ]
     for task_id in "tu":
         tasks.do("abort", task_id=task_id)
     tasks.do("release")
@@ -186,7 +189,7 @@ def test_a_takeover_holds_one_task_or_all_and_works_with_none(tasks):
 
 def test_waiting_for_an_operator_is_not_a_takeover(tasks, tmp_path):
     assert tasks.result("odd")["status"] == "needs_operator"
-    assert tasks.keeper.world.view()["takeover"] is None
+    assert tasks.log_writer.state.view()["takeover"] is None
     assert cli_json("takeovers", "--data-dir", tmp_path) == []
 
 

@@ -18,7 +18,7 @@ from memory_layer.base.payload import BadPayload
 from memory_layer.base.ros_names import check_namespace
 from memory_layer.base.to_json import abridged, to_json
 from memory_layer.ros.client.attempt import Attempt
-from memory_layer.ros.client.connection import Json, Link, NoAnswer
+from memory_layer.ros.client.connection import Connection, Json, NoAnswer
 from memory_layer.ros.client.skill import as_skill
 from memory_layer.signals.window import Window
 from memory_layer.tasks.commands import Refusal
@@ -30,7 +30,7 @@ _ENDED_KEPT = 100
 
 
 @dataclass
-class _Held:
+class _Claim:
     attempt: Attempt
     lease: float | None
     renewed: float
@@ -59,11 +59,11 @@ class Client:
         self._advice: dict[str, list[Json]] = {}
         self._heard = False
         self._thread_state = threading.local()
-        self._held: dict[str, _Held] = {}
+        self._held: dict[str, _Claim] = {}
         self._doubtful: set[str] = set()
         self._reported_drops = self._flushed_drops = 0
-        self._link = Link(check_namespace(namespace), self._on_overview, self._on_turn)
-        self._link.start()
+        self._connection = Connection(check_namespace(namespace), self._on_overview, self._on_turn)
+        self._connection.start()
         atexit.register(self.close)
 
     def __enter__(self) -> "Client":
@@ -76,15 +76,15 @@ class Client:
         """Gives emitted events two seconds to reach the log. `flush` says whether they have."""
         atexit.unregister(self.close)
         self._wait_for_log(min(2, self._timeout))
-        self._link.close()
+        self._connection.close()
 
     def command(self, op: str, **arguments: Any) -> Json:
         """Send any command, and give its reply. Raises `Refusal` or `NoAnswer`."""
         command = {"id": new_id(), **arguments, "op": op}
         replies: queue.SimpleQueue[Json] = queue.SimpleQueue()
         deadline = time.monotonic() + self._timeout
-        self._link.send_command(command, to_json(command), self._timeout, replies.put)
-        error: MemoryLayerError = self._link.no_answer("task_context", self._timeout)
+        self._connection.send_command(command, to_json(command), self._timeout, replies.put)
+        error: MemoryLayerError = self._connection.no_answer("task_context", self._timeout)
         while not isinstance(error, Refusal) or error.retryable:
             try:
                 reply = replies.get(timeout=max(0, deadline - time.monotonic()))
@@ -124,7 +124,7 @@ class Client:
         """The tasks under way."""
         with self._changed:
             if not self._changed.wait_for(lambda: self._heard, self._timeout):
-                raise self._link.no_answer("task_context", self._timeout)
+                raise self._connection.no_answer("task_context", self._timeout)
             return [task for task in self._tasks.values() if task.status not in ENDED]
 
     def advice(self, task_id: str) -> list[Json]:
@@ -182,7 +182,7 @@ class Client:
                 continue
             attempt = Attempt(task, self._report)
             with self._changed:
-                self._held[attempt.id] = _Held(attempt, lease, time.monotonic())
+                self._held[attempt.id] = _Claim(attempt, lease, time.monotonic())
                 self._cancel_superseded()
             return attempt
 
@@ -207,34 +207,34 @@ class Client:
             event_id = parse_draft(text.encode()).id
         except BadPayload as bad:
             raise MemoryLayerError(f"the event was refused: {bad}") from None
-        self._link.send_event(event_id, text)
+        self._connection.send_event(event_id, text)
         return event_id
 
     def flush(self) -> None:
         """Wait until every emitted event is in the log. Raises if one is not, or was dropped."""
-        dropped = self._link.dropped_events - self._flushed_drops
-        self._flushed_drops = self._link.dropped_events
+        dropped = self._connection.dropped_events - self._flushed_drops
+        self._flushed_drops = self._connection.dropped_events
         if dropped:
             raise MemoryLayerError(
                 f"{dropped} events were dropped: too many were waiting, or the client had stopped"
             )
         if not self._wait_for_log(self._timeout):
-            raise self._link.no_answer("event_timeline", self._timeout)
+            raise self._connection.no_answer("event_timeline", self._timeout)
 
     @functools.cached_property
     def window(self) -> Window:
         """The window in `data_dir`, for a client on the nodes' own computer."""
-        return Window.open(self._data_dir, namespace=self._link.namespace)
+        return Window.open(self._data_dir, namespace=self._connection.namespace)
 
     def dump(self) -> str:
         """Capture now. Gives the case's id; its folder appears when its window has ended."""
-        return self._link.dump(self._timeout)
+        return self._connection.dump(self._timeout)
 
     def _wait_for_log(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
-        while self._link.unlogged_events and time.monotonic() < deadline:
+        while self._connection.unlogged_events and time.monotonic() < deadline:
             time.sleep(0.005)
-        return not self._link.unlogged_events
+        return not self._connection.unlogged_events
 
     def _due(self, phase: str, task_id: str | None) -> TaskView | None:
         tasks = [task for task in self._tasks.values() if task_id in (None, task.task_id)]
@@ -331,13 +331,13 @@ class Client:
         for question in questions:
             question["id"] = new_id()
             patience = self._timeout if question["op"] == "task" else 0.5
-            self._link.send_command(
+            self._connection.send_command(
                 question, to_json(question), patience, functools.partial(self._on_answer, question)
             )
         if (
             self._heard
-            and (dropped := self._link.dropped_events - self._reported_drops)
-            and not self._link.unlogged_events
+            and (dropped := self._connection.dropped_events - self._reported_drops)
+            and not self._connection.unlogged_events
         ):
             self._reported_drops += dropped
             message = f"{self._owner} dropped {dropped} events while the log was out of reach"

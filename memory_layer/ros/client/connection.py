@@ -41,7 +41,7 @@ class _Pending:
     sent: float = 0.0
 
 
-class Link:
+class Connection:
     def __init__(
         self, namespace: str, on_overview: Callable[[Json], object], on_turn: Callable[[], object]
     ) -> None:
@@ -61,11 +61,13 @@ class Link:
         self._commands: dict[str, _Pending] = {}
         self._unsent: deque[tuple[str, str]] = deque()
         self._events: dict[str, _Pending] = {}
-        self._command_outlet = pubsub.Outlet(self.node, "memory/command")
-        self._event_outlet = pubsub.Outlet(self.node, "memory/emit")
+        self._command_publisher = pubsub.JsonPublisher(self.node, "memory/command")
+        self._event_publisher = pubsub.JsonPublisher(self.node, "memory/emit")
         self._hearing_events = False
-        pubsub.Inlet(self.node, "memory/reply", lambda texts: _settle(texts, self._commands))
-        pubsub.Inlet(
+        pubsub.JsonSubscription(
+            self.node, "memory/reply", lambda texts: _settle(texts, self._commands)
+        )
+        pubsub.JsonSubscription(
             self.node,
             "memory/task",
             lambda texts: [on_overview(found) for found in map(_parse, texts) if "tasks" in found],
@@ -88,7 +90,7 @@ class Link:
         self._require_open()
         now = time.monotonic()
         self._commands[command["id"]] = _Pending(text, answered, now + timeout, sent=now)
-        self._command_outlet.send(text)
+        self._command_publisher.send(text)
 
     def send_event(self, event_id: str, text: str) -> None:
         """Never waits. Past the limit, the event is counted and dropped."""
@@ -148,11 +150,13 @@ class Link:
                 del self._commands[key]
             elif now - pending.sent > _RESEND_COMMAND:
                 pending.sent = now
-                self._command_outlet.send(pending.text)
+                self._command_publisher.send(pending.text)
         if self._unsent and not self._hearing_events:  # only a client that emits pays for this
-            pubsub.Inlet(self.node, "memory/events", lambda texts: _settle(texts, self._events))
+            pubsub.JsonSubscription(
+                self.node, "memory/events", lambda texts: _settle(texts, self._events)
+            )
             self._hearing_events = True
-        if not self.unlogged_events or not self._event_outlet.heard:
+        if not self.unlogged_events or not self._event_publisher.heard:
             return
         while self._unsent and len(self._events) < _EVENTS_IN_FLIGHT:
             key, text = self._unsent[0]
@@ -161,7 +165,7 @@ class Link:
         for pending in self._events.values():
             if now - pending.sent > _RESEND_EVENT:
                 pending.sent = now
-                self._event_outlet.send(pending.text)
+                self._event_publisher.send(pending.text)
 
     def close(self) -> None:
         if self._closing:

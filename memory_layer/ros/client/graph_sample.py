@@ -11,10 +11,10 @@ from memory_layer.base.ros_names import resolve
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.topic import Topic
 from memory_layer.ros.transport import definitions, pubsub
-from memory_layer.scan.sample import Sample
+from memory_layer.scan.sample import TopicSample
 
 
-def sample_graph(namespace: str, seconds: float) -> list[Sample]:
+def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
     """Every published topic, with messages of the usual ones."""
     context = Context()
     context.init(args=[], initialize_logging=False)
@@ -22,8 +22,8 @@ def sample_graph(namespace: str, seconds: float) -> list[Sample]:
         "_memory_init", context=context, enable_rosout=False, start_parameter_services=False
     )
     selection = Selection([], True, namespace)
-    samples: dict[str, Sample] = {}
-    drains: dict[str, pubsub.Drain] = {}
+    samples: dict[str, TopicSample] = {}
+    drains: dict[str, pubsub.PolledSubscription] = {}
     end = time.monotonic() + seconds
     try:
         while time.monotonic() < end:
@@ -34,7 +34,7 @@ def sample_graph(namespace: str, seconds: float) -> list[Sample]:
                     or not node.count_publishers(name)
                 ):
                     continue
-                samples[name] = Sample(Topic(name=name, type=kind))
+                samples[name] = TopicSample(Topic(name=name, type=kind))
                 if selection.choose(name, kind) or kind == "std_msgs/msg/Bool":
                     qos = (
                         pubsub.reliable(1, latched=True)
@@ -43,7 +43,7 @@ def sample_graph(namespace: str, seconds: float) -> list[Sample]:
                     )
                     with contextlib.suppress(MemoryLayerError):  # its type isn't installed
                         samples[name].topic.definition = definitions.definition(kind)
-                        drains[name] = pubsub.Drain(
+                        drains[name] = pubsub.PolledSubscription(
                             node, definitions.message_class(kind), name, qos
                         )
             time.sleep(0.05)

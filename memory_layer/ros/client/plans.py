@@ -40,7 +40,7 @@ def _change_directly(data_dir: DataDir, arguments: dict[str, Any]) -> dict[str, 
         )
     except BadPayload as bad:
         raise commands.Refusal(bad.code, str(bad)) from None
-    assert isinstance(command, commands.Plan)
+    assert isinstance(command, commands.PlanCommand)
     with (
         data_dir.lock("task_context"),
         contextlib.closing(Log(data_dir.log)) as log,

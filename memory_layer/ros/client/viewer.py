@@ -22,14 +22,14 @@ _LEVELS = {0: "ok", 1: "warning"}
 
 
 class Viewer(Client):
-    """Calls `tell(kind, news)` from its own threads.
+    """Calls `notify(kind, news)` from its own threads.
 
     Events are heard best-effort, so that a viewer on a bad link never holds up the robot. What is
     missed is fetched by command.
     """
 
-    def __init__(self, namespace: str, tell: Callable[[str, Any], object]) -> None:
-        self._tell = tell
+    def __init__(self, namespace: str, notify: Callable[[str, Any], object]) -> None:
+        self._notify = notify
         self._lock = threading.Lock()
         self._oldest = self._whole_until = 0  # every event between these has been told
         self._log: str | None = None
@@ -38,9 +38,11 @@ class Viewer(Client):
         self._cases_due = 0.0
         self._wake, self._stop = threading.Event(), threading.Event()
         super().__init__(namespace=namespace, timeout=5)
-        node = self._link.node
-        pubsub.Inlet(node, "memory/events", self._on_events, pubsub.best_effort())
-        pubsub.Inlet(node, "memory/cases", lambda _: self.refresh_cases(), pubsub.best_effort(10))
+        node = self._connection.node
+        pubsub.JsonSubscription(node, "memory/events", self._on_events, pubsub.best_effort())
+        pubsub.JsonSubscription(
+            node, "memory/cases", lambda _: self.refresh_cases(), pubsub.best_effort(10)
+        )
         node.create_subscription(
             DiagnosticArray, "/diagnostics", self._on_health, pubsub.best_effort(50)
         )
@@ -61,10 +63,10 @@ class Viewer(Client):
 
     def _on_overview(self, overview: dict[str, Any]) -> None:
         super()._on_overview(overview)
-        self._tell("tasks", overview)
+        self._notify("tasks", overview)
 
     def _on_health(self, array: DiagnosticArray) -> None:
-        self._tell(
+        self._notify(
             "health",
             [
                 {
@@ -80,8 +82,8 @@ class Viewer(Client):
 
     def _is_ours(self, robot_id: str) -> bool:
         """Robots share `/diagnostics`. One with no event yet is known only by its namespace."""
-        if self._robot_id is None and self._link.namespace != "/":
-            return robot_id.endswith(self._link.namespace.replace("/", "-"))
+        if self._robot_id is None and self._connection.namespace != "/":
+            return robot_id.endswith(self._connection.namespace.replace("/", "-"))
         return self._robot_id in (None, robot_id)
 
     def _on_events(self, texts: list[bytes]) -> None:
@@ -99,7 +101,7 @@ class Viewer(Client):
     def _take(self, events: list[Event]) -> None:
         if events:
             self._robot_id = events[-1].robot_id
-            self._tell("events", events)
+            self._notify("events", events)
 
     def _fetch(self, **arguments: int) -> list[Event]:
         """Nothing, if the log turns out to be another: then all begins again."""
@@ -109,7 +111,7 @@ class Viewer(Client):
             return list(map(Event.model_validate, reply["events"]))
         with self._lock:
             self._oldest, self._whole_until, self._wanted = 0, 0, HISTORY
-            self._tell("reset", None)
+            self._notify("reset", None)
         self._wake.set()
         return []
 
@@ -128,16 +130,16 @@ class Viewer(Client):
             self._wanted = self._wanted - MOST_LISTED
         if time.monotonic() >= self._cases_due:
             self._cases_due = time.monotonic() + _CASES_EVERY
-            self._tell("cases", self.command("cases", limit=200)["cases"])
+            self._notify("cases", self.command("cases", limit=200)["cases"])
 
     def _keep_up(self) -> None:
         while not self._stop.is_set():
             self._wake.clear()
             try:
                 self._catch_up()
-                self._tell("link", None)
+                self._notify("link", None)
             except MemoryLayerError as error:
                 self._cases_due = 0
-                self._tell("link", str(error))
+                self._notify("link", str(error))
             self._stop.wait(0.1)
             self._wake.wait(_CHECK_EVERY)

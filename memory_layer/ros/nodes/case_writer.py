@@ -15,7 +15,7 @@ from memory_layer.base.data_dir import DataDir
 _FIRST_RETRY, _LAST_RETRY = 0.5, 10.0  # seconds
 
 
-class CaseWriter:
+class WriterProcess:
     """Starts the process, and starts it again for whatever it failed to write."""
 
     def __init__(self, data_dir: DataDir) -> None:

@@ -13,7 +13,7 @@ from memory_layer.base.units import NS
 from memory_layer.capture.detectors import Summary
 from memory_layer.ring.reader import Ring, is_fresh, until_drained
 from memory_layer.ros.nodes.outbox import Outbox
-from memory_layer.ros.nodes.process import Host
+from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.transport import pubsub
 from memory_layer.signals.window import Window
 from memory_layer.timeline.events import Draft, alarm
@@ -21,37 +21,37 @@ from memory_layer.timeline.events import Draft, alarm
 _STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
 
 
-class Detecting:
-    def __init__(self, host: Host, outbox: Outbox, wake: threading.Event) -> None:
-        setup = host.setup
+class DetectorThread:
+    def __init__(self, process: NodeProcess, outbox: Outbox, wake: threading.Event) -> None:
+        setup = process.setup
         self.found: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
-        self._host = host
+        self._process = process
         self._outbox = outbox
         self._wake = wake
         self._ring = Ring(setup.data_dir.ring)
-        self.detectors = setup.watch(self._ring)
+        self.detectors = setup.make_detectors(self._ring)
         self._window = Window(
             Ring(setup.data_dir.ring), setup.signals, simulated=setup.use_sim_time
         )
-        self._summary = pubsub.Outlet(host.node, "memory/state", pubsub.reliable(1))
+        self._summary = pubsub.JsonPublisher(process.node, "memory/state", pubsub.reliable(1))
         self._path = setup.data_dir.ring / "detectors.json"
         self._saved = files.read_json(self._path)
         self.position: dict[str, Any] | None = None  # everything before it has been found
         self._beat: Moment | None = None
         self._said_stopped = False
         self._thread = threading.Thread(target=self._run, name="detectors", daemon=True)
-        if self.detectors.watch.feed.signals:
+        if self.detectors.condition_set.feed.signals:
             self._thread.start()
 
     def _run(self) -> None:
         try:
-            while not self._host.stop.is_set():
+            while not self._process.stop.is_set():
                 time.sleep(until_drained())
                 if not self._look() and is_fresh(self._beat):  # the drain is running late
                     time.sleep(0.01)
                     self._look()
         except Exception as error:
-            self._host.fail(error)
+            self._process.fail(error)
 
     def _look(self) -> bool:
         beat = self._ring.heartbeat()
@@ -91,12 +91,12 @@ class Detecting:
                 self._saved = position
 
     def _truths(self) -> dict[str, bool | None]:
-        watchers, live = self.detectors.watch.watchers, is_fresh(self._beat)
-        return {n: w.active if live and w.truth is not None else None for n, w in watchers.items()}
+        trackers, live = self.detectors.condition_set.trackers, is_fresh(self._beat)
+        return {n: w.active if live and w.truth is not None else None for n, w in trackers.items()}
 
     def publish_summary(self) -> None:
         if self._summary.heard:
-            now, signals = self._host.now().ros / NS, self._window.latest()
+            now, signals = self._process.now().ros / NS, self._window.latest()
             self._summary.send(
                 Summary(time=now, signals=signals, detectors=self._truths()).model_dump_json()
             )
@@ -114,11 +114,11 @@ class Detecting:
             check.message = "waiting for state_window"
             check.level = "warning" if self._beat else "ok"
         elif unknown := [name for name, truth in truths.items() if truth is None]:
-            troubled = [name for name in unknown if self.detectors.watch.is_troubled(name)]
+            troubled = [name for name in unknown if self.detectors.condition_set.is_troubled(name)]
             check.level = "warning" if troubled else "ok"
             causes: dict[str, list[str]] = {}
             for name in unknown:
-                causes.setdefault(self.detectors.watch.why_unknown(name), []).append(name)
+                causes.setdefault(self.detectors.condition_set.why_unknown(name), []).append(name)
             parts = (f"{', '.join(names)} can't tell ({why})" for why, names in causes.items())
             check.message = "; ".join(parts)
         return [check]
@@ -127,5 +127,5 @@ class Detecting:
         """Look at the last that the ring has."""
         if self._thread.is_alive():
             self._thread.join()
-        if self._beat and not self._host.failure:
+        if self._beat and not self._process.failure:
             self._look()

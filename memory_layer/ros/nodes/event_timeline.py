@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from memory_layer.base.health import Check
-from memory_layer.ros.nodes.process import Host
+from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.transport import pubsub
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.inbox import Inbox, Tasks
@@ -13,21 +13,23 @@ _MIRRORED_A_SECOND = 10  # for each severity, so that chatter can't hide an erro
 
 
 class EventTimeline:
-    def __init__(self, host: Host, tasks: Callable[[], Tasks], wake: Callable[[], None]) -> None:
-        self.node = host.add_node("event_timeline")
-        self.inbox = Inbox(host.setup.robot_id)
-        self._host = host
+    def __init__(
+        self, process: NodeProcess, tasks: Callable[[], Tasks], wake: Callable[[], None]
+    ) -> None:
+        self.node = process.add_node("event_timeline")
+        self.inbox = Inbox(process.setup.robot_id)
+        self._process = process
         self._tasks = tasks
         self._wake = wake
-        self._events = pubsub.Outlet(self.node, "memory/events")
-        self._emitted = pubsub.Inlet(self.node, "memory/emit", self._receive)
+        self._events = pubsub.JsonPublisher(self.node, "memory/events")
+        self._emitted = pubsub.JsonSubscription(self.node, "memory/emit", self._receive)
         self._last_seq = 0
         self._dropped = 0
         self._second = 0
         self._mirrored: dict[str, int] = {}
 
     def _receive(self, texts: list[bytes]) -> None:
-        self.inbox.put(texts, self._host.now(), self._tasks())
+        self.inbox.put(texts, self._process.now(), self._tasks())
         self._wake()
 
     def catch_up(self) -> None:
@@ -47,10 +49,10 @@ class EventTimeline:
             skipped = sum(max(0, count - _MIRRORED_A_SECOND) for count in self._mirrored.values())
             self._second, self._mirrored = second, {}
             if skipped:
-                self.node.say("info", f"{skipped} more events are in the log")
+                self.node.log("info", f"{skipped} more events are in the log")
         self._mirrored[event.severity] = self._mirrored.get(event.severity, 0) + 1
         if self._mirrored[event.severity] <= _MIRRORED_A_SECOND:
-            self.node.say(event.severity, event.headline())
+            self.node.log(event.severity, event.headline())
 
     def check(self, problem: str | None) -> Check:
         inbox = self.inbox

@@ -20,12 +20,12 @@ from memory_layer.base.units import NS, format_size, to_ns
 from memory_layer.capture.recorder import Recorder, ring_seconds
 from memory_layer.cases import index
 from memory_layer.cases.retention import Retention
-from memory_layer.ros.nodes.case_writer import CaseWriter
-from memory_layer.ros.nodes.detecting import Detecting
-from memory_layer.ros.nodes.listener_topics import Listening
+from memory_layer.ros.nodes.case_writer import WriterProcess
+from memory_layer.ros.nodes.detecting import DetectorThread
+from memory_layer.ros.nodes.listener_topics import ListenerTopics
 from memory_layer.ros.nodes.outbox import Outbox
-from memory_layer.ros.nodes.process import Host
-from memory_layer.ros.nodes.witness import Witness
+from memory_layer.ros.nodes.process import NodeProcess
+from memory_layer.ros.nodes.witness import ProvenanceTracker
 from memory_layer.ros.transport import pubsub
 from memory_layer.timeline.events import Draft
 
@@ -35,25 +35,25 @@ _OTHERS_STOP, _LAST_WRITE = 3, 60  # seconds to wait for each, at a clean stop
 
 
 class FailureTrigger:
-    def __init__(self, host: Host) -> None:
-        setup = self._setup = host.setup
-        self._host = host
+    def __init__(self, process: NodeProcess) -> None:
+        setup = self._setup = process.setup
+        self._process = process
         self._lock = threading.Lock()  # for the recorder, which a dump uses from ROS's thread
         self.wake = threading.Event()
-        self.outbox = Outbox(host.node, setup.data_dir.log)
-        self.detecting = Detecting(host, self.outbox, self.wake)
-        witness = self._witness = Witness(host)
+        self.outbox = Outbox(process.node, setup.data_dir.log)
+        self.detecting = DetectorThread(process, self.outbox, self.wake)
+        provenance = self._provenance = ProvenanceTracker(process)
         self._recorder = Recorder(
             setup.data_dir,
-            host.ring,
+            process.ring,
             setup.config.window,
             setup.config.triggers,
-            witness.describe,
+            provenance.describe,
             setup.resolve("memory/events"),
-            in_force=witness.in_force,
-            opening=setup.openings(host.ring, self.detecting.detectors),
+            in_force=provenance.in_force,
+            opening=setup.openings(process.ring, self.detecting.detectors),
         )
-        self._writer = CaseWriter(setup.data_dir)
+        self._writer = WriterProcess(setup.data_dir)
         self._problem: str | None = None
         self._failing: str | None = None  # the problem of the turn before
         self._retention = Retention(setup.data_dir, setup.config.retention)
@@ -62,10 +62,10 @@ class FailureTrigger:
         self._written = 0
         self._tidied = 0.0
         self._indexed = False
-        self._listening = Listening(host)
+        self._listeners = ListenerTopics(process)
         self._heard: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
-        self._cases = pubsub.Outlet(host.node, "memory/cases", pubsub.reliable(100))
-        host.node.create_service(Trigger, "memory/dump", self._dump)
+        self._cases = pubsub.JsonPublisher(process.node, "memory/cases", pubsub.reliable(100))
+        process.node.create_service(Trigger, "memory/dump", self._dump)
         for trigger in self._recorder.unlogged:
             self.outbox.send(Draft.model_validate(trigger.model_dump()))
 
@@ -79,7 +79,7 @@ class FailureTrigger:
                 self._problem = f"cannot capture into {self._setup.data_dir.path}: {error}"
 
     def _dump(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        now = self._host.now()
+        now = self._process.now()
         draft = Draft(type="notice", source="operator", code="dump", stamp=now.ros / NS)
         with self._recording():
             case_id = self._recorder.dump(self._recorder.stamp(draft, now, self._setup.robot_id))
@@ -95,8 +95,8 @@ class FailureTrigger:
         return bool(self._recorder.captures)
 
     def turn(self) -> None:
-        for draft in self._listening.poll():
-            now = self._host.now()
+        for draft in self._listeners.poll():
+            now = self._process.now()
             draft.stamp = now.ros / NS
             self.outbox.send(draft)
             self._heard.append((draft, now))
@@ -106,7 +106,7 @@ class FailureTrigger:
             self._write_cases()
         with self._recording():
             self._retain()
-            if news := self._witness.news(self._recorder.log):
+            if news := self._provenance.news(self._recorder.log):
                 self.outbox.send(news)
         with self._recording():
             position, found = self.detecting.position, self.detecting.found
@@ -114,7 +114,7 @@ class FailureTrigger:
                 self._recorder.offer(self._recorder.stamp(*found[0], self._setup.robot_id))
                 found.popleft()
             self._offer_heard()
-            self._recorder.poll(self._host.now())
+            self._recorder.poll(self._process.now())
             self.detecting.remember(position)
             if time.monotonic() - self._tidied >= 1:
                 self._tidied = time.monotonic()
@@ -135,7 +135,7 @@ class FailureTrigger:
         for case_id in done:
             row = index.row_of(data_dir.cases / case_id)
             self._cases.send(json.dumps(row))
-            self._host.node.say("info", f"saved the case {row['path']} ({row['code']})")
+            self._process.node.log("info", f"saved the case {row['path']} ({row['code']})")
             self._written += 1
             self._retained = -_RETAIN_EVERY
             self._indexed = False
@@ -145,7 +145,7 @@ class FailureTrigger:
             with contextlib.suppress(sqlite3.Error, OSError):  # listing works without it
                 self._indexed = True
                 for problem in index.update(data_dir):
-                    self._host.node.say("warning", problem)
+                    self._process.node.log("warning", problem)
 
     def _retain(self) -> None:
         now, troubled = time.monotonic(), self._failing or self._writer.problem
@@ -162,8 +162,8 @@ class FailureTrigger:
 
     def _tidy_ring(self) -> None:
         """Salvage the generations whose writer died, and drop those that no window can reach."""
-        config, now = self._setup.config, self._host.now()
-        past = self._host.ring.generations()
+        config, now = self._setup.config, self._process.now()
+        past = self._process.ring.generations()
         if self._setup.data_dir.holder("state_window") is not None:
             past = past[:-1]
         keep = to_ns(ring_seconds(config.window, config.triggers))
@@ -183,7 +183,7 @@ class FailureTrigger:
         own.values = {"capturing": len(recorder.captures), "written": self._written}
         if problem := self._problem or self._writer.problem:
             own.level, own.message = "error", problem
-        elif recorder.muted(self._host.now()):
+        elif recorder.muted(self._process.now()):
             own.level, own.message = "warning", "muted: only dumps make cases"
         disk = Check(name="disk", level="error", message=f"{data_dir.path} has gone")
         with contextlib.suppress(OSError):
@@ -210,7 +210,7 @@ class FailureTrigger:
         self.detecting.finish()
         self.turn()
         with self._recording():
-            self._recorder.stop(self._host.now(), "the memory nodes were stopped")
+            self._recorder.stop(self._process.now(), "the memory nodes were stopped")
         deadline = time.monotonic() + _LAST_WRITE
         while self._recorder.ready and time.monotonic() < deadline:
             with self._recording():
@@ -220,20 +220,20 @@ class FailureTrigger:
             time.sleep(_POLL / 2)
         self._recorder.log.close()
         unneeded = not self._recorder.captures and not any(
-            generation.needs_salvage() for generation in self._host.ring.generations()
+            generation.needs_salvage() for generation in self._process.ring.generations()
         )
         if unneeded and all(data_dir.holder(name) is None for name in others):
             health.clear(data_dir.ring, "failure_trigger")
             shutil.rmtree(data_dir.ring.resolve(), ignore_errors=True)
 
 
-def serve(host: Host) -> None:
-    trigger = FailureTrigger(host)
-    host.start()
-    while not host.stop.is_set():
+def serve(process: NodeProcess) -> None:
+    trigger = FailureTrigger(process)
+    process.start()
+    while not process.stop.is_set():
         trigger.turn()
-        if host.report_due():
-            host.report(trigger.checks())
+        if process.report_due():
+            process.report(trigger.checks())
             trigger.detecting.publish_summary()
         trigger.wake.wait(_POLL if trigger.is_capturing else _IDLE)
         trigger.wake.clear()

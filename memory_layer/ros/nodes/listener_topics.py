@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import Log
 from rclpy.serialization import deserialize_message
 
-from memory_layer.ros.nodes.process import Host
+from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.transport import pubsub
 from memory_layer.timeline.events import Draft
 from memory_layer.timeline.listeners import Listeners, matches
@@ -19,21 +19,21 @@ _STATUS = "/_action/status"
 _LEVEL_AT, _ERROR, _FATAL = 12, 40, 50  # in a serialized Log, the level follows the stamp
 
 
-class Listening:
-    def __init__(self, host: Host) -> None:
-        settings, node = host.setup.config.listeners, host.node
+class ListenerTopics:
+    def __init__(self, process: NodeProcess) -> None:
+        settings, node = process.setup.config.listeners, process.node
         self._node = node
-        self._listeners = Listeners(settings, host.setup.namespace)
-        self._patterns = list(map(host.setup.resolve, settings.actions))
-        self._actions: dict[str, tuple[pubsub.Drain, int]] = {}
+        self._listeners = Listeners(settings, process.setup.namespace)
+        self._patterns = list(map(process.setup.resolve, settings.actions))
+        self._actions: dict[str, tuple[pubsub.PolledSubscription, int]] = {}
         self._looked = 0.0
         self._diagnostics = self._rosout = None
         if settings.diagnostics:
-            self._diagnostics = pubsub.Drain(
+            self._diagnostics = pubsub.PolledSubscription(
                 node, DiagnosticArray, "/diagnostics", pubsub.best_effort(100)
             )
         if settings.rosout:
-            self._rosout = pubsub.Drain(node, Log, "/rosout", pubsub.best_effort(1000))
+            self._rosout = pubsub.PolledSubscription(node, Log, "/rosout", pubsub.best_effort(1000))
 
     def poll(self) -> Iterator[Draft]:
         now = time.monotonic()
@@ -57,7 +57,7 @@ class Listening:
                 action = topic.removesuffix(_STATUS)
                 is_status = topic.endswith(_STATUS) and "action_msgs/msg/GoalStatusArray" in types
                 if is_status and action not in self._actions and matches(action, self._patterns):
-                    drain = pubsub.Drain(
+                    drain = pubsub.PolledSubscription(
                         self._node, GoalStatusArray, topic, pubsub.reliable(100, latched=True)
                     )
                     self._actions[action] = (drain, time.time_ns())

@@ -19,7 +19,7 @@ class Outbox:
     """It looks in the log's file for its events. Listening for them would mean hearing them all."""
 
     def __init__(self, node: Node, log: Path) -> None:
-        self._outlet = pubsub.Outlet(node, "memory/emit")
+        self._publisher = pubsub.JsonPublisher(node, "memory/emit")
         self._log = LenientReader(log)
         self._lock = threading.Lock()
         self._waiting: dict[str, tuple[str, float]] = {}
@@ -32,7 +32,7 @@ class Outbox:
         with self._lock:
             if len(self._waiting) < _MAX_WAITING:
                 self._waiting[draft.id] = (text, time.monotonic())
-        self._outlet.send(text)
+        self._publisher.send(text)
 
     def resend(self) -> None:
         now = time.monotonic()
@@ -49,4 +49,4 @@ class Outbox:
                 if logged:
                     del self._waiting[key]
             if not logged:
-                self._outlet.send(text)
+                self._publisher.send(text)

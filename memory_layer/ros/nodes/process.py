@@ -35,7 +35,7 @@ class MemoryNode(Node):
             return None
         return super().create_subscription(msg_type, topic, *args, **kwargs)
 
-    def say(self, level: str, text: str) -> None:
+    def log(self, level: str, text: str) -> None:
         text = shorten(printable(text), 1000)
         if level == "error":  # rclpy allows one severity for each line of source
             self.get_logger().error(text)
@@ -45,7 +45,7 @@ class MemoryNode(Node):
             self.get_logger().info(text)
 
 
-class Host:
+class NodeProcess:
     def __init__(
         self, process: str, arguments: list[str], stop: threading.Event, parent: str | None
     ) -> None:
@@ -55,7 +55,7 @@ class Host:
             args=[arguments[0], *no_file, *arguments[1:]],
             signal_handler_options=SignalHandlerOptions.NO,
         )
-        self.process = process
+        self.name = process
         self.stop = stop
         self._parent = parent
         self.failure: BaseException | None = None
@@ -136,15 +136,15 @@ class Host:
         if self._parent not in (None, str(os.getppid())):
             self.stop.set()  # `run` has been killed, and nothing else would stop this process
         checks = [*checks, *self.standing]
-        health.save(self.ring.root, self.process, checks)
+        health.save(self.ring.root, self.name, checks)
         if self._diagnostics.get_subscription_count():
             array = DiagnosticArray(status=[self._status(check) for check in checks])
             array.header.stamp.sec, array.header.stamp.nanosec = divmod(self.now().ros, NS)
             self._diagnostics.publish(array)
         for check in checks:
             if check.level != "ok" and self._said.get(check.name) != check.level:
-                about = "" if check.name == self.process else f"{check.name}: "
-                self.node.say(check.level, about + check.message)
+                about = "" if check.name == self.name else f"{check.name}: "
+                self.node.log(check.level, about + check.message)
         self._said = {check.name: check.level for check in checks}
 
     def _status(self, check: Check) -> DiagnosticStatus:
@@ -158,7 +158,7 @@ class Host:
 
     def close(self) -> None:
         self.stop.set()
-        health.clear(self.setup.data_dir.ring, self.process)
+        health.clear(self.setup.data_dir.ring, self.name)
         self._nudge.trigger()
         if self._thread.is_alive():
             self._thread.join(10)

@@ -14,8 +14,8 @@ from memory_layer.capture.recorder import ring_seconds
 from memory_layer.ring.reader import DRAIN_PERIOD
 from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.writer import STALL, RingWriter
-from memory_layer.ros.nodes.process import Host
-from memory_layer.ros.nodes.topic_recorder import Tap
+from memory_layer.ros.nodes.process import NodeProcess
+from memory_layer.ros.nodes.topic_recorder import TopicRecorder
 from memory_layer.ros.transport import pubsub
 from memory_layer.signals.window import publish_signals
 
@@ -27,18 +27,20 @@ _PATIENCE = 5 * NS  # before a topic or a clock that should be there is missed
 
 
 class StateWindow:
-    def __init__(self, host: Host, ring: RingWriter) -> None:
-        self._host = host
-        self._node = host.node
+    def __init__(self, process: NodeProcess, ring: RingWriter) -> None:
+        self._process = process
+        self._node = process.node
         self._ring = ring
-        self._selection = host.setup.selection()
-        self._taps: dict[str, Tap] = {}
+        self._selection = process.setup.selection()
+        self._recorders: dict[str, TopicRecorder] = {}
         self._refused: dict[str, str] = {}
         self._considered: dict[str, list[str]] = {}
-        self._clock = SimulatedClock(ring.previous if host.setup.use_sim_time else None)
+        self._clock = SimulatedClock(ring.previous if process.setup.use_sim_time else None)
         self._ticks = None
-        if host.setup.use_sim_time:  # the newest tick of each drain is enough to interpolate by
-            self._ticks = pubsub.Drain(host.node, Clock, "/clock", pubsub.best_effort(1))
+        if process.setup.use_sim_time:  # the newest tick of each drain is enough to interpolate by
+            self._ticks = pubsub.PolledSubscription(
+                process.node, Clock, "/clock", pubsub.best_effort(1)
+            )
         self._started = self._drained = self._before_stall = time.monotonic_ns()
         self._looked = self._looks = 0
         self._stall: tuple[int, int] | None = None  # when the last one ended, and its length
@@ -56,12 +58,12 @@ class StateWindow:
                 arrival = arrival if self._drained <= arrival <= began.steady else began.steady
                 self._clock.add_ticks([arrival], [seconds * NS + rest])
         since = self._before_stall if stalled else self._drained
-        for tap in self._taps.values():
-            tap.drain(self._clock, since, began, stalled=stalled)
+        for recorder in self._recorders.values():
+            recorder.drain(self._clock, since, began, stalled=stalled)
         self._drained = began.steady
         self._ring.advance(self._clock.read(began))
 
-    def look_around(self) -> None:
+    def discover_topics(self) -> None:
         now = Moment.now()
         if now.steady - self._looked < _LOOK_EVERY:
             return
@@ -71,40 +73,40 @@ class StateWindow:
             if self._considered.get(name) != types or (thorough and name in self._refused):
                 self._considered[name] = types
                 self._consider(name, types)
-        for tap in self._taps.values():
+        for recorder in self._recorders.values():
             with contextlib.suppress(OSError):  # the ring is full, and says so itself
-                tap.look_at_publishers(now, thorough=thorough)
+                recorder.look_at_publishers(now, thorough=thorough)
 
     def _consider(self, name: str, types: list[str]) -> None:
-        tap = self._taps.get(name)
+        recorder = self._recorders.get(name)
         if len(types) > 1:  # this node's own subscription keeps an old type in the graph
             published = [info.topic_type for info in self._node.get_publishers_info_by_topic(name)]
             del self._considered[name]
             types = published or types
-        if tap and tap.writer.topic.type in types:
+        if recorder and recorder.writer.topic.type in types:
             return
         if (choice := self._selection.choose(name, types[0])) is None:
             return
-        if tap:
-            self._taps.pop(name).close()
+        if recorder:
+            self._recorders.pop(name).close()
         try:
-            self._taps[name] = Tap(self._node, self._ring, name, types[0], choice)
+            self._recorders[name] = TopicRecorder(self._node, self._ring, name, types[0], choice)
         except (MemoryLayerError, OSError, RuntimeError, ImportError) as error:
             self._refused[name] = f"not recorded: {error}"
             return
         self._refused.pop(name, None)
         limit = f", at most {choice.max_rate:g} Hz" if choice.max_rate else ""
-        self._node.say("info", f"recording {name} ({types[0]}, {choice.role}{limit})")
+        self._node.log("info", f"recording {name} ({types[0]}, {choice.role}{limit})")
 
     def checks(self) -> list[Check]:
         now, ring = Moment.now(), self._ring
         problems = dict(self._refused)
-        own = Check(name="state_window", message=f"recording {len(self._taps)} topics")
+        own = Check(name="state_window", message=f"recording {len(self._recorders)} topics")
         own.values = {"ring_bytes": ring.size, "ring_budget": ring.budget}
         if now.steady - self._started > _PATIENCE:
-            for name in sorted(self._selection.named() - {*self._taps, *problems}):
+            for name in sorted(self._selection.named() - {*self._recorders, *problems}):
                 problems[name] = "not recorded: no node publishes it"
-            if not self._taps:
+            if not self._recorders:
                 own.level, own.message = "warning", "has found no topic to record"
             if self._ticks and not self._clock.started:
                 own.level, own.message = "warning", "use_sim_time is on, and /clock is silent"
@@ -118,48 +120,48 @@ class StateWindow:
             own.level, own.message, ring.problem = "error", ring.problem, None
         return [
             own,
-            *(tap.check(now) for _, tap in sorted(self._taps.items())),
+            *(recorder.check(now) for _, recorder in sorted(self._recorders.items())),
             *(Check(name=name, level="warning", message=text) for name, text in problems.items()),
         ]
 
 
-def _open_ring(host: Host) -> RingWriter | None:
+def _open_ring(process: NodeProcess) -> RingWriter | None:
     """Waits for room, where a file system is too full even to begin."""
-    setup, config = host.setup, host.setup.config
+    setup, config = process.setup, process.setup.config
     keep = ring_seconds(config.window, config.triggers)
-    while not host.stop.is_set():
+    while not process.stop.is_set():
         try:
             publish_signals(setup.data_dir.ring, setup.signals, simulated=setup.use_sim_time)
             ring = RingWriter(
-                host.setup.data_dir.ring,
+                process.setup.data_dir.ring,
                 config.ring.size,
                 to_ns(keep),
                 on_disk=config.ring.on_disk(),
             )
         except OSError as error:
             message = f"cannot start the ring in {config.ring.path}: {error.strerror}"
-            host.report([Check(name="state_window", level="error", message=message)])
-            host.stop.wait(1)
+            process.report([Check(name="state_window", level="error", message=message)])
+            process.stop.wait(1)
             continue
         budget = format_size(config.ring.size)
-        host.node.say(
+        process.node.log(
             "info", f"keeping {keep:g} s of each topic in {config.ring.path}, within {budget}"
         )
         return ring
     return None
 
 
-def serve(host: Host) -> None:
-    host.start()
-    if (ring := _open_ring(host)) is None:
+def serve(process: NodeProcess) -> None:
+    process.start()
+    if (ring := _open_ring(process)) is None:
         return
-    window = StateWindow(host, ring)
-    while not host.stop.is_set():
+    window = StateWindow(process, ring)
+    while not process.stop.is_set():
         window.drain()
-        window.look_around()
-        if host.report_due():
-            host.report(window.checks())
+        window.discover_topics()
+        if process.report_due():
+            process.report(window.checks())
         time.sleep((DRAIN_PERIOD - time.monotonic_ns() % DRAIN_PERIOD) / NS)
     window.drain()
-    if not host.failure:
+    if not process.failure:
         ring.close()

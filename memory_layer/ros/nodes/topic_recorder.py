@@ -13,7 +13,7 @@ from memory_layer.base.units import NS
 from memory_layer.ring.arrival import Arrivals, Losses, RateLimit
 from memory_layer.ring.latched import MAX_MESSAGES
 from memory_layer.ring.segment import NEVER, Batch
-from memory_layer.ring.selection import Choice
+from memory_layer.ring.selection import TopicChoice
 from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.topic import Qos, Topic
 from memory_layer.ring.writer import RingWriter
@@ -26,9 +26,9 @@ _STREAMING_RATE, _STREAMING_SECONDS = 20, 3
 _WARN_FOR = 10 * NS
 
 
-class Tap:
+class TopicRecorder:
     def __init__(
-        self, node: Node, ring: RingWriter, name: str, type_name: str, choice: Choice
+        self, node: Node, ring: RingWriter, name: str, type_name: str, choice: TopicChoice
     ) -> None:
         self._node = node
         self._type = definitions.message_class(type_name)
@@ -41,7 +41,7 @@ class Tap:
         )
         # Best effort matches every publisher, and can never make one wait.
         bulky = type_name.endswith(("Image", "PointCloud2"))
-        self._stream = pubsub.Drain(
+        self._stream = pubsub.PolledSubscription(
             node, self._type, name, pubsub.best_effort(32 if bulky else pubsub.DEPTH)
         )
         try:
@@ -49,7 +49,7 @@ class Tap:
         except OSError:
             self._stream.close()
             raise
-        self._latched: pubsub.Drain | None = None
+        self._latched: pubsub.PolledSubscription | None = None
         self._latched_since = 0
         self._heard: deque[tuple[int, int]] = deque(maxlen=4 * MAX_MESSAGES)
         self._busy_seconds = 0
@@ -128,7 +128,7 @@ class Tap:
             self.writer.describe(changed)
         if any(qos.latched for qos in changed.qos) and not (self._latched or self._streaming):
             qos = pubsub.reliable(MAX_MESSAGES, latched=True)
-            self._latched = pubsub.Drain(self._node, self._type, self.name, qos)
+            self._latched = pubsub.PolledSubscription(self._node, self._type, self.name, qos)
             self._latched_since = now.steady
             self.writer.latch_held()
 

@@ -11,22 +11,22 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from memory_layer.base import files, health
 from memory_layer.base.clock import boot_id
 from memory_layer.capture import survey
-from memory_layer.cases.differences import facts_of
-from memory_layer.ros.nodes.process import Host
-from memory_layer.ros.transport.parameter_client import ParameterWatch
+from memory_layer.cases.differences import flat_provenance
+from memory_layer.ros.nodes.process import NodeProcess
+from memory_layer.ros.transport.parameter_client import ParameterClient
 from memory_layer.timeline.events import Draft, Event
 from memory_layer.timeline.log import LogReader
 
 _SOURCE = "memory/failure_trigger"
 
 
-class Witness:
-    def __init__(self, host: Host) -> None:
-        self._setup = host.setup
+class ProvenanceTracker:
+    def __init__(self, process: NodeProcess) -> None:
+        self._setup = process.setup
         self._told = False
         self._began = time.time()
-        self._parameters = ParameterWatch(host.node, host.setup.config.provenance.parameters)
-        self._configuration = host.setup.effective()
+        self._parameters = ParameterClient(process.node, process.setup.config.provenance.parameters)
+        self._configuration = process.setup.effective()
         self._at_start: dict[str, Any] | None = None
         self._surveying = threading.Thread(target=self._survey, name="survey", daemon=True)
         self._surveying.start()
@@ -49,8 +49,8 @@ class Witness:
         """Once, if the commits or the models are not those that the log last heard of."""
         if self._told or self._at_start is None or log.identity() is None:
             return None
-        self._told, facts = True, facts_of(self._at_start)
-        data = {kind: facts[kind] for kind in ("commit", "file") if facts[kind]}
+        self._told, flat = True, flat_provenance(self._at_start)
+        data = {kind: flat[kind] for kind in ("commit", "file") if flat[kind]}
         last = log.latest(1, type="change", source=_SOURCE, code="software")
         return (
             None

@@ -32,7 +32,7 @@ def replay_node() -> Iterator[Node]:
 
 
 class Player:
-    """Times are the tape's. Latched topics are published at once, as they stood at `start`."""
+    """Times are the bag's. Latched topics are published at once, as they stood at `start`."""
 
     def __init__(
         self, node: Node, recording: Recording, topics: Collection[str], start: int
@@ -48,7 +48,7 @@ class Player:
         self._queue: list[tuple[int, str, bytes]] = []
         opening = max(start, recording.first_time)
         for name in topics:
-            topic, batch = recording.tape.tracks[name]
+            topic, batch = recording.bag.tracks[name]
             try:
                 kind = definitions.message_class(topic.type)
                 self.publishers[name] = node.create_publisher(

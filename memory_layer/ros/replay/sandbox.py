@@ -22,7 +22,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.isolation import isolated
 from memory_layer.base.payload import BadPayload
 from memory_layer.cases.recording import Recording
-from memory_layer.rerun.trial import Output, Trial
+from memory_layer.rerun.trial import ProgramOutput, Trial
 from memory_layer.timeline.events import Draft, parse_draft
 
 _UNSHARE = ("unshare", "--net", "--ipc", "--mount")
@@ -59,7 +59,7 @@ def run_program(
     speed: float,
     sandbox: bool,
     advance: Callable[[float], object],
-) -> Output:
+) -> ProgramOutput:
     need_ros()
     prefix = _confinement() if sandbox else []
     environment = isolated(os.environ)
@@ -89,7 +89,7 @@ def run_program(
         return _read(Path(folder), recording, session.returncode)
 
 
-def _read(folder: Path, recording: Recording, status: int) -> Output:
+def _read(folder: Path, recording: Recording, status: int) -> ProgramOutput:
     if not (folder / "result.json").exists():
         raise MemoryLayerError(f"the replay ended with status {status}")
     result = json.loads((folder / "result.json").read_text())
@@ -107,7 +107,7 @@ def _read(folder: Path, recording: Recording, status: int) -> Output:
                 draft = parse_draft(cdr.unpack_string(content))
                 emitted.setdefault(draft.id, (time, draft))
     topics = [name for name in result["topics"] if name != door]
-    return Output(
+    return ProgramOutput(
         topics,
         tracks,
         list(emitted.values()) if door in result["topics"] else None,

@@ -29,7 +29,7 @@ from memory_layer.cases.recording import Recording
 from memory_layer.ring.topic import Qos, Topic
 from memory_layer.ros.replay.player import NODE, Player, replay_node
 from memory_layer.ros.transport import definitions, pubsub
-from memory_layer.ros.transport.parameter_client import ParameterWatch
+from memory_layer.ros.transport.parameter_client import ParameterClient
 
 _PATIENCE = 60  # seconds for the program to start, or for its clock to move
 _SETTLED = 3.5  # seconds without a change in the graph: a new process can take 3 to show in it
@@ -75,11 +75,11 @@ class Session:
         program: subprocess.Popen[bytes],
     ) -> None:
         self._node, self._recording, self._plan, self._program = node, recording, plan, program
-        tape = recording.tape
+        bag = recording.bag
         latched = {report.name for report in recording.manifest.topics if report.latched}
         fed = [
             name
-            for name, (topic, _) in tape.tracks.items()
+            for name, (topic, _) in bag.tracks.items()
             if name not in plan["outputs"]
             and (
                 name in latched or topic.role != "state"
@@ -87,15 +87,15 @@ class Session:
                 else plan["sandbox"] or topic.role == "state"
             )
         ]
-        self._player = Player(node, recording, fed, tape.start)
-        self._parameters = ParameterWatch(node, ["*"])
+        self._player = Player(node, recording, fed, bag.start)
+        self._parameters = ParameterClient(node, ["*"])
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
-        self._drains: dict[str, tuple[Topic, pubsub.Drain]] = {}
+        self._drains: dict[str, tuple[Topic, pubsub.PolledSubscription]] = {}
         self._heard: dict[str, list[tuple[int, bytes]]] = {}  # with the wall time of each
-        self._ticks: list[tuple[int, int]] = []  # wall time, and the tape's
+        self._ticks: list[tuple[int, int]] = []  # wall time, and the bag's
         self._warnings = self._player.warnings
-        self._looked, self._told = 0.0, tape.start
+        self._looked, self._told = 0.0, bag.start
 
     def _find_outputs(self) -> None:
         for name, (kind, *_) in self._node.get_topic_names_and_types():
@@ -133,7 +133,7 @@ class Session:
             qos = pubsub.reliable(latched=latched) if reliable else pubsub.best_effort()
             self._drains[name] = (
                 topic,
-                pubsub.Drain(self._node, definitions.message_class(kind), name, qos),
+                pubsub.PolledSubscription(self._node, definitions.message_class(kind), name, qos),
             )
         except MemoryLayerError:
             self._warnings.append(f"{name} was not recorded: its type {kind} is not installed")
@@ -180,17 +180,17 @@ class Session:
             self._turn()
 
         step()
-        self._player.play(self._recording.tape.end, self._plan["speed"], step)
+        self._player.play(self._recording.bag.end, self._plan["speed"], step)
 
     def _follow(self) -> None:
         """The simulation's clock, from wherever it stands, becomes the case's."""
-        tape = self._recording.tape
+        bag = self._recording.bag
         ticks = self._heard["/clock"]
         moved = nudge_at = time.monotonic()
         zero = None
         ticks.clear()
-        while self._player.time < tape.end:
-            if self._player.time == tape.start and time.monotonic() >= nudge_at:
+        while self._player.time < bag.end:
+            if self._player.time == bag.start and time.monotonic() >= nudge_at:
                 nudge_at += 1  # it may subscribe only once its model has loaded
                 self._player.send_firsts()
             time.sleep(0.002)
@@ -198,14 +198,14 @@ class Session:
             for wall, content in ticks:
                 seconds, rest = struct.unpack_from("<iI", content, 4)
                 zero = seconds * NS + rest if zero is None else zero
-                self._ticks.append((wall, tape.start + seconds * NS + rest - zero))
+                self._ticks.append((wall, bag.start + seconds * NS + rest - zero))
             ticks.clear()
             if self._ticks and self._ticks[-1][1] > self._player.time:
                 moved = time.monotonic()
                 self._player.advance(self._ticks[-1][1])
             elif time.monotonic() - moved > _PATIENCE or self._program.poll() is not None:
                 raise MemoryLayerError(
-                    f"the program's /clock stopped at {(self._player.time - tape.start) / NS:.1f} s"
+                    f"the program's /clock stopped at {(self._player.time - bag.start) / NS:.1f} s"
                 )
 
     def run(self, folder: Path) -> dict[str, Any]:
@@ -246,7 +246,7 @@ class Session:
                 [wall - walls[0] for wall, _ in heard], walls - walls[0], times - times[0]
             )
             stamps = (
-                np.minimum(since.astype(np.int64) + times[0], self._recording.tape.end)
+                np.minimum(since.astype(np.int64) + times[0], self._recording.bag.end)
                 + self._recording.offset
             )
             messages += [

@@ -37,7 +37,7 @@ def _plain(value: Any) -> Any:
 
 
 @dataclass
-class _Question:
+class _Request:
     lister: Any
     getter: Any
     began: float = field(default_factory=time.monotonic)
@@ -47,7 +47,7 @@ class _Question:
     done: bool = False
 
 
-class ParameterWatch:
+class ParameterClient:
     """Runs on the executor's thread. `at` may be called from any."""
 
     def __init__(self, node: Node, patterns: Sequence[str]) -> None:
@@ -57,7 +57,7 @@ class ParameterWatch:
         self._own = {resolve(name, namespace) for name in NODES}
         self._history = ParameterHistory()
         self._lock = threading.Lock()
-        self._questions: dict[str, _Question] = {}
+        self._questions: dict[str, _Request] = {}
         self._next_try: dict[str, tuple[float, float]] = {}  # when, and the wait before it
         if patterns:
             node.create_subscription(
@@ -101,7 +101,7 @@ class ParameterWatch:
                 self._drop(name)
         for name, (due, _) in sorted(self._next_try.items(), key=lambda item: item[1]):
             if due <= now and name not in self._questions and len(self._questions) < _AT_ONCE:
-                self._questions[name] = _Question(
+                self._questions[name] = _Request(
                     self._node.create_client(ListParameters, f"{name}/list_parameters"),
                     self._node.create_client(GetParameters, f"{name}/get_parameters"),
                 )
@@ -121,7 +121,7 @@ class ParameterWatch:
                 wait,
             )
 
-    def _ask(self, name: str, question: _Question) -> bool:
+    def _ask(self, name: str, question: _Request) -> bool:
         if not (question.lister.service_is_ready() and question.getter.service_is_ready()):
             return False
         question.asked_at = time.time()
@@ -130,13 +130,13 @@ class ParameterWatch:
         )
         return True
 
-    def _get(self, name: str, question: _Question, keys: list[str]) -> None:
+    def _get(self, name: str, question: _Request, keys: list[str]) -> None:
         if self._questions.get(name) is question:
             question.unanswered += 1
             future = question.getter.call_async(GetParameters.Request(names=keys))
             future.add_done_callback(functools.partial(self._got, name, question, keys))
 
-    def _got(self, name: str, question: _Question, keys: list[str], future: Any) -> None:
+    def _got(self, name: str, question: _Request, keys: list[str], future: Any) -> None:
         values = future.result().values
         if len(values) == len(keys):
             question.values.update(zip(keys, map(_plain, values), strict=True))

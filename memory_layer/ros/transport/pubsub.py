@@ -47,7 +47,7 @@ def _take_all(subscription: Any) -> list[Taken]:
     return taken
 
 
-class Drain:
+class PolledSubscription:
     """A subscription whose serialized messages wait in the middleware until they are taken."""
 
     def __init__(self, node: Node, message_type: type, topic: str, qos: QoSProfile) -> None:
@@ -63,7 +63,7 @@ class Drain:
         self._node.destroy_subscription(self._subscription)
 
 
-class Inlet:
+class JsonSubscription:
     """Calls back with every JSON text that is waiting, so a burst costs one wake-up."""
 
     def __init__(
@@ -88,7 +88,7 @@ class Inlet:
         return [cdr.unpack_string(message) for message, _ in taken]
 
 
-class Outlet:
+class JsonPublisher:
     def __init__(self, node: Node, topic: str, qos: QoSProfile | None = None) -> None:
         self._publisher = node.create_publisher(String, topic, qos or reliable())
 
