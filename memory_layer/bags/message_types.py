@@ -18,10 +18,10 @@ _MAX_DEPTH = 32
 
 
 @dataclass(frozen=True)
-class Field:
+class MessageField:
     """`kind` is a number's or string's type name, or a message's own fields."""
 
-    kind: "str | dict[str, Field]"
+    kind: "str | dict[str, MessageField]"
     count: int | None = None  # of a fixed array
     sequence: bool = False
 
@@ -53,14 +53,16 @@ def parse_types(type_name: str, definition: str, encoding: str = "ros2msg") -> d
 
 
 @functools.lru_cache(maxsize=256)
-def structure(type_name: str, definition: str, encoding: str = "ros2msg") -> dict[str, Field]:
+def structure(
+    type_name: str, definition: str, encoding: str = "ros2msg"
+) -> dict[str, MessageField]:
     if not definition.strip() and not type_name.endswith("/Empty"):
         raise SignalError(f"there is no definition of {type_name}")
     own = re.sub(r"/(srv|action)/", "/msg/", type_name) if encoding != "ros2idl" else type_name
     types = parse_types(own, definition, encoding)
-    built: dict[str, dict[str, Field]] = {}
+    built: dict[str, dict[str, MessageField]] = {}
 
-    def message(name: str, depth: int) -> dict[str, Field]:
+    def message(name: str, depth: int) -> dict[str, MessageField]:
         if name not in types or depth > _MAX_DEPTH:
             problem = "contains itself" if name in types else f"lacks that of {name}"
             raise SignalError(f"the definition of {type_name} {problem}")
@@ -68,13 +70,19 @@ def structure(type_name: str, definition: str, encoding: str = "ros2msg") -> dic
             built[name] = {key: field(description, depth) for key, description in types[name][1]}
         return built[name]
 
-    def field(description: Any, depth: int) -> Field:
+    def field(description: Any, depth: int) -> MessageField:
         node, detail = description
         if node.name == "BASE":
-            return Field(detail[0])
+            return MessageField(detail[0])
         if node.name == "NAME":
-            return Field("wstring" if detail.endswith("/wstring") else message(detail, depth + 1))
+            return MessageField(
+                "wstring" if detail.endswith("/wstring") else message(detail, depth + 1)
+            )
         kind = field(detail[0], depth).kind
-        return Field(kind, sequence=True) if node.name == "SEQUENCE" else Field(kind, detail[1])
+        return (
+            MessageField(kind, sequence=True)
+            if node.name == "SEQUENCE"
+            else MessageField(kind, detail[1])
+        )
 
     return message(own, 0)

@@ -32,6 +32,11 @@ def is_simulated(epoch: str) -> bool:
     return "/" in epoch
 
 
+def is_scanned(epoch: str) -> bool:
+    """Whether it is a bag's, and not a boot's."""
+    return epoch.startswith("scan")
+
+
 @dataclass(frozen=True)
 class Moment:
     """One instant on every clock that matters, in nanoseconds."""

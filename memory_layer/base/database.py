@@ -5,9 +5,12 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.files import check_format
+
+_C = TypeVar("_C", bound="Closing")
 
 
 def is_damage(error: BaseException) -> bool:
@@ -93,3 +96,16 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
+
+
+class Closing:
+    """For a class with a connection: a `with` closes it."""
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self: _C) -> _C:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

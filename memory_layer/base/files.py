@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old content or the new, never a mix."""
 
 import contextlib
+import hashlib
 import json
 import os
 import tempfile
@@ -44,12 +45,13 @@ def drafting(path: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def drafting_folder(path: Path) -> Iterator[Path]:
+def drafting_folder(path: Path, within: Path | None = None) -> Iterator[Path]:
     """A folder to create and fill with files, which then appears at `path`, whole and durable."""
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=within or path.parent) as scratch:
         yield (draft := Path(scratch, path.name))
         for each in (*draft.iterdir(), draft):
             sync(each)
+        make_folder(path.parent)
         draft.rename(path)
     sync(path.parent)
 
@@ -90,3 +92,20 @@ def check_format(found: object, newest: int, path: Path) -> None:
             f"{path} has format version {found!r}, and this memory_layer reads up to {newest}: "
             "upgrade memory_layer"
         )
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any] | None:
+    """A JSON object that has its `format`, or None. A later format than `newest` is refused."""
+    if not isinstance(found := read_json(path), dict):
+        return None
+    check_format(found.get("format"), newest, path)
+    return found
+
+
+def sha256(path: Path, digest: "hashlib._Hash | None" = None) -> str:
+    """Of a file, after whatever `digest` has been given so far."""
+    digest = digest or hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,5 +1,6 @@
 """An environment in which ROS stays on this computer, in a domain that nothing else is using."""
 
+import os
 import random
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,3 +24,13 @@ def isolated(environment: Mapping[str, str], prefer: int | None = None) -> dict[
     if environment.get("ROS_DISTRO") == "humble":
         result["ROS_LOCALHOST_ONLY"] = "1"
     return result
+
+
+def isolate_this_process(prefer: int | None = None, domain: int | None = None) -> int:
+    """Call before ROS starts. Gives the domain, which is `domain` even if that is in use."""
+    environment = isolated(os.environ, prefer)
+    if domain is not None:
+        environment["ROS_DOMAIN_ID"] = str(domain)
+    os.environ.clear()
+    os.environ.update(environment)
+    return int(environment["ROS_DOMAIN_ID"])

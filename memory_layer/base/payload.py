@@ -1,16 +1,29 @@
 """JSON from outside: its limits, and how a bad payload is described."""
 
+import json
 from collections.abc import Iterator
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    ValidationError,
+    model_serializer,
+)
 from pydantic_core import from_json
 
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import shorten
 
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 32
+_Model = TypeVar("_Model", bound=BaseModel)
 
+Json = dict[str, Any]
+"""An object whose keys are the user's own, or one on its way to or from a wire or a file."""
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(max_length=4096)]
 
@@ -21,6 +34,17 @@ class Payload(BaseModel):
     model_config = ConfigDict(
         extra="ignore", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
     )
+
+
+class Record(Payload):
+    """A payload that is passed on as it came: unknown fields stay, and absent ones stay absent."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_serializer(mode="wrap")
+    def _given_fields(self, serialize: SerializerFunctionWrapHandler) -> Json:
+        given = self.model_fields_set
+        return {name: value for name, value in serialize(self).items() if name in given}
 
 
 class BadPayload(ValueError):
@@ -78,3 +102,19 @@ def flatten(value: Any, name: str = "", *, lists: bool = False) -> Iterator[tupl
             yield from flatten(item, f"{name}.{key}" if name else str(key), lists=lists)
     else:
         yield name, value
+
+
+def parse_stored(model: type[_Model], found: object, path: Path) -> _Model:
+    try:
+        return model.model_validate(found)
+    except ValidationError as error:
+        raise MemoryLayerError(f"{path} is damaged: {describe(error)}") from None
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """JSON of anything with models or dataclasses in it. Unlike pydantic's, it takes any text."""
+
+    def plain(item: Any) -> Any:
+        return item.model_dump(mode="json") if isinstance(item, BaseModel) else vars(item)
+
+    return json.dumps(value, indent=indent, default=plain)

@@ -57,3 +57,7 @@ def mask_secrets(value: Any, name: str = "") -> Any:
     if isinstance(value, list):
         return [mask_secrets(item) for item in value]
     return _SECRET_VALUE.sub(MASK, value) if isinstance(value, str) else value
+
+
+def joined(*parts: object, by: str = "/") -> str:
+    return by.join(str(part) for part in parts if part)

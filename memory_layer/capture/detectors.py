@@ -10,7 +10,7 @@ from pydantic import Field
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base.clock import Moment
 from memory_layer.base.ids import digest
-from memory_layer.base.payload import Payload
+from memory_layer.base.payload import Json, Payload
 from memory_layer.base.units import NS, Duration
 from memory_layer.ring.reader import Ring
 from memory_layer.signals.condition_set import ConditionSet
@@ -116,7 +116,7 @@ class Detectors:
         ]
         return earlier[-1] if earlier else None
 
-    def position(self) -> dict[str, Any]:
+    def position(self) -> Json:
         active = [name for name, tracker in self.condition_set.trackers.items() if tracker.active]
         return {
             "epoch": self.condition_set.feed.epoch,

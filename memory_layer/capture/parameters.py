@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from memory_layer.base.payload import Json
 from memory_layer.base.text import mask_secrets
 
 _CHANGES_KEPT = 500  # for each node
@@ -28,8 +29,8 @@ def _storable(name: str, value: Any) -> Any:
 
 @dataclass
 class _Node:
-    values: dict[str, Any] = field(default_factory=dict)
-    changes: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=_CHANGES_KEPT))
+    values: Json = field(default_factory=dict)
+    changes: deque[Json] = field(default_factory=lambda: deque(maxlen=_CHANGES_KEPT))
     answered: bool = False
     gone_at: float | None = None
 
@@ -49,7 +50,7 @@ class ParameterHistory:
                 if now - node.gone_at > _GONE_KEPT:
                     del self._nodes[name]
 
-    def listed(self, name: str, values: dict[str, Any], asked_at: float) -> None:
+    def listed(self, name: str, values: Json, asked_at: float) -> None:
         """A node's answer. A change heard since the question was sent is at least as new."""
         node = self._nodes.setdefault(name, _Node())
         newer = {change["name"] for change in node.changes if change["wall_time"] >= asked_at}
@@ -69,7 +70,7 @@ class ParameterHistory:
             node.changes.append({"name": key, "old": old, "new": new, "wall_time": when})
         _put(node.values, key, new)
 
-    def at(self, when: float) -> dict[str, Any]:
+    def at(self, when: float) -> Json:
         found = {}
         for name, node in sorted(self._nodes.items()):
             values = dict(node.values)
@@ -88,7 +89,7 @@ class ParameterHistory:
         return found
 
 
-def _put(values: dict[str, Any], key: str, value: Any) -> None:
+def _put(values: Json, key: str, value: Any) -> None:
     if value is None:
         values.pop(key, None)
     else:

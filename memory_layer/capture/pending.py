@@ -2,17 +2,17 @@
 
 import hashlib
 import time
-from typing import Any
 
 from pydantic import BaseModel, Field
 
 from memory_layer.base.units import NS, to_ns
+from memory_layer.cases.manifest import LastSuccess, TriggerSummary
 from memory_layer.cases.opening import Opening
+from memory_layer.cases.provenance import Provenance
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
 MAX_TRIGGERS = 5000
-_BRIEF = {"seq", "id", "type", "source", "code", "scope", "time", "task_id", "phase", "parent"}
 
 
 def case_id_for(trigger: Event) -> str:
@@ -28,7 +28,7 @@ class Capture(BaseModel):
     format: int = FORMAT
     case_id: str
     trigger: Event
-    triggers: list[dict[str, Any]] = []  # the first, and all that joined it
+    triggers: list[TriggerSummary] = []  # the first, and all that joined it
     unlisted: int = 0
     start: int
     end: int
@@ -40,9 +40,9 @@ class Capture(BaseModel):
     lineage: list[str] = []  # the triggers' ids and their causes'
     held_by: list[str] = []  # takeovers whose release it waits for
     events_topic: str = "/memory/events"
-    provenance: dict[str, Any] = {}
+    provenance: Provenance = Field(default_factory=Provenance)
     opening: Opening = Field(default_factory=Opening)
-    last_success: dict[str, Any] | None = None
+    last_success: LastSuccess | None = None
     warnings: list[str] = []
     restarted: bool = False
     closed: bool = False  # the spool has all there will be
@@ -60,18 +60,17 @@ class Capture(BaseModel):
         return (window_time + self.ros_offset) / NS
 
     def lists(self, event: Event) -> bool:
-        return any(listed["id"] == event.id for listed in self.triggers)
+        return any(listed.id == event.id for listed in self.triggers)
 
     def add(self, event: Event, lineage: list[str]) -> None:
         if len(self.triggers) >= MAX_TRIGGERS:
             self.unlisted += 1
             return
-        self.triggers.append(event.model_dump(mode="json", include=_BRIEF))
+        self.triggers.append(TriggerSummary.of(event))
         self.lineage = list(dict.fromkeys([*self.lineage, *lineage]))[-MAX_TRIGGERS:]
 
     def shares_cause(self, event: Event, lineage: list[str]) -> bool:
         same = (event.task_id, event.source, event.code)
         return not set(lineage).isdisjoint(self.lineage) or any(
-            (listed["task_id"], listed["source"], listed["code"]) == same
-            for listed in self.triggers
+            (listed.task_id, listed.source, listed.code) == same for listed in self.triggers
         )

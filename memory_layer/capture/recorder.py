@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,12 +11,14 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
 from memory_layer.capture.pending import FORMAT, Capture, case_id_for
 from memory_layer.capture.spool import Spool
-from memory_layer.capture.successes import InForce, Successes
+from memory_layer.capture.successes import ProvenanceAt, Successes
 from memory_layer.capture.triggers import TriggerRow, row_for, with_defaults
 from memory_layer.cases.manifest import signature
 from memory_layer.cases.opening import Opening
+from memory_layer.cases.provenance import Provenance
 from memory_layer.ring.reader import Generation, Ring
 from memory_layer.ring.settings import WindowSettings
+from memory_layer.tasks.stored import open_tasks, read_takeover
 from memory_layer.timeline.events import Draft, Event, alarm, stamp, under_way
 from memory_layer.timeline.log import LenientReader
 
@@ -29,7 +30,7 @@ _LATE_WRITER = 2 * NS  # how long a finished window waits for a ring that has fa
 _PAUSE_LIMIT = 30 * NS
 _FIRST_START = 600  # seconds of an existing log that a recorder with no cursor looks back over
 
-Describe = Callable[[Event], tuple[dict[str, Any], list[str]]]
+Describe = Callable[[Event], tuple[Provenance, list[str]]]
 """The provenance at a trigger, and warnings about the recording."""
 
 
@@ -69,7 +70,7 @@ class Recorder:
         events_topic: str = "/memory/events",
         *,
         follow_log: bool = True,
-        in_force: InForce = lambda _: {},
+        provenance_at: ProvenanceAt = lambda _: Provenance(),
         opening: Callable[[Moment], Opening] = lambda _: Opening(),
     ) -> None:
         self.spool = Spool(data_dir.spool)
@@ -79,7 +80,7 @@ class Recorder:
             capture.restarted = not capture.closed or capture.restarted
         self._ring = ring
         self._opening = opening
-        self._successes = Successes(data_dir.spool / "successes", in_force)
+        self._successes = Successes(data_dir.spool / "successes", provenance_at)
         self._follow_log = follow_log
         self._window = window
         self._rows = with_defaults(rows)
@@ -93,12 +94,10 @@ class Recorder:
         self._moved: Moment | None = None  # when the window's clock last did
 
     def _load_cursor(self) -> _Cursor:
-        path = self.spool.root / "cursor.json"
-        found = files.read_json(path)
-        if isinstance(found, dict):
-            files.check_format(found.get("format"), FORMAT, path)
         try:
-            return _Cursor.model_validate(found)
+            return _Cursor.model_validate(
+                files.read_versioned(self.spool.root / "cursor.json", FORMAT)
+            )
         except ValidationError:
             return _Cursor()
 
@@ -121,8 +120,7 @@ class Recorder:
 
     def stamp(self, draft: Draft, now: Moment, robot_id: str) -> Event:
         """An event of the recorder's own, as the log will have it."""
-        tasks = self.log.documents("task", only_open=True)
-        return stamp(draft, now, robot_id, "emit", **under_way(tasks, None))
+        return stamp(draft, now, robot_id, "emit", **under_way(open_tasks(self.log), None))
 
     def dump(self, event: Event, before: float | None = None, after: float | None = None) -> str:
         """Capture now, whatever the table says. `poll` makes it durable."""
@@ -283,9 +281,9 @@ class Recorder:
 
     def _extend_for_takeovers(self, capture: Capture, now: Moment) -> None:
         for takeover_id in list(capture.held_by):
-            takeover = self.log.document("takeover", takeover_id) or {}
-            began = to_ns(takeover.get("window_time", capture.trigger.window_time))
-            duration, limit = takeover.get("duration", 0), self._window.max_takeover
+            takeover, limit = read_takeover(self.log, takeover_id), self._window.max_takeover
+            began = to_ns((takeover or capture.trigger).window_time)
+            duration = takeover.duration if takeover else 0
             if duration is None and now.epoch != capture.epoch:
                 continue
             length = (now.time - began) / NS if duration is None else duration

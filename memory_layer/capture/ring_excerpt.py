@@ -6,14 +6,12 @@ import numpy as np
 
 from memory_layer.base.units import NS
 from memory_layer.capture.pending import Capture
-from memory_layer.cases.manifest import UNFOUND, Gap, TopicReport
+from memory_layer.cases.manifest import Gap, GapReason, TopicReport
 from memory_layer.ring.reader import Generation, TopicReader
-from memory_layer.ring.segment import NEVER, Batch
+from memory_layer.ring.segment import NEVER, Batch, TimedMessage
 from memory_layer.ring.writer import STALL
 
-_DROPPED = "the ring no longer held these messages"
 _QUALITIES = ["exact", "estimated", "unknown"]
-Record = tuple[int, int, bytes]  # window time, send time, content
 
 
 class RingExcerpt:
@@ -25,10 +23,8 @@ class RingExcerpt:
         self.topic = tracks[-1].topic.model_copy()
         self.topic.qos = next((t.topic.qos for t in reversed(tracks) if t.topic.qos), [])
         self._opening = self._latched_before()
-        self.report = TopicReport(
-            **self.topic.model_dump(include={"name", "type", "role", "max_rate"}),
-            latched=any(qos.latched for qos in self.topic.qos),
-            lost_is=max((track.topic.lost_is for track in tracks), key=_QUALITIES.index),
+        self.report = TopicReport.of(
+            self.topic, lost_is=max((track.topic.lost_is for track in tracks), key=_QUALITIES.index)
         )
         self._lost = 0
 
@@ -37,8 +33,7 @@ class RingExcerpt:
         for track in self._tracks:
             if latched := track.latched():
                 epoch, batch = latched
-                stamps = zip(batch.times.tolist(), batch.entries["sent"].tolist(), strict=True)
-                for content, (time, sent) in zip(batch.messages(), stamps, strict=True):
+                for time, sent, content in batch.timed():
                     if epoch != self._capture.epoch or time < self._capture.start:
                         found.pop(content, None)
                         found[content] = sent
@@ -62,7 +57,7 @@ class RingExcerpt:
                     if segment.previous >= capture.start and last < min(
                         segment.previous, capture.end
                     ):
-                        self._note_gap(last, segment.previous, _DROPPED)
+                        self._note_gap(last, segment.previous, GapReason.OVERWRITTEN)
                 last = int(intact.times[-1]) if len(intact) else last
                 if len(batch):
                     yield batch
@@ -80,14 +75,14 @@ class RingExcerpt:
                 return
             until = min([until, *segment.read().times[:1].tolist()])
         if max(began + STALL, capture.start) < until < generation.settled(capture.epoch):
-            self._note_gap(began, until, UNFOUND)
+            self._note_gap(began, until, GapReason.UNDISCOVERED)
 
-    def _note_gap(self, start: int, end: int, reason: str) -> None:
+    def _note_gap(self, start: int, end: int, reason: GapReason) -> None:
         capture, seconds = self._capture, self._capture.ros_seconds
         start, end = max(start, capture.start), min(end, capture.end)
         self.report.gaps.append(Gap(start=seconds(start), end=seconds(end), reason=reason))
 
-    def records(self, opening_time: int) -> Iterator[Record]:
+    def records(self, opening_time: int) -> Iterator[TimedMessage]:
         """Latched messages from before the window come first, at `opening_time`."""
         report, last = self.report, None
         yield from ((opening_time, sent, content) for content, sent in self._opening.items())
@@ -95,7 +90,7 @@ class RingExcerpt:
         opened = {(sent, content) for content, sent in self._opening.items()}
         for batch in self._batches(note=True):
             if opened:
-                keys = zip(batch.entries["sent"].tolist(), batch.messages(), strict=True)
+                keys = ((sent, content) for _, sent, content in batch.timed())
                 batch = Batch(batch.entries[[key not in opened for key in keys]], batch.buffer)
                 if not len(batch):
                     continue

@@ -31,13 +31,10 @@ class Spool:
         files.replace(self.root / "captures" / capture.case_id, content, durable=True)
 
     def load(self, case_id: str) -> Capture | None:
-        path = self.root / "captures" / case_id
-        found = files.read_json(path)
-        if not isinstance(found, dict):
-            return None
-        files.check_format(found.get("format"), FORMAT, path)
         try:
-            return Capture.model_validate(found)
+            return Capture.model_validate(
+                files.read_versioned(self.root / "captures" / case_id, FORMAT)
+            )
         except ValidationError:
             return None
 

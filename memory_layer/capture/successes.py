@@ -1,65 +1,66 @@
-"""The last success of each phase, with what was in force then. A case takes a copy of its own."""
+"""The last success of each phase, with its versions and parameters. A case takes its own copy."""
 
 import contextlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from pydantic import ValidationError
 
 from memory_layer.base import files
 from memory_layer.base.ids import digest
-from memory_layer.base.text import mask_secrets
 from memory_layer.capture.log_excerpt import announced
 from memory_layer.cases.differences import flat_provenance
-from memory_layer.tasks.attempts import snapshot_of
+from memory_layer.cases.manifest import LastSuccess
+from memory_layer.cases.provenance import Provenance
+from memory_layer.tasks.attempts import attempts_in
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
 
 FORMAT = 1
 _PHASES_KEPT = 1000
 
-InForce = Callable[[float], dict[str, Any]]
+ProvenanceAt = Callable[[float], Provenance]
 """The provenance at a wall time, as far as it is known."""
 
 
 class Successes:
     """Losing one costs a comparison and never a case, so the disk's troubles are ignored."""
 
-    def __init__(self, folder: Path, in_force: InForce) -> None:
+    def __init__(self, folder: Path, provenance_at: ProvenanceAt) -> None:
         self._folder = folder
-        self._in_force = in_force
+        self._provenance_at = provenance_at
 
     def _path(self, event: Event) -> Path:
         return self._folder / digest(event.task, event.phase)
 
-    def last(self, event: Event) -> dict[str, Any] | None:
+    def last(self, event: Event) -> LastSuccess | None:
         """Of the phase that an event is in."""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValidationError):
             found = files.read_json(self._path(event))
             if isinstance(found, dict) and found.pop("format", None) == FORMAT:
-                return found
+                return LastSuccess.model_validate(found)
         return None
 
     def note(self, event: Event, log: LogReader) -> None:
         if event.type != "success" or event.origin == "emit" or not event.attempt:
             return
         last = self.last(event)
-        if last and last["event_id"] == event.id:  # seen before a restart, when more was known
+        if last and last.event_id == event.id:  # seen before a restart, when more was known
             return
-        provenance = {"version": event.version, **self._in_force(event.wall_time)}
-        provenance["announced"] = announced(log, event.seq)
-        snapshot = snapshot_of(
-            event.attempt, log.latest(None, task_id=event.task_id, attempt=event.attempt)
+        known = self._provenance_at(event.wall_time)
+        provenance = known.updated(
+            version=known.version or event.version, announced=announced(log, event.seq)
         )
-        record = {
-            "format": FORMAT,
-            "event_id": event.id,
+        attempt = attempts_in(log.latest(None, task_id=event.task_id, attempt=event.attempt))
+        record = LastSuccess(
+            event_id=event.id,
             **event.model_dump(include={"task_id", "attempt", "wall_time"}),
-            "facts": flat_provenance(provenance, mask_secrets(snapshot)),
-        }
+            facts=flat_provenance(provenance, next(iter(attempt), None)),
+        ).model_dump()
         with contextlib.suppress(OSError):
             if last is None:
                 files.make_folder(self._folder)
                 oldest_first = sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)
                 for path in oldest_first[:-_PHASES_KEPT]:
                     path.unlink()
-            files.write_json(self._path(event), record, durable=False)
+            files.write_json(self._path(event), {"format": FORMAT, **record}, durable=False)

@@ -11,9 +11,10 @@ import sys
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
+from memory_layer.base import files
 from memory_layer.base.package_share import shares
+from memory_layer.base.payload import Json
 from memory_layer.base.settings import Names, Paths, Settings
 
 _USUAL_PACKAGES = ("memory_layer", "rclpy", "rosbag2_py", "numpy", "pydantic")
@@ -43,7 +44,7 @@ def _git(repository: Path, *arguments: str, timeout: float) -> str:
     return done.stdout.rstrip()
 
 
-def describe_repository(path: Path) -> dict[str, Any]:
+def describe_repository(path: Path) -> Json:
     try:
         changes = _git(path, "status", "--porcelain", timeout=30).splitlines()
         return {
@@ -58,7 +59,7 @@ def describe_repository(path: Path) -> dict[str, Any]:
         return {"path": str(path), "error": str(error)}
 
 
-def version_of(repository: dict[str, Any]) -> str | None:
+def version_of(repository: Json) -> str | None:
     if "describe" not in repository:
         return None
     return str(repository["describe"]) + ("-dirty" if repository["dirty"] else "")
@@ -83,13 +84,11 @@ def _hash(path: Path) -> str:
     for member in _members(path):
         if member != path:
             digest.update(os.fsencode(member.relative_to(path)) + b"\0")
-        with member.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
+        files.sha256(member, digest)
     return digest.hexdigest()
 
 
-def _describe_file(path: Path) -> dict[str, Any]:
+def _describe_file(path: Path) -> Json:
     try:
         size, fingerprint = _fingerprint(path)
         return {"path": str(path), "sha256": _hash(path), "size": size, "fingerprint": fingerprint}
@@ -117,7 +116,7 @@ def ros_distro() -> str | None:
     return next((name.split("_")[1] for name in wheels), None)
 
 
-def survey(settings: ProvenanceSettings, middleware: str | None) -> dict[str, Any]:
+def survey(settings: ProvenanceSettings, middleware: str | None) -> Json:
     """How things stand now. This reads every file, so it is done once, at the start."""
     packages: Iterable[str] = filter(None, (*_USUAL_PACKAGES, middleware, *settings.packages))
     return {
@@ -132,7 +131,7 @@ def survey(settings: ProvenanceSettings, middleware: str | None) -> dict[str, An
     }
 
 
-def flag_changes(at_start: dict[str, Any]) -> dict[str, Any]:
+def flag_changes(at_start: Json) -> Json:
     """A survey, with a quick look at what has changed since. Running code may be either."""
     return {
         **at_start,
@@ -141,7 +140,7 @@ def flag_changes(at_start: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _recheck_repository(entry: dict[str, Any]) -> dict[str, Any]:
+def _recheck_repository(entry: Json) -> Json:
     if "commit" not in entry:
         return entry
     try:
@@ -153,7 +152,7 @@ def _recheck_repository(entry: dict[str, Any]) -> dict[str, Any]:
     return {**entry, "changed_since_start": True, "commit_now": commit}
 
 
-def _recheck_file(entry: dict[str, Any]) -> dict[str, Any]:
+def _recheck_file(entry: Json) -> Json:
     path = Path(entry["path"])
     shown = {k: v for k, v in entry.items() if k != "fingerprint"}
     now = None

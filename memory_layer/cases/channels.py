@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from memory_layer.bags.in_memory import InMemoryBag
-from memory_layer.bags.message_types import Field, structure
+from memory_layer.bags.message_types import MessageField, structure
 from memory_layer.base.errors import SignalError
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import Signal, in_order
@@ -47,7 +47,7 @@ class Channel:
     configured: bool
 
 
-def _numeric_fields(fields: Mapping[str, Field], prefix: str = "") -> Iterator[str]:
+def _numeric_fields(fields: Mapping[str, MessageField], prefix: str = "") -> Iterator[str]:
     """Integers are left out unless they are the whole message: most are counters and flags."""
     for name, field in fields.items():
         kind = field.kind
@@ -65,7 +65,7 @@ def _numeric_fields(fields: Mapping[str, Field], prefix: str = "") -> Iterator[s
 
 
 def _quantity(signal: Signal, topic: Topic | None) -> str:
-    kind = topic.type.rpartition("/")[2] if topic else ""
+    kind = topic.kind if topic else ""
     path = _plain(signal.field or ("position" if kind == "JointState" else ""))
     last = path.rpartition(".")[2]
     if signal.kind in ("tilt", "age"):
@@ -103,7 +103,7 @@ def _channel(
 
 
 def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal]]:
-    paths = _VENDOR_FIELDS.get(topic.type.rpartition("/")[2].rstrip("_"), ())
+    paths = _VENDOR_FIELDS.get(topic.kind.rstrip("_"), ())
     with contextlib.suppress(SignalError):
         fields = structure(topic.type, topic.definition, topic.definition_encoding)
         for path in paths or list(_numeric_fields(fields))[:_MOST_FIELDS]:
@@ -139,3 +139,10 @@ def channels_of(
                 if (topic.name, signal.field, signal.kind) not in taken:
                     found[name] = _channel(name, signal, signal, bag, configured=False)
     return found
+
+
+# The least that counts as one unit of deviation, so that a robot at rest has no hair trigger.
+FLOORS = {
+    "position": 0.2, "velocity": 1.0, "effort": 5.0, "load": 0.2, "temperature": 5.0, "tilt": 0.08,
+    "spin": 0.3, "acceleration": 1.5, "force": 30.0, "torque": 5.0, "contact": 0.5,
+}  # fmt: skip

@@ -1,56 +1,65 @@
-"""What was in force at an attempt, as flat names and values, so that two can be compared."""
+"""Versions, parameters and inputs as flat names and values, so that two sets can be compared."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from memory_layer.base.payload import flatten
+from memory_layer.base.payload import Json, Payload, flatten
+from memory_layer.base.text import mask_secrets
+from memory_layer.cases.provenance import Provenance
+from memory_layer.tasks.attempts import AttemptRecord
 
-FlatProvenance = dict[str, dict[str, Any]]
+FlatProvenance = dict[str, Json]
 """Values by name, for each kind that is known. A kind that is absent is not compared."""
 
 
-def flat_provenance(
-    provenance: Mapping[str, Any], snapshot: Mapping[str, Any] | None = None
-) -> FlatProvenance:
-    flat: FlatProvenance = {}
-    for kind, key in (("input", "inputs"), ("slot", "slots"), ("threshold", "thresholds")):
-        if snapshot is not None:
-            flat[kind] = dict(flatten(snapshot.get(key, {})))
-    if "parameters" in provenance:
+class Difference(Payload):
+    """One value that is not the same in two sets. None stands for one that isn't set."""
+
+    kind: str
+    name: str
+    before: Any
+    after: Any
+
+    def __str__(self) -> str:
+        values = (self.before, self.after)
+        change = " -> ".join("(not set)" if value is None else f"{value!r:.80}" for value in values)
+        return f"{self.kind} {self.name}: {change}"
+
+
+def flat_inputs(attempt: AttemptRecord) -> FlatProvenance:
+    given = {"input": attempt.inputs, "slot": attempt.slots, "threshold": attempt.thresholds}
+    return {kind: dict(flatten(mask_secrets(values))) for kind, values in given.items()}
+
+
+def flat_provenance(provenance: Provenance, attempt: AttemptRecord | None = None) -> FlatProvenance:
+    flat = flat_inputs(attempt) if attempt and attempt.has_start else {}
+    if provenance.parameters is not None:
         flat["parameter"] = {
             f"{node} {name}": value
-            for node, known in provenance["parameters"].items()
-            for name, value in known["values"].items()
+            for node, known in provenance.parameters.items()
+            for name, value in known.values.items()
         }
-    flat["version"] = {"robot software": provenance.get("version")}
-    if "git" in provenance:
-        flat["package"] = dict(provenance.get("packages", {}))
+    flat["version"] = {"robot software": provenance.version}
+    if provenance.git is not None:
+        flat["package"] = dict(provenance.packages)
         flat["commit"] = {
-            entry["path"]: entry.get("commit", "unknown")[:12]
-            + ("-dirty" if entry.get("dirty", False) else "")
-            for entry in provenance["git"]
+            each.path: (each.commit or "unknown")[:12] + "-dirty" * each.dirty
+            for each in provenance.git
         }
-        flat["file"] = {e["path"]: e.get("sha256", "unknown")[:16] for e in provenance["files"]}
-    if "announced" in provenance:
+        flat["file"] = {each.path: (each.sha256 or "unknown")[:16] for each in provenance.files}
+    if provenance.announced is not None:
         flat["announcement"] = {
             name: value
-            for event in provenance["announced"]
-            for name, value in flatten(event["data"], f"{event['source']} {event['code']}")
+            for event in provenance.announced
+            for name, value in flatten(event.data, f"{event.source} {event.code}")
         }
     return flat
 
 
-def differences(before: FlatProvenance, after: FlatProvenance) -> list[dict[str, Any]]:
+def differences(before: FlatProvenance, after: FlatProvenance) -> list[Difference]:
     return [
-        {"kind": kind, "name": name, "before": before[kind].get(name), "after": values.get(name)}
+        Difference(kind=kind, name=name, before=before[kind].get(name), after=values.get(name))
         for kind, values in after.items()
         if kind in before
         for name in sorted({*before[kind], *values})
         if before[kind].get(name) != values.get(name)
     ]
-
-
-def in_words(difference: Mapping[str, Any]) -> str:
-    values = (difference["before"], difference["after"])
-    change = " -> ".join("(not set)" if value is None else f"{value!r:.80}" for value in values)
-    return f"{difference['kind']} {difference['name']}: {change}"

@@ -1,15 +1,20 @@
 """Adding cases that were copied from a robot."""
 
+import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.base import files
+from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases import labels
+from memory_layer.base.payload import Json
+from memory_layer.base.progress import ProgressBar
+from memory_layer.cases import index, labels
 from memory_layer.cases.manifest import check_id, read_manifest
 
 
@@ -47,3 +52,23 @@ def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:
             if entry.is_file() and entry.name[0] != ".":
                 shutil.copyfile(entry, draft / entry.name)
     return target, True
+
+
+def import_cases(
+    folders: Sequence[Path], data_dir: DataDir, progress: ProgressBar
+) -> tuple[list[Json], list[str]]:
+    """Each case that is now there, and why any other is not."""
+    sources = [case for folder in folders for case in cases_under(folder.expanduser())]
+    results, errors = [], []
+    data_dir.create()
+    with progress("copying cases", len(sources)) as advance:
+        for source in sources:
+            try:
+                copy, is_new = copy_case(source, data_dir.cases)
+                results.append({"case_id": copy.name, "path": str(copy), "new": is_new})
+            except (MemoryLayerError, OSError) as error:
+                errors.append(str(error))
+            advance(1)
+    with contextlib.suppress(sqlite3.Error):  # listing works without it
+        index.update(data_dir)
+    return results, errors

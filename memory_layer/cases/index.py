@@ -5,15 +5,15 @@ import itertools
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from memory_layer.base import database, files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
-from memory_layer.cases import labels
-from memory_layer.cases.manifest import read_manifest
+from memory_layer.base.payload import json_text
+from memory_layer.cases.row import CaseRow, row_of
 from memory_layer.timeline.filters import Query
 
 FORMAT = 1
@@ -24,12 +24,6 @@ CREATE TABLE cases (
 );
 CREATE INDEX cases_by_time ON cases (wall_time, name)
 """
-Row = dict[str, Any]
-
-
-def row_of(folder: Path) -> Row:
-    size = sum(entry.stat().st_size for entry in os.scandir(folder))
-    return {**read_manifest(folder).row(), "size": size, "path": str(folder)}
 
 
 def update(data_dir: DataDir) -> list[str]:
@@ -61,27 +55,25 @@ def _update(data_dir: DataDir) -> list[str]:
                 except (MemoryLayerError, OSError) as error:
                     problems.append(str(error))
                     continue
-                values = (name, *(row[key] for key in ("wall_time", "code", "task", "task_id")))
-                db.execute(
-                    "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", (*values, json.dumps(row))
-                )
+                values = (name, row.wall_time, row.code, row.task, row.task_id, json_text(row))
+                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", values)
     return problems
 
 
-def with_labels(row: Row) -> Row:
-    try:
-        return row | {"labels": labels.current(labels.read_labels(Path(row["path"])))}
-    except (MemoryLayerError, OSError):
-        return row | {"labels": None}
-
-
 def list_cases(
-    data_dir: DataDir, limit: int, query: Query | None = None, keep: Callable[[Row], bool] = bool
-) -> tuple[list[Row], list[str]]:
+    data_dir: DataDir,
+    limit: int,
+    query: Query | None = None,
+    keep: Callable[[CaseRow], bool] = bool,
+) -> tuple[list[CaseRow], list[str]]:
     """The newest cases, oldest first, and the folders that can't be read. A limit of 0 is none."""
     present, query = set(files.names_in(data_dir.cases)), query or Query()
-    rows: list[Row] = []
+    rows: list[CaseRow] = []
     known: set[str] = set()
+
+    def fits(row: CaseRow) -> bool:
+        return query.fits(row, row.task_id, [(row.phase, row.code)]) and keep(row)
+
     with (
         contextlib.suppress(sqlite3.Error, MemoryLayerError),  # the folders alone will do
         contextlib.closing(database.open_for_reading(data_dir.index, _SCHEMA, FORMAT)) as db,
@@ -96,10 +88,11 @@ def list_cases(
         )
         prefix = f"{data_dir.cases}/"
         stored = (
-            json.loads(row) | {"path": prefix + name} for name, row in found if name in present
+            CaseRow.model_validate(json.loads(row) | {"path": prefix + name})
+            for name, row in found
+            if name in present
         )
-        fitting = (row for row in stored if query.fits_case(row) and keep(row))
-        rows, known = list(itertools.islice(fitting, limit or None)), indexed
+        rows, known = list(itertools.islice(filter(fits, stored), limit or None)), indexed
     problems = []
     for name in sorted(present - known):
         try:
@@ -107,9 +100,9 @@ def list_cases(
         except (MemoryLayerError, OSError) as error:
             problems.append(str(error))
             continue
-        if query.fits_case(row) and keep(row):
+        if fits(row):
             rows.append(row)
-    rows.sort(key=lambda row: (row["wall_time"], row["case_id"]))
+    rows.sort(key=lambda row: (row.wall_time, row.case_id))
     return rows[-limit:], problems
 
 
@@ -133,3 +126,18 @@ def find_case(data_dir: DataDir, given: str) -> Path:
         )
     hint = choices(given, names[-200:])
     raise MemoryLayerError(f"{given!r} is neither a folder nor a case in {data_dir.cases}; {hint}")
+
+
+def wait_for_case(data_dir: DataDir, case_id: str) -> CaseRow:
+    """One that is being captured, once it is written."""
+    while (data_dir.captures / case_id).exists():
+        if data_dir.holder("failure_trigger") is None:
+            raise MemoryLayerError(
+                f"failure_trigger has stopped: it will write {case_id} when it starts"
+            )
+        time.sleep(0.1)
+    if not (data_dir.cases / case_id).exists():
+        raise MemoryLayerError(
+            f"{case_id} is being captured, but not into {data_dir.path}: give --data-dir"
+        )
+    return row_of(data_dir.cases / case_id)

@@ -6,12 +6,15 @@ Every change stays in its history, so two copies that were labelled apart can be
 import contextlib
 import fcntl
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import Json, Payload
+from memory_layer.base.text import joined
 
 FORMAT = 1
 VALUES = {
@@ -19,18 +22,35 @@ VALUES = {
     "severity": ("cycle_time", "task_failed", "safety_degraded"),
     "replay": ("simulation", "log", "on_site"),
 }
-UNSET: dict[str, Any] = {**dict.fromkeys(VALUES), "note": None, "pinned": False}
+UNSET: Json = {**dict.fromkeys(VALUES), "note": None, "pinned": False}
 FILTERS = (*(value for values in VALUES.values() for value in values), "pinned", "any", "none")
 LONGEST_NOTE = 4096
 
-Labels = dict[str, Any]
+
+class Labels(Payload):
+    """A case's labels as they stand."""
+
+    cause: str | None = None
+    severity: str | None = None
+    replay: str | None = None
+    note: str | None = None
+    pinned: bool = False
+
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.cause or self.severity or self.replay or self.note)
+
+    def has(self, wanted: str) -> bool:
+        """`wanted` is one of FILTERS."""
+        flags = {"any": self.is_labelled, "none": not self.is_labelled, "pinned": self.pinned}
+        return flags.get(wanted, wanted in (self.cause, self.severity, self.replay))
 
 
-def empty() -> Labels:
+def empty() -> Json:
     return {"format": FORMAT, **UNSET, "history": []}
 
 
-def read_labels(case: Path) -> Labels:
+def read_labels(case: Path) -> Json:
     path = case / "labels.json"
     found = files.read_json(path) if path.exists() else empty()
     if not isinstance(found, dict):
@@ -54,26 +74,19 @@ def _is_change(entry: object) -> bool:
     return isinstance(entry, dict) and isinstance(entry.get("wall_time"), int | float)
 
 
-def current(labels: Mapping[str, Any]) -> Labels:
-    return {key: labels[key] for key in UNSET}
+def labels_of(case: Path) -> Labels | None:
+    """None if they can't be read."""
+    try:
+        return Labels.model_validate(read_labels(case))
+    except (MemoryLayerError, OSError):
+        return None
 
 
-def in_words(labels: Mapping[str, Any] | None) -> str:
+def in_words(labels: Labels | None) -> str:
     if labels is None:
         return "(unreadable)"
-    flags = (key for key in ("note", "pinned") if labels[key])
-    return ", ".join([*filter(None, (labels[key] for key in VALUES)), *flags])
-
-
-def is_labelled(labels: Mapping[str, Any]) -> bool:
-    return any(labels[key] for key in UNSET if key != "pinned")
-
-
-def has(labels: Mapping[str, Any], wanted: str) -> bool:
-    """`wanted` is one of FILTERS."""
-    if wanted in ("any", "none"):
-        return is_labelled(labels) == (wanted == "any")
-    return bool(labels["pinned"]) if wanted == "pinned" else wanted in (labels[k] for k in VALUES)
+    flags = (labels.note and "note", labels.pinned and "pinned")
+    return joined(labels.cause, labels.severity, labels.replay, *flags, by=", ")
 
 
 def spelt(text: str) -> str:
@@ -81,7 +94,7 @@ def spelt(text: str) -> str:
     return "_".join(text.lower().replace("-", " ").split()).replace("on_site_only", "on_site")
 
 
-def change(given: Mapping[str, Any], by: str | None, wall_time: float) -> Labels:
+def change(given: Mapping[str, Any], by: str | None, wall_time: float) -> Json:
     """An entry for the history. None leaves a label as it is, and empty text clears it."""
     entry = {key: value for key, value in given.items() if value is not None}
     for key in entry.keys() & VALUES.keys():
@@ -99,7 +112,7 @@ def change(given: Mapping[str, Any], by: str | None, wall_time: float) -> Labels
     }
 
 
-def merged(labels: Mapping[str, Any], changes: Iterable[Labels]) -> Labels:
+def merged(labels: Mapping[str, Any], changes: Iterable[Json]) -> Json:
     """The latest change to each label wins."""
     history = list(labels["history"])
     new = [entry for entry in changes if entry not in history]
@@ -120,7 +133,7 @@ def _locked(case: Path) -> Iterator[None]:
         os.close(folder)
 
 
-def merge_into(case: Path, changes: Iterable[Labels]) -> Labels:
+def merge_into(case: Path, changes: Iterable[Json]) -> Json:
     with _locked(case):
         before = read_labels(case)
         if (after := merged(before, changes)) != before:
@@ -128,7 +141,7 @@ def merge_into(case: Path, changes: Iterable[Labels]) -> Labels:
     return after
 
 
-def winning(labels: Mapping[str, Any], entry: Labels) -> Labels | None:
+def winning(labels: Mapping[str, Any], entry: Json) -> Json | None:
     """A change, timed to win even over a clock that is ahead. None if it changes nothing."""
     if all(labels[key] == entry[key] for key in UNSET if key in entry):
         return None
@@ -136,6 +149,10 @@ def winning(labels: Mapping[str, Any], entry: Labels) -> Labels | None:
     return entry | {"wall_time": max(entry["wall_time"], latest + 0.001)}
 
 
-def set_labels(case: Path, entry: Labels) -> Labels:
+def set_labels(case: Path, entry: Json) -> Json:
     before = read_labels(case)
     return merge_into(case, [found]) if (found := winning(before, entry)) else before
+
+
+def pin(case: Path) -> None:
+    set_labels(case, change({"pinned": True}, None, time.time()))

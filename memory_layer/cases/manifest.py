@@ -1,15 +1,19 @@
 """`case.json`: all that a case says about itself. Times are seconds of ROS time, as in the bag."""
 
 import re
+from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import without_ids
-from memory_layer.base.payload import Payload, describe
+from memory_layer.base.payload import Json, Payload, parse_stored
+from memory_layer.cases.provenance import Provenance, unless_masked
+from memory_layer.ring.topic import Role, Topic
+from memory_layer.tasks.state import Takeover, TaskRecord
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
@@ -20,22 +24,31 @@ class Stretch(Payload):
     end: float
 
 
-STALL = "state_window was held up; messages that waited in its queues were kept"
-UNFOUND = "state_window had just started, and may not have found the publisher yet"
+class GapReason(Enum):
+    """The values are what format 1 stores, so none may be reworded."""
+
+    NOT_RUNNING = "state_window was not running"
+    NOT_BEGUN = "the recording had not begun"
+    NOT_IN_BAG = "the recording has nothing here"
+    STALL = "state_window was held up; messages that waited in its queues were kept"
+    UNDISCOVERED = "state_window had just started, and may not have found the publisher yet"
+    OVERWRITTEN = "the ring no longer held these messages"
 
 
 class Gap(Stretch):
-    reason: str
+    """A time in which messages may be missing. A later release may have further reasons."""
+
+    reason: GapReason | str = Field(union_mode="left_to_right")
 
     @property
-    def is_stall(self) -> bool:
-        return self.reason == STALL
+    def explanation(self) -> str:
+        return self.reason.value if isinstance(self.reason, GapReason) else self.reason
 
 
 class TopicReport(Payload):
     name: str
     type: str
-    role: str
+    role: Role
     max_rate: float | None = None
     latched: bool = False
     messages: int = 0
@@ -46,6 +59,59 @@ class TopicReport(Payload):
     lost_is: str = Field("exact", description="exact, estimated or unknown.")
     gaps: list[Gap] = Field([], description="Where its messages were not heard, or not kept.")
 
+    @classmethod
+    def of(cls, topic: Topic, **figures: Any) -> "TopicReport":
+        about = topic.model_dump(include={"name", "type", "role", "max_rate"})
+        return cls(**about, latched=topic.latched, **figures)
+
+    @property
+    def seconds_held(self) -> float:
+        return (self.last or 0) - (self.first or 0)
+
+
+class TriggerSummary(Payload):
+    """An event that began a case, or joined it."""
+
+    seq: int
+    id: str
+    type: str
+    source: str
+    code: str | None
+    scope: str
+    time: float
+    task_id: str | None
+    phase: str | None
+    parent: str | None
+
+    @classmethod
+    def of(cls, event: Event) -> "TriggerSummary":
+        return cls.model_validate(event, from_attributes=True)
+
+
+class LastSuccess(Payload):
+    """A phase's last success, with its inputs, versions and parameters."""
+
+    event_id: str
+    wall_time: float
+    task_id: str | None
+    attempt: str | None
+    facts: dict[str, Annotated[Json, unless_masked(dict)]]
+
+
+class CaseTakeover(Takeover):
+    """A takeover in a case's window."""
+
+    operator_topics: list[str] = Field([], description="Those on which the operator was heard.")
+
+
+class TaskStop(Payload):
+    """Where a rerun's task took a path that was not recorded."""
+
+    task_id: str
+    phase: str | None
+    time: float = Field(description="Seconds after the trigger.")
+    reason: str
+
 
 class Origin(Payload):
     """How a rerun came about."""
@@ -55,7 +121,7 @@ class Origin(Payload):
     kind: str = Field(description="configuration, nodes or simulation.")
     command: str | None
     produced: list[str] = Field(description="The topics that are new. The rest were replayed.")
-    stops: list[dict[str, Any]] = Field(description="Where a task took an unrecorded path.")
+    stops: list[TaskStop] = Field(description="Where a task took an unrecorded path.")
 
 
 class Manifest(Payload):
@@ -71,96 +137,41 @@ class Manifest(Payload):
     wall_time: float
     simulated: bool = Field(description="Whether ROS time was simulated.")
     trigger: Event
-    triggers: list[dict[str, Any]] = Field(description="The first, and all that joined it.")
+    triggers: list[TriggerSummary] = Field(description="The first, and all that joined it.")
     triggers_unlisted: int = 0
     window: Stretch = Field(description="What was asked for.")
     complete: bool = Field(description="False if there is any gap or loss, or it was cut short.")
     cut_short: str | None = Field(description="Why the recording ends before the window does.")
     gaps: list[Gap] = Field(description="Where nothing was being recorded.")
     warnings: list[str]
-    task: dict[str, Any] | None = Field(description="The task as the trigger left it.")
+    task: TaskRecord | None = Field(description="The task as the trigger left it.")
     outcome: str | None = Field(None, description="The task's status when the case was written.")
     attempts: int = Field(0, description="At this phase so far, by this robot in this version.")
-    last_success: dict[str, Any] | None = Field(
-        None, description="Of this phase, with what was in force."
-    )
-    takeovers: list[dict[str, Any]]
+    last_success: LastSuccess | None = Field(None, description="Of this phase, before the trigger.")
+    takeovers: list[CaseTakeover]
     topics: list[TopicReport]
     events_topic: str
-    provenance: dict[str, Any]
+    provenance: Provenance
     writer: str
     rerun: Origin | None = None
     definitions: dict[str, str] = Field(description="Each message type's definition.")
 
     @property
     def namespace(self) -> str:
-        return str((self.provenance.get("configuration") or {}).get("namespace", "/"))
+        return str(self.provenance.configuration.get("namespace", "/"))
 
     def all_gaps(self) -> list[tuple[str, Gap]]:
         """Each with its topic's name, which is empty for a gap in them all."""
         own = [(topic.name, gap) for topic in self.topics for gap in topic.gaps]
         return [("", gap) for gap in self.gaps] + own
 
-    def row(self) -> dict[str, Any]:
-        """What listings and `memory/cases` show, but for the path."""
-        own = {"case_id", "code", "robot_id", "version", "signature", "time", "wall_time"}
-        held = [t for topic in self.topics for t in (topic.first, topic.last) if t is not None]
-        return {
-            **self.model_dump(include={*own, "complete", "cut_short", "outcome", "attempts"}),
-            **self.trigger.model_dump(
-                include={"type", "source", "scope", "task", "task_id", "phase"}
-            ),
-            "rerun_of": self.rerun and self.rerun.of,
-            "event_id": self.trigger.id,
-            "work_order": (self.task or {}).get("work_order"),
-            "triggers": len(self.triggers) + self.triggers_unlisted,
-            "messages": sum(topic.messages for topic in self.topics),
-            "duration": max(held, default=0) - min(held, default=0),
-        }
-
-
-class CaseRow(Payload):
-    """The payload of `memory/cases`, and a row of `memory-layer cases --json`."""
-
-    case_id: str
-    path: str
-    code: str
-    robot_id: str
-    version: str | None
-    signature: str
-    time: float
-    wall_time: float
-    complete: bool
-    cut_short: str | None
-    type: str
-    source: str
-    scope: str
-    task: str | None
-    task_id: str | None
-    phase: str | None
-    event_id: str = Field(description="Its first trigger's.")
-    work_order: str | None
-    rerun_of: str | None
-    outcome: str | None = Field(description="The task's status, as last known.")
-    attempts: int
-    labels: dict[str, Any] | None = Field(None, description="In listings. Null if unreadable.")
-    triggers: int
-    messages: int
-    duration: float
-    size: int = Field(description="Bytes on disk.")
-
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / "case.json"
-    found = files.read_json(path)
-    if not isinstance(found, dict):
+    if (found := files.read_versioned(path, FORMAT)) is None:
         problem = "its case.json is not a JSON object" if path.exists() else "it has no case.json"
         raise MemoryLayerError(f"{folder} is not a case: {problem}")
-    files.check_format(found.get("format"), FORMAT, path)
-    try:
-        return Manifest.model_validate(found)
-    except ValidationError as error:
-        raise MemoryLayerError(f"{path} is damaged: {describe(error)}") from None
+    return parse_stored(Manifest, found, path)
 
 
 def check_id(case_id: str) -> str:

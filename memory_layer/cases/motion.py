@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from memory_layer.base import cdr
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import Json
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_of
 from memory_layer.signals.conditions import Values
@@ -75,9 +75,7 @@ def _track(
 
 def pose_of(recording: Recording, topic: str | None = None) -> PoseSeries | None:
     """From the given topic, or else from one that is plainly the base's, and not a target's."""
-    kinds = {
-        name: found.type.rpartition("/")[2] for name, (found, _) in recording.bag.tracks.items()
-    }
+    kinds = {name: found.kind for name, (found, _) in recording.bag.tracks.items()}
     poses = [name for name, kind in kinds.items() if kind in _POSES]
     if topic and topic not in poses:
         raise MemoryLayerError(
@@ -112,7 +110,7 @@ def imu_of(recording: Recording) -> PoseSeries | None:
     return None
 
 
-def starting_state(recording: Recording) -> dict[str, Any]:
+def starting_state(recording: Recording) -> Json:
     """What a simulation is handed: the first value of each."""
     case, base = recording.manifest, pose_of(recording) or imu_of(recording)
     joints: dict[str, dict[str, float]] = {}
@@ -140,6 +138,6 @@ def starting_state(recording: Recording) -> dict[str, Any]:
         },
         "robot_description": description_of(recording),
         "parameters": {
-            node: known["values"] for node, known in case.provenance.get("parameters", {}).items()
+            node: known.values for node, known in (case.provenance.parameters or {}).items()
         },
     }

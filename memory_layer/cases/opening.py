@@ -5,18 +5,17 @@ Times are nanoseconds on the window's clock.
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from memory_layer.base import files
-from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.payload import describe
+from memory_layer.base.payload import Json, parse_stored
 from memory_layer.ring.cursor import BlindInterval
 from memory_layer.signals.condition_tracker import TrackerState
 from memory_layer.signals.derive import Samples
 from memory_layer.signals.feed import FeedState
+from memory_layer.tasks.state import Takeover
 
 FORMAT = 1
 
@@ -38,8 +37,8 @@ class Opening(BaseModel):
     detectors: dict[str, TrackerState] = {}
     conditions: dict[str, TrackerState] = {}  # the task tables', by their text
     blind: list[BlindInterval] = []
-    tasks: list[dict[str, Any]] = []
-    takeovers: list[dict[str, Any]] = []
+    tasks: list[Json] = []
+    takeovers: list[Takeover] = []
 
     def feed_state(self, names: Iterable[str]) -> FeedState:
         return {
@@ -53,13 +52,6 @@ class Opening(BaseModel):
 
 
 def read_opening(case: Path) -> Opening:
-    path = case / "opening.json"
-    if not path.exists():
+    if not (path := case / "opening.json").exists():
         return Opening()
-    found = files.read_json(path)
-    if isinstance(found, dict):
-        files.check_format(found.get("format"), FORMAT, path)
-    try:
-        return Opening.model_validate(found)
-    except ValidationError as error:
-        raise MemoryLayerError(f"{path} is damaged: {describe(error)}") from None
+    return parse_stored(Opening, files.read_versioned(path, FORMAT), path)

@@ -15,13 +15,15 @@ from memory_layer.base.clock import Moment
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.channels import Channel, channels_of
-from memory_layer.cases.manifest import UNFOUND, read_manifest
+from memory_layer.cases.manifest import GapReason, read_manifest
 from memory_layer.cases.opening import Opening, read_opening
 from memory_layer.ring.cursor import AFTER_STALL, AFTER_START
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.feed import Feed, Frame
 from memory_layer.signals.settings import Signal, broken_links, in_order
+from memory_layer.tasks.attempts import AttemptRecord, attempts_in
+from memory_layer.tasks.state import Takeover
 from memory_layer.timeline.events import Event, chain_of
 
 
@@ -39,7 +41,7 @@ class Recording:
         """From the bag's nanoseconds to seconds after the trigger."""
         return (times - self.zero) / NS
 
-    def when(self, event: Event) -> float:
+    def when(self, event: Event | Takeover) -> float:
         """Seconds after the trigger."""
         trigger = self.manifest.trigger
         if event.epoch == trigger.epoch:
@@ -52,15 +54,9 @@ class Recording:
         firsts = (int(batch.times[0]) for _, batch in self.bag.tracks.values())
         return min(self.zero, max(self.bag.start, min(firsts, default=self.bag.start)))
 
-    def span_of(self, takeover: Mapping[str, Any]) -> tuple[float, float]:
+    def span_of(self, takeover: Takeover) -> tuple[float, float]:
         """Its start and end, in seconds after the trigger."""
-        trigger, same = self.manifest.trigger, takeover["epoch"] == self.manifest.trigger.epoch
-        start = (
-            takeover["window_time"] - trigger.window_time
-            if same
-            else takeover["wall_time"] - trigger.wall_time
-        )
-        length = takeover["duration"]
+        start, length = self.when(takeover), takeover.duration
         return start, self.seconds(self.bag.end) if length is None else start + length
 
     def is_within(self, event: Event) -> bool:
@@ -84,7 +80,7 @@ class Recording:
             return {}
         roles = {report.name: report.role for report in self.manifest.topics}
         for name, (topic, _) in tracks.items():
-            topic.role = roles.get(name, "state")  # type: ignore[assignment]
+            topic.role = roles.get(name, "state")
             topic.definition = self.manifest.definitions.get(topic.type) or topic.definition
         return tracks
 
@@ -113,11 +109,15 @@ class Recording:
         for gap in case.gaps:
             stopped, resumed = (to_ns(time) - self.offset for time in (gap.start, gap.end))
             blind.append(
-                (stopped - 1000, resumed, resumed + (AFTER_STALL if gap.is_stall else AFTER_START))
+                (
+                    stopped - 1000,
+                    resumed,
+                    resumed + (AFTER_STALL if gap.reason is GapReason.STALL else AFTER_START),
+                )
             )
         for _, gap in case.all_gaps():  # in a fast simulation, these outlast AFTER_START
             began, heard = (to_ns(time) - self.offset for time in (gap.start, gap.end))
-            if gap.reason == UNFOUND and gap.start > case.window.start:
+            if gap.reason is GapReason.UNDISCOVERED and gap.start > case.window.start:
                 blind.append((began - 1000, began, heard + 1000))
         return InMemoryBag(tracks, self.opening.time or start, end, blind)
 
@@ -142,10 +142,25 @@ class Recording:
         return chain_of(self.manifest.trigger, {event.id: event for event in self.events})
 
     @functools.cached_property
+    def attempts(self) -> list[AttemptRecord]:
+        """Those that began, in that order. Their times are seconds after the trigger."""
+        begun = (each for each in attempts_in(self.events, self.when) if each.has_start)
+        return sorted(begun, key=lambda each: each.start)
+
+    @functools.cached_property
+    def own_attempt(self) -> AttemptRecord | None:
+        """The last attempt at the trigger's phase to begin before it."""
+        trigger = self.manifest.trigger
+        for each in reversed(self.attempts):
+            same_phase = (each.task_id, each.phase) == (trigger.task_id, trigger.phase)
+            if same_phase and each.start <= 0 and trigger.attempt in (None, each.attempt):
+                return each
+        return None
+
+    @functools.cached_property
     def configured(self) -> dict[str, Signal]:
-        configuration = self.manifest.provenance.get("configuration") or {}
         signals = {}
-        for name, given in configuration.get("signals", {}).items():
+        for name, given in self.manifest.provenance.configuration.get("signals", {}).items():
             try:
                 if signal := TypeAdapter[Any](Signal | None).validate_python(given):
                     signals[name] = signal.resolved(self.manifest.namespace)
@@ -177,3 +192,17 @@ class Recording:
     @functools.cached_property
     def frame(self) -> Frame:
         return self.read({name: channel.signal for name, channel in self.channels.items()})
+
+    def span(self, start: float | None = None, end: float | None = None) -> tuple[float, float]:
+        """The part between two times that it has, in seconds after the trigger."""
+        first, last = self.seconds(self.first_time), self.seconds(self.bag.end)
+        span = (
+            first if start is None else max(start, first),
+            last if end is None else min(end, last),
+        )
+        if span[0] >= span[1]:
+            raise MemoryLayerError(
+                "nothing lies between that start and end: "
+                f"the case runs from {first:+.1f} s to {last:+.1f} s"
+            )
+        return span

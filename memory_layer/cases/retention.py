@@ -14,11 +14,11 @@ from pydantic import Field
 from memory_layer.base import files
 from memory_layer.base.clock import YEAR_2000
 from memory_layer.base.data_dir import DataDir
-from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.settings import Settings
 from memory_layer.base.units import NS, Duration, Size
-from memory_layer.cases.index import Row, list_cases
-from memory_layer.cases.labels import is_labelled, read_labels
+from memory_layer.cases.index import list_cases
+from memory_layer.cases.labels import labels_of
+from memory_layer.cases.row import CaseRow
 from memory_layer.timeline.events import Draft
 from memory_layer.timeline.log import LogReader
 
@@ -52,33 +52,30 @@ class RetentionSettings(Settings):
         return max(0, floor - disk.free)
 
 
-def _worth(row: Row) -> int:
+def _worth(row: CaseRow) -> int:
     """0 for an ordinary case, 1 for a labelled one and 2 for a pinned one."""
-    try:
-        found = read_labels(Path(row["path"]))
-    except (MemoryLayerError, OSError):
-        return 2
-    return 2 if found["pinned"] else int(is_labelled(found))
+    found = labels_of(row.folder)
+    return 2 if found is None or found.pinned else int(found.is_labelled)
 
 
 def _in_order(
-    rows: Sequence[Row], deleted: Counter[str], uploaded: Collection[str]
-) -> Iterator[tuple[Row, bool]]:
+    rows: Sequence[CaseRow], deleted: Counter[str], uploaded: Collection[str]
+) -> Iterator[tuple[CaseRow, bool]]:
     """The order of deletion, and whether little is lost with each. `rows` are oldest first."""
-    safe = {row["case_id"]: row for row in rows if row["case_id"] in uploaded and _worth(row) < 2}
+    safe = {row.case_id: row for row in rows if row.case_id in uploaded and _worth(row) < 2}
     yield from ((row, True) for row in safe.values())
-    buckets: dict[str, list[Row]] = {}
-    for row in (row for row in reversed(rows) if row["case_id"] not in safe):
-        buckets.setdefault("reruns" if row["rerun_of"] else row["signature"], []).append(row)
+    buckets: dict[str, list[CaseRow]] = {}
+    for row in (row for row in reversed(rows) if row.case_id not in safe):
+        buckets.setdefault("reruns" if row.rerun_of else row.signature, []).append(row)
     crowded = [(-len(bucket), signature) for signature, bucket in buckets.items()]
     heapq.heapify(crowded)
-    last: list[tuple[int, int, float, int, Row]] = []
+    last: list[tuple[int, int, float, int, CaseRow]] = []
     while crowded:
         count, signature = heapq.heappop(crowded)
         row = buckets[signature].pop()
         if (worth := _worth(row)) or not buckets[signature]:
             # Of the buckets' last cases, those go first whose failure has been seen most often.
-            last.append((worth, -deleted[signature], row["wall_time"], len(last), row))
+            last.append((worth, -deleted[signature], row.wall_time, len(last), row))
         else:
             yield row, True
         if buckets[signature]:
@@ -108,8 +105,7 @@ class Retention:
         self._busy: set[str] | None = None
         self._room = _AT_ONCE
         self._tally = data_dir.spool / "deleted.json"
-        tally = files.read_json(self._tally) or {"format": 1}
-        files.check_format(tally.get("format"), 1, self._tally)
+        tally = files.read_versioned(self._tally, 1) or {}
         self._deleted: Counter[str] = Counter(tally.get("buckets"))
 
     def enforce(self, wall_time: float) -> None:
@@ -119,35 +115,35 @@ class Retention:
             row for row in rows if not (self._too_old(row, wall_time) and self._delete(row, "age"))
         ]
         uploaded = set(files.names_in(self._data_dir.uploaded))
-        total = sum(row["size"] for row in rows)
+        total = sum(row.size for row in rows)
         excess = total - self._settings.cases.size
         shortfall = self._settings.shortfall(self._data_dir.path)
         for row, is_repeat in (
             _in_order(rows, self._deleted, uploaded) if max(excess, shortfall) > 0 else ()
         ):
             # Where something else has filled the disk, giving up the rare cases would gain nothing.
-            helps = is_repeat or shortfall <= total - rows[-1]["size"]
+            helps = is_repeat or shortfall <= total - rows[-1].size
             reason = "size" if excess > 0 else "free" if shortfall > 0 and helps else None
             if reason is None or not self._room:
                 break
-            is_news = row is rows[-1] and not self._deleted[row["signature"]]
+            is_news = row is rows[-1] and not self._deleted[row.signature]
             if not is_news and self._delete(row, reason):
-                total, excess, shortfall = (n - row["size"] for n in (total, excess, shortfall))
+                total, excess, shortfall = (n - row.size for n in (total, excess, shortfall))
         self.unfinished = not self._room
         if self._room < _AT_ONCE:
             with contextlib.suppress(OSError):
                 tally = {"format": 1, "buckets": dict(self._deleted.most_common(1000))}
                 files.write_json(self._tally, tally, durable=False)
 
-    def _too_old(self, row: Row, now: float) -> bool:
+    def _too_old(self, row: CaseRow, now: float) -> bool:
         """A scanned case counts from its cutting. One from before the clock was set has no age."""
         age = self._settings.cases.age
-        if age is None or not YEAR_2000 / NS < row["wall_time"] < now - age:
+        if age is None or not YEAR_2000 / NS < row.wall_time < now - age:
             return False
-        return Path(row["path"], "case.json").stat().st_mtime < now - age and not _worth(row)
+        return (row.folder / "case.json").stat().st_mtime < now - age and not _worth(row)
 
-    def _delete(self, row: Row, reason: str) -> bool:
-        case = Path(row["path"])
+    def _delete(self, row: CaseRow, reason: str) -> bool:
+        case = row.folder
         self._busy = _open_in(self._data_dir.cases) if self._busy is None else self._busy
         if case.name in self._busy or not self._room:
             return False
@@ -163,7 +159,7 @@ class Retention:
         for path in remains.iterdir():
             if path.name != "case.json" and not path.is_dir():
                 path.unlink()
-        self._deleted[row["signature"]] += 1
+        self._deleted[row.signature] += 1
         self._room -= 1
         return True
 

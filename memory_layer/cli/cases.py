@@ -1,45 +1,45 @@
 """Verbs that list and group cases."""
 
-from typing import Any
-
 import click
 
 from memory_layer.base import files
+from memory_layer.base.text import joined
 from memory_layer.base.times import local_time
 from memory_layer.base.units import format_size
 from memory_layer.cases import labels
-from memory_layer.cases.index import Row
+from memory_layer.cases.row import CaseRow
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
+from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.cli.filters import query_options
+from memory_layer.query.buckets import Bucket
 from memory_layer.timeline.filters import Query
 
 
-def _state(row: Row) -> str:
-    if row["rerun_of"]:
-        return f"rerun of {row['rerun_of']}"
-    if row["complete"]:
+def _state(row: CaseRow) -> str:
+    if row.rerun_of:
+        return f"rerun of {row.rerun_of}"
+    if row.complete:
         return "whole"
-    return "cut short" if row["cut_short"] else "has gaps"
+    return "cut short" if row.cut_short else "has gaps"
 
 
-def print_cases(rows: list[Row], empty: str) -> None:
+def print_cases(rows: list[CaseRow], empty: str) -> None:
     print_table(
         ("CASE", "CODE", "TASK/PHASE", "LENGTH", "SIZE", "STATE", "LABELS"),
         [
             (
-                row["case_id"],
-                row["code"],
-                joined(row["task"], row["phase"]),
-                f"{row['duration']:.1f} s",
-                format_size(row["size"]),
+                row.case_id,
+                row.code,
+                joined(row.task, row.phase),
+                f"{row.duration:.1f} s",
+                format_size(row.size),
                 _state(row),
-                labels.in_words(row["labels"]),
+                labels.in_words(row.labels),
             )
             for row in rows
         ],
         empty=empty,
-        robots=[row["robot_id"] for row in rows],
+        robots=[row.robot_id for row in rows],
     )
 
 
@@ -64,14 +64,14 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
         print_line(f"{state}: {', '.join(capturing)}")
 
 
-def _trend(bucket: dict[str, Any]) -> str:
+def _trend(bucket: Bucket) -> str:
     parts = [
-        joined(each["version"], each["count"], by=": " if each["count"] else "")
-        + (": 0" if not each["count"] else "")
-        + (f" in {each['attempts']} ({each['rate']:.1%})" if each["attempts"] else "")
-        for each in bucket["versions"][-4:]
+        joined(each.version, each.count, by=": " if each.count else "")
+        + (": 0" if not each.count else "")
+        + (f" in {each.attempts} ({each.rate:.1%})" if each.attempts else "")
+        for each in bucket.versions[-4:]
     ]
-    return joined(bucket["new_in"] and f"NEW in {bucket['new_in']}", *parts, by="; ")
+    return joined(bucket.new_in and f"NEW in {bucket.new_in}", *parts, by="; ")
 
 
 @click.command()
@@ -87,13 +87,14 @@ def buckets(place: Place, query: Query, limit: int, as_json: bool) -> None:
         return
     rows = [
         (
-            bucket["bucket"],
-            bucket["code"],
-            joined(bucket["task"], bucket["phase"]),
-            bucket["source"],
-            bucket["count"],
-            *(local_time(bucket[key])[:-3] for key in ("first", "last")),
-            bucket["robots"][0] if len(bucket["robots"]) == 1 else len(bucket["robots"]),
+            bucket.bucket,
+            bucket.code,
+            joined(bucket.task, bucket.phase),
+            bucket.source,
+            bucket.count,
+            local_time(bucket.first)[:-3],
+            local_time(bucket.last)[:-3],
+            bucket.robots[0] if len(bucket.robots) == 1 else len(bucket.robots),
             _trend(bucket),
         )
         for bucket in found

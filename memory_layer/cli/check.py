@@ -6,21 +6,9 @@ from pathlib import Path
 import click
 
 from memory_layer.cli.common import Place, json_option, place_options, print_json, print_line, warn
-from memory_layer.config.document import ConfigError, Document
-from memory_layer.config.loading import is_table, load_config
+from memory_layer.config.document import ConfigError
+from memory_layer.config.loading import check_file
 from memory_layer.tasks.diagram import mermaid
-from memory_layer.tasks.table import Table
-
-
-def _load(path: Path) -> tuple[list[Table], list[str]]:
-    document = Document(path)
-    if is_table(document):
-        table = document.parse(Table)
-        unchecked = "its signals are checked only with the configuration that lists it"
-        return [table], [unchecked] if any(table.conditions()) else []
-    config, tables = load_config(path)
-    wanted = (*config.provenance.git, *config.provenance.files)
-    return list(tables.values()), [f"provenance: there is no {p}" for p in wanted if not p.exists()]
 
 
 @click.command()
@@ -34,7 +22,7 @@ def check(_: Place, file: str | None, config: str | None, draw: bool, as_json: b
     if not (given := file or config):
         raise click.UsageError("give the FILE to check")
     try:
-        tables, warnings = _load(Path(os.path.abspath(os.path.expanduser(given))))
+        tables, warnings = check_file(Path(os.path.abspath(os.path.expanduser(given))))
     except ConfigError as error:
         if as_json:
             errors = [

@@ -19,6 +19,7 @@ from rich.cells import cell_len, set_cell_size
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json, json_text
 from memory_layer.base.text import printable
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def archive_options(verb: _Verb) -> _Verb:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json_text(value, indent=2))
 
 
 def print_line(*parts: object) -> None:
@@ -130,7 +131,7 @@ def typed(text: str) -> Any:
     return text
 
 
-def named_values(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
+def named_values(_: click.Context, __: click.Parameter, given: Sequence[str]) -> Json:
     if wrong := [text for text in given if text.find("=") < 1]:
         raise click.BadParameter(f"{wrong[0]!r} is not NAME=VALUE")
     return {name: typed(value) for name, value in (text.split("=", 1) for text in given)}
@@ -180,8 +181,9 @@ def progress(what: str, total: float) -> Iterator[Callable[[float], bool]]:
         yield advance
 
 
-def joined(*parts: object, by: str = "/") -> str:
-    return by.join(str(part) for part in parts if part)
+def at_most(count: int, items: Sequence[object]) -> list[str]:
+    more = [f"and {len(items) - count} more"] if len(items) > count else []
+    return [*map(str, items[:count]), *more]
 
 
 def listed(heading: str, lines: Iterable[str]) -> list[tuple[str, object]]:

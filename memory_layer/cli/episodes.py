@@ -2,10 +2,10 @@
 
 import click
 
-from memory_layer.base.text import in_brief
+from memory_layer.base.text import in_brief, joined
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
+from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.cli.filters import query_options
 from memory_layer.lessons.experience import episode_in_full, up_to_date
 from memory_layer.timeline.filters import Query
@@ -19,26 +19,20 @@ from memory_layer.timeline.filters import Query
 @common.archive_options
 def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_json: bool) -> None:
     """List the newest episodes, or those with some TEXT in them."""
-    found = [each.row() for each in place.archive().episodes(query, limit, " ".join(text))]
+    found = place.archive().episodes(query, limit, " ".join(text))
     common.note_limit(len(found), limit)
     if as_json:
-        print_json(found)
+        print_json([each.row() for each in found])
     else:
         rows = [
-            (
-                e["episode_id"],
-                local_time(e["wall_time"]),
-                e["verdict"],
-                f"{e['reward']:.2f}",
-                e["summary"],
-            )
+            (e.episode_id, local_time(e.wall_time), e.verdict, f"{e.reward:.2f}", e.summary)
             for e in found
         ]
         print_table(
             ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY"),
             rows,
             empty="no episodes",
-            robots=[each["robot_id"] for each in found],
+            robots=[each.robot_id for each in found],
         )
 
 
@@ -65,15 +59,15 @@ def episode(place: Place, episode_id: str, phase: str | None, limit: int, as_jso
         f"{found['episode_id']}: {found['summary']}; {found['verdict']}, reward "
         f"{found['reward']:.2f}"
     )
-    seqs = {event["id"]: event["seq"] for event in found["events"]}
+    seqs = {event.id: event.seq for event in found["events"]}
     rows = [
         (
-            e["seq"],
-            seqs.get(e["parent"]),
-            f"{e['wall_time'] - found['wall_time']:.2f} s",
-            e.get("phase"),
-            joined(e["type"], e.get("code"), by=" "),
-            in_brief({"": e["data"].get("message")})[1:],
+            e.seq,
+            seqs.get(e.parent),
+            f"{e.wall_time - found['wall_time']:.2f} s",
+            e.phase,
+            joined(e.type, e.code, by=" "),
+            in_brief({"": e.data.get("message")})[1:],
         )
         for e in found["events"]
     ]

@@ -5,9 +5,10 @@ from typing import Any, get_args
 
 import click
 
+from memory_layer.base.text import joined
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined
+from memory_layer.cli.common import Place
 from memory_layer.cli.filters import query_options
 from memory_layer.timeline.events import Event, EventType
 from memory_layer.timeline.filters import Query
@@ -50,7 +51,7 @@ def events(
     found = archive.events(query, limit, **more)
     common.note_limit(len(found), limit)
     if as_json:
-        common.print_json([event.model_dump(mode="json") for event in found])
+        common.print_json(found)
         return
     robots = [event.robot_id for event in found if not follow]
     common.print_table(HEADINGS, map(event_row, found), empty="no events", robots=robots)

@@ -1,14 +1,12 @@
 """The verb that adds copied cases."""
 
 import os
-import sqlite3
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases import importing, index
+from memory_layer.cases import importing
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line
 
@@ -25,20 +23,9 @@ def import_(place: Place, folders: tuple[Path, ...], as_json: bool) -> None:
     A FOLDER is a case, a folder of cases or a data directory. A case that is already here gets
     the copy's labels.
     """
-    sources = [case for folder in folders for case in importing.cases_under(folder.expanduser())]
     os.umask(0o077)
-    data_dir, results, errors = place.data_dir, [], []
-    data_dir.create()
-    with common.progress("copying cases", len(sources)) as advance:
-        for source in sources:
-            try:
-                copy, is_new = importing.copy_case(source, data_dir.cases)
-                results.append({"case_id": copy.name, "path": str(copy), "new": is_new})
-            except (MemoryLayerError, OSError) as error:
-                errors.append(str(error))
-            advance(1)
-    with suppress(sqlite3.Error):  # listing works without it
-        index.update(data_dir)
+    data_dir = place.data_dir
+    results, errors = importing.import_cases(folders, data_dir, common.progress)
     new = sum(bool(result["new"]) for result in results)
     if as_json:
         print_json(results)

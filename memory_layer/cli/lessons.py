@@ -1,26 +1,26 @@
 """Verbs for lessons."""
 
-import contextlib
 import warnings
 from typing import Any, get_args
 
 import click
 import yaml
 
-from memory_layer.base.text import in_brief
+from memory_layer.base.payload import Json
+from memory_layer.base.text import in_brief, joined
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
-from memory_layer.cli.common import Place, joined, print_json, print_line, print_table
+from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.lessons.embeddings import DEFAULT_MODEL
 from memory_layer.lessons.experience import Experience, eras, up_to_date
 from memory_layer.lessons.lesson import LessonKind
-from memory_layer.lessons.lesson_table import ACTIVE, LessonTable
+from memory_layer.lessons.lesson_table import LessonTable
 from memory_layer.lessons.store import Store
 
 warnings.showwarning = lambda message, *_, **__: common.warn(message)
 
 
-def _print_lessons(found: list[dict[str, Any]], empty: str) -> None:
+def _print_lessons(found: list[Json], empty: str) -> None:
     rows = [
         (each["lesson_id"], f"{each['confidence']:.2f}", each["tier"], each["text"])
         for each in found
@@ -130,16 +130,10 @@ def list_(
     place: Place, task: str | None, kind: str | None, everything: bool, limit: int, as_json: bool
 ) -> None:
     """List lessons, the surest first."""
-    with contextlib.closing(Store.reading(place.existing().lessons)) as store:
-        clause = (
-            "WHERE (?1 IS NULL OR task = ?1) AND (?2 IS NULL OR kind = ?2)"
-            f" AND (?3 OR {ACTIVE}) ORDER BY confidence DESC LIMIT ?4"
-        )
+    with Store.reading(place.existing().lessons) as store:
+        listed = LessonTable(store).listed(task, kind, limit, everything=everything)
         now = eras(store, place.data_dir)
-        found = [
-            lesson.view(now)
-            for lesson in LessonTable(store).select(clause, task, kind, everything, limit or -1)
-        ]
+        found = [lesson.view(now) for lesson in listed]
     if as_json:
         print_json(found)
     else:
@@ -152,13 +146,9 @@ def list_(
 @common.place_options
 def explain(place: Place, lesson_id: str, as_json: bool) -> None:
     """Show a lesson with its trigger and its source episodes."""
-    with contextlib.closing(Store.reading(place.existing().lessons)) as store:
+    with Store.reading(place.existing().lessons) as store:
         lesson = LessonTable(store).find(lesson_id)
-        sources = [
-            episode.row()
-            for key in lesson.episodes
-            for episode in store.each_episode("WHERE id = ?", key)
-        ]
+        sources = [episode.row() for episode in store.episodes_with(lesson.episodes)]
         found = lesson.view(eras(store, place.data_dir)) | lesson.model_dump(
             include={"uses", "created"}
         )
@@ -186,13 +176,8 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
 @common.place_options
 def forget(place: Place, lesson_id: str, undo: bool) -> None:
     """Never recall a lesson again, even if its evidence recurs."""
-    with contextlib.closing(Store.writing(place.existing().lessons)) as store, store.transaction():
-        lesson_table = LessonTable(store)
-        lesson = lesson_table.find(lesson_id)
-        if undo == (lesson.tier == "forgotten"):
-            lesson_table.save(
-                lesson.model_copy(update={"tier": "short_term" if undo else "forgotten"})
-            )
+    with Store.writing(place.existing().lessons) as store, store.transaction():
+        lesson = LessonTable(store).forget(lesson_id, undo=undo)
     print_line(f"{'kept' if undo else 'forgotten'}: {lesson.sentence()}")
 
 

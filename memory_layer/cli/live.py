@@ -1,15 +1,12 @@
 """Verbs that speak to the running nodes."""
 
 import json
-import os
-import time
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases.index import row_of
+from memory_layer.base.payload import Json
+from memory_layer.cases.index import wait_for_case
 from memory_layer.cli.common import (
     Number,
     Place,
@@ -18,10 +15,7 @@ from memory_layer.cli.common import (
     print_json,
     print_line,
 )
-from memory_layer.ros.transport import profile
-
-if TYPE_CHECKING:
-    from memory_layer.ros.client.client import Client
+from memory_layer.ros.client.connect import connect
 
 timeout_option = click.option(
     "--timeout",
@@ -33,14 +27,6 @@ timeout_option = click.option(
 )
 
 
-def connect(place: Place, timeout: float) -> "Client":
-    need_ros()
-    profile.prefer_udp(os.environ)
-    from memory_layer.ros.client.client import Client
-
-    return Client(namespace=place.namespace, timeout=timeout)
-
-
 @click.command()
 @click.option("--wait", is_flag=True, help="Wait until the case is written, and print its folder.")
 @timeout_option
@@ -48,29 +34,16 @@ def connect(place: Place, timeout: float) -> "Client":
 @place_options
 def dump(place: Place, wait: bool, timeout: float, as_json: bool) -> None:
     """Capture a case now, and print its id."""
-    with connect(place, timeout) as client:
+    with connect(place.namespace, timeout) as client:
         case_id = client.dump()
-    found = {"case_id": case_id}
-    if wait:
-        data_dir = place.data_dir
-        while (data_dir.captures / case_id).exists():
-            if data_dir.holder("failure_trigger") is None:
-                raise MemoryLayerError(
-                    f"failure_trigger has stopped: it will write {case_id} when it starts"
-                )
-            time.sleep(0.1)
-        if not (data_dir.cases / case_id).exists():
-            raise MemoryLayerError(
-                f"{case_id} is being captured, but not into {data_dir.path}: give --data-dir"
-            )
-        found = row_of(data_dir.cases / case_id)
+    row = wait_for_case(place.data_dir, case_id) if wait else None
     if as_json:
-        print_json(found)
+        print_json(row or {"case_id": case_id})
     else:
-        print_line(found.get("path", case_id))
+        print_line(row.path if row else case_id)
 
 
-def _json_object(text: str, what: str) -> dict[str, Any]:
+def _json_object(text: str, what: str) -> Json:
     try:
         found = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -109,7 +82,7 @@ def emit(
     fields = _json_object(event, "the event") if event.lstrip().startswith("{") else {"type": event}
     given = {**options, "id": event_id, "data": data and _json_object(data, "--data")}
     fields = {"type": None, "source": "operator", **fields, **{k: v for k, v in given.items() if v}}
-    with connect(place, timeout) as client:
+    with connect(place.namespace, timeout) as client:
         event_id = client.emit(**fields)
         client.flush()
     if as_json:

@@ -6,7 +6,8 @@ import click
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli.common import Place, json_option, place_options, print_json, print_line
-from memory_layer.cli.live import connect, timeout_option
+from memory_layer.cli.live import timeout_option
+from memory_layer.ros.client.connect import connect
 from memory_layer.tasks.commands import Refusal
 
 _HELP = {
@@ -19,7 +20,7 @@ _HELP = {
 
 def _verb(op: str, summary: str, *options: str, argument: str = "") -> click.Command:
     def send(place: Place, timeout: float, as_json: bool, **arguments: Any) -> None:
-        with connect(place, timeout) as client:
+        with connect(place.namespace, timeout) as client:
             try:
                 reply = client.command(op, **arguments)
             except Refusal as refusal:

@@ -1,6 +1,5 @@
 """The verbs under `plan`."""
 
-import contextlib
 import json
 import sys
 from collections.abc import Callable
@@ -10,16 +9,17 @@ from typing import Any
 import click
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.base.text import in_brief
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
-from memory_layer.config.loading import load_config
 from memory_layer.plans import store, views
 from memory_layer.plans.llm import propose
 from memory_layer.plans.model import Plan, Progress
 from memory_layer.plans.questions import ask
-from memory_layer.ros.client.plans import change_plan
+from memory_layer.query.tasks import slots_by_task
+from memory_layer.ros.client.connect import change_plan
 from memory_layer.timeline.log import LogReader
 
 _Verb = Callable[..., Any]
@@ -36,16 +36,12 @@ def _on_a_plan(verb: _Verb) -> _Verb:
 
 
 def _read(place: Place, work_order: str | None, *, create: bool = False) -> Plan:
-    with contextlib.closing(LogReader(place.data_dir.log)) as log:
+    with LogReader(place.data_dir.log) as log:
         return store.find(log, work_order, create=create)
 
 
 def _send(
-    place: Place,
-    work_order: str | None,
-    as_json: bool,
-    operations: list[dict[str, Any]],
-    **more: Any,
+    place: Place, work_order: str | None, as_json: bool, operations: list[Json], **more: Any
 ) -> None:
     reply = change_plan(
         place.data_dir,
@@ -195,7 +191,7 @@ def history(place: Place, work_order: str | None, as_json: bool) -> None:
 @common.place_options
 def list_(place: Place, limit: int, as_json: bool) -> None:
     """List the plans."""
-    with contextlib.closing(LogReader(place.existing().log)) as log:
+    with LogReader(place.existing().log) as log:
         found = [Progress(each) for each in store.plans(log, limit)]
     if as_json:
         print_json([each.view() for each in found])
@@ -208,13 +204,6 @@ def list_(place: Place, limit: int, as_json: bool) -> None:
             ],
             empty="no plans",
         )
-
-
-def _known_tasks(place: Place, config: Path | None) -> dict[str, list[str]]:
-    if config:
-        return {name: table.slots for name, table in load_config(config)[1].items()}
-    with contextlib.closing(LogReader(place.data_dir.log)) as log:
-        return {table["task"]: table.get("slots", []) for table in log.running().get("tables", [])}
 
 
 @plan.command()
@@ -251,7 +240,7 @@ def tell(
 
     Its key, if it needs one, is $MEMORY_LAYER_LLM_KEY.
     """
-    if not (tasks := _known_tasks(place, config)):
+    if not (tasks := slots_by_task(place.data_dir, config)):
         raise MemoryLayerError(
             "no task table is known: give --config, or run the nodes with one first"
         )

@@ -1,8 +1,5 @@
 """Verbs for the regression pool."""
 
-import contextlib
-import dataclasses
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -10,15 +7,11 @@ import click
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases import labels
-from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.cli.trial import Run, trial_options
 from memory_layer.rerun import pool as pools
-from memory_layer.rerun.expectations import judge, parse_expectation
-from memory_layer.rerun.rerun import Rerun
-from memory_layer.rerun.trial import ProgramOutput, Trial
+from memory_layer.rerun.expectations import parse_expectation
 
 _pool_option = click.option(
     "--pool",
@@ -57,15 +50,9 @@ def add(
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--expect") from None
     source = place.archive(must_exist=False).folder(case)
-    own = Rerun(Recording(source), Trial(), ProgramOutput())
-    for expectation in expectations:
-        try:
-            judge(expectation, own)
-        except MemoryLayerError as error:
-            common.warn(f"in the case's own configuration, {error}")
+    for problem in pools.unknown_names(source, expectations):
+        common.warn(f"in the case's own configuration, {problem}")
     print_line(pools.add(source, folder, expectations, known_failure=known_failure))
-    with contextlib.suppress(OSError):  # the pool has its own copy
-        labels.set_labels(source, labels.change({"pinned": True}, None, time.time()))
 
 
 @pool.command("list")
@@ -105,21 +92,17 @@ def regress(
     _: Place, folder: Path, run: Run, junit: str | None, strict: bool, as_json: bool
 ) -> None:
     """Rerun the pool. Fails if an expectation is not met."""
-    results = [result for case in pools.members(folder) for result in pools.check(case, run)]
-    results = [
-        dataclasses.replace(r, regression=r.regression or (strict and r.state == "inconclusive"))
-        for r in results
-    ]
+    results = [r for case in pools.members(folder) for r in pools.check(case, run, strict=strict)]
     if junit:
         files.replace(common.output_path(junit, "regress.xml"), pools.junit(results), durable=False)
     if as_json:
-        print_json(list(map(dataclasses.asdict, results)))
+        print_json(results)
     else:
         print_table(
             ("CASE", "EXPECT", "RESULT", "DETAIL"),
-            [(r.case, r.expect, r.state, r.detail) for r in results],
+            [(r.case, r.expect, r.state.value, r.detail) for r in results],
         )
         counts = Counter(result.state for result in results)
-        print_line(", ".join(f"{counts[state]} {state}" for state in pools.STATES))
+        print_line(", ".join(f"{counts[state]} {state.value}" for state in pools.CheckState))
     if failed := sum(result.regression for result in results):
         raise MemoryLayerError(f"{failed} of {len(results)} expectations are not met")

@@ -13,7 +13,8 @@ from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place
 from memory_layer.cli.filters import query_options
 from memory_layer.export import signal_table as tables
-from memory_layer.report.case_page import case_page, index_page
+from memory_layer.report.case_page import case_page
+from memory_layer.report.index_page import index_page
 from memory_layer.timeline.filters import Query
 
 
@@ -119,10 +120,7 @@ def export(
     kind = kind or (
         "parquet" if Path(output or "").suffix.lower() in (".parquet", ".pq") else "csv"
     )
-    traces = tables.chosen_traces(recording, signals)
-    start = min(t.times[0] for t in traces)
-    end = max(t.times[-1] for t in traces)
-    columns = tables.table_of(recording, traces, tables.ticks(start, end, rate) if rate else None)
+    columns = tables.case_table(recording, signals, rate)
     for problem in recording.problems:
         common.warn(problem)
     if output == "-":
@@ -131,14 +129,7 @@ def export(
         tables.write_csv(columns, sys.stdout)
         return
     path = common.output_path(output, f"{recording.folder.name}.{kind}")
-    with files.drafting(path) as draft:
-        if kind == "parquet":
-            tables.write_parquet(columns, draft, {"case_id": recording.manifest.case_id})
-        else:
-            # The mark tells a spreadsheet that this is UTF-8. Plain ASCII goes without.
-            is_plain = all(str(text).isascii() for text in (*columns, *set(columns["phase"])))
-            with draft.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
-                tables.write_csv(columns, file)
+    tables.save_table(columns, path, kind, recording.manifest.case_id)
     written = {"path": str(path), "rows": len(columns["time"]), "columns": list(columns)}
     if as_json:
         common.print_json(written)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from memory_layer.base import files
-from memory_layer.cases import differences
+from memory_layer.base.payload import Json
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
@@ -17,13 +17,9 @@ from memory_layer.rerun.saving import save
 _SHOWN = 12
 
 
-def _some(lines: list[str]) -> list[str]:
-    return lines[:_SHOWN] + ([f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else [])
-
-
-def _print_comparison(found: dict[str, Any]) -> None:
-    def timed(items: list[dict[str, Any]]) -> list[str]:
-        return _some([f"{item['time']:+.2f} s: {item['text']}" for item in items])
+def _print_comparison(found: Json) -> None:
+    def timed(items: list[Any]) -> list[str]:
+        return common.at_most(_SHOWN, [f"{item.time:+.2f} s: {item.text}" for item in items])
 
     phases = found["phases"]
     sections = {
@@ -39,7 +35,7 @@ def _print_comparison(found: dict[str, Any]) -> None:
         ),
         "events": timed(found["events"]),
         "signals": timed(found["signals"]),
-        "settings": _some(list(map(differences.in_words, found["settings"]))),
+        "settings": common.at_most(_SHOWN, found["settings"]),
         "bear in mind": found["notes"],
     }
     print_table(

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -22,10 +21,10 @@ from memory_layer.cli.common import (
     progress,
     warn,
 )
-from memory_layer.config.setup import Setup, load_setup
+from memory_layer.config.setup import load_setup
 from memory_layer.ros.transport import profile
 from memory_layer.scan.sample import sample_bag
-from memory_layer.scan.scanner import Scanner, scanning
+from memory_layer.scan.scanner import scan_bags
 from memory_layer.scan.suggest import suggest
 
 _PATH = click.Path(path_type=Path)
@@ -36,11 +35,6 @@ _msgs_option = click.option(
     metavar="DIR",
     help="A folder of .msg files, for types that a bag lacks.",
 )
-
-
-def _scan_one(setup: Setup, bag: Bag) -> dict[str, Any]:
-    with progress(bag.path.name, bag.declared or 0) as advance:
-        return Scanner(setup, bag).run(advance)
 
 
 @click.command()
@@ -69,25 +63,20 @@ def scan(
     if not setup.detectors:
         warn(f"{config} has no detectors, so nothing will be found")
     os.umask(0o077)
-    with scanning(setup.data_dir) as scratch:
-        for path in bags:
-            try:
-                found = _scan_one(setup, Bag(path.expanduser().absolute(), definitions, scratch))
-            except MemoryLayerError as error:
-                errors.append(str(error))
-                continue
-            results.append(found)
-            errors += [f"{path}: {text}" for text in found["errors"]]
-            for warning in found["warnings"]:
-                warn(f"{path}: {warning}")
-            if not as_json:
-                counts = ", ".join(f"{count} {name}" for name, count in found["detections"].items())
-                known = sum(found["detections"].values()) - found["new_detections"]
-                counts += f" ({known} already in the log)" if known else ""
-                cases = f"{len(found['cases'])} cases"
-                print_line(
-                    f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}"
-                )
+    for path, found in scan_bags(setup, bags, definitions, progress):
+        if isinstance(found, MemoryLayerError):
+            errors.append(str(found))
+            continue
+        results.append(found)
+        errors += [f"{path}: {text}" for text in found["errors"]]
+        for warning in found["warnings"]:
+            warn(f"{path}: {warning}")
+        if not as_json:
+            counts = ", ".join(f"{count} {name}" for name, count in found["detections"].items())
+            known = sum(found["detections"].values()) - found["new_detections"]
+            counts += f" ({known} already in the log)" if known else ""
+            cases = f"{len(found['cases'])} cases"
+            print_line(f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}")
     if as_json:
         print_json(results)
     elif any(found["cases"] for found in results):
@@ -103,11 +92,7 @@ def scan(
 )
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option(
-    "--seconds",
-    type=Number(0.1, 600),
-    default=5.0,
-    show_default=True,
-    help="How long to look.",
+    "--seconds", type=Number(0.1, 600), default=5.0, show_default=True, help="How long to look."
 )
 @_msgs_option
 @place_options

@@ -1,19 +1,20 @@
 """The verb that prints the JSON Schemas of the public payloads."""
 
-from typing import Any
-
 import click
 from pydantic import TypeAdapter
 
+from memory_layer.base.payload import Json
 from memory_layer.capture.detectors import Summary
-from memory_layer.cases.manifest import CaseRow, Manifest
+from memory_layer.cases.manifest import Manifest
+from memory_layer.cases.row import CaseRow
 from memory_layer.cli.common import Place, json_option, place_options, print_json
 from memory_layer.plans.operations import Operation
-from memory_layer.tasks.commands import Command, Reply
+from memory_layer.service.replies import Reply
+from memory_layer.tasks.commands import Command
 from memory_layer.tasks.state import Overview
 from memory_layer.timeline.events import Draft, Event
 
-_PAYLOADS: dict[str, Any] = {
+_PAYLOADS: Json = {
     "emit": Draft,
     "event": Event,
     "command": Command,

@@ -1,26 +1,20 @@
 """The verb that sends a robot's memory to the fleet."""
 
-import contextlib
-import dataclasses
 import os
-import sqlite3
-import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.ros_names import check_namespace
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_line
 from memory_layer.config.fleet import parse_bandwidth
-from memory_layer.config.setup import Setup, load_setup
+from memory_layer.config.setup import Setup
 from memory_layer.fleet.earlier_rules import EarlierRules
 from memory_layer.fleet.preview import Preview, preview
 from memory_layer.fleet.privacy import privacy_of
-from memory_layer.timeline.log import LenientReader
+from memory_layer.fleet.privacy_check import PrivacyCheck, load_sync_setup, objections_to
 
 if TYPE_CHECKING:
     from memory_layer.fleet.uplink import Uplink
@@ -35,44 +29,16 @@ def _bandwidth(_: click.Context, __: click.Parameter, given: str | None) -> int 
         raise click.BadParameter(str(error)) from None
 
 
-def _setup(place: Place, config: str, bandwidth: int | None) -> tuple[Setup, EarlierRules]:
-    """The robot's id and namespace are those that its nodes last ran with."""
-    setup = load_setup(config=config, data_dir=place.given, namespace=place.namespace)
-    with contextlib.closing(LenientReader(setup.data_dir.require().log)) as log:
-        running = log.running()
-    settings = setup.config.fleet
-    settings = settings.model_copy(update={"bandwidth": bandwidth or settings.bandwidth})
-    setup = dataclasses.replace(
-        setup,
-        robot_id=running.get("robot_id", setup.robot_id),
-        namespace=check_namespace(running.get("namespace", setup.namespace)),
-        config=setup.config.model_copy(update={"fleet": settings}),
-    )
-    return setup, EarlierRules(setup, running.get("private", ()))
-
-
-def _objections(
-    mistakes: list[str], earlier: EarlierRules, *, force: bool, drop: bool
-) -> list[str]:
-    """What has been sent can't be unsent, so any of these stops everything."""
-    objections = []
-    if mistakes and not force:
-        objections += [*mistakes, "nothing was sent: mend that, or give --force"]
-    if earlier.lacking and not drop:
-        objections += [
-            f"earlier privacy rules are missing: {', '.join(map(str, earlier.lacking))}",
-            "nothing was sent: give a --config that has them; if you have respelt them, "
-            "or mean to give them up, run it once with that --config and --drop-rules",
-        ]
-    return objections
-
-
 def _show(setup: Setup, found: Preview, objections: list[str], *, as_json: bool) -> None:
     settings = setup.config.fleet
     if as_json:
-        rules = list(map(dataclasses.asdict, found.effects))
         common.print_json(
-            {"rules": rules, "topics": found.topics, "keys": found.keys, "problems": objections}
+            {
+                "rules": found.effects,
+                "topics": found.topics,
+                "keys": found.keys,
+                "problems": objections,
+            }
         )
         return
     rows = []
@@ -91,50 +57,12 @@ def _dry_run(
     setup: Setup, earlier: EarlierRules, *, force: bool, drop: bool, as_json: bool
 ) -> None:
     found = preview(privacy_of(setup), setup.data_dir)
-    objections = _objections(found.mistakes, earlier, force=force, drop=drop)
+    objections = objections_to(found.mistakes, earlier, force=force, drop=drop)
     _show(setup, found, objections, as_json=as_json)
     if objections:
         raise MemoryLayerError("\n".join(objections))
     for rule in earlier.lacking:
         common.warn(f"{rule} would be given up")
-
-
-class _Gate:
-    """The check before each pass. Its warnings are repeated only when they change."""
-
-    def __init__(self, *, force: bool) -> None:
-        self._force = force
-        self._warned: list[str] = []
-
-    def admit(self, setup: Setup, earlier: EarlierRules, *, drop: bool = False) -> None:
-        mistakes, idle = [], []
-        if setup.config.fleet.rules:
-            found = preview(privacy_of(setup), setup.data_dir)
-            mistakes, idle = found.mistakes, [each.idle for each in found.effects if not each.hides]
-        if objections := _objections(mistakes, earlier, force=self._force, drop=drop):
-            raise MemoryLayerError("\n".join(objections))
-        for rule in earlier.lacking:
-            common.warn(f"{rule} is given up")
-        earlier.accept()
-        if idle != self._warned:
-            self._warned = idle
-            for text in idle:
-                common.warn(text)
-
-
-def _follow(one_pass: Callable[[], "Uplink"], every: float) -> None:
-    said: list[str] = []
-    while True:
-        try:
-            problems = one_pass().problems
-        except (MemoryLayerError, OSError, sqlite3.Error) as error:
-            problems = str(error).split("\n")
-        if problems != said:
-            for problem in problems:
-                is_last = problem == problems[-1]
-                common.warn(f"{problem}; it will be tried again" if is_last else problem)
-        said = problems
-        time.sleep(every)
 
 
 @click.command()
@@ -172,33 +100,33 @@ def sync(
     os.nice(19)
     if drop_rules and not config:
         raise click.UsageError("--drop-rules needs the --config that has the rules to keep")
-    setup, earlier = _setup(place, config, bandwidth)
+    setup, earlier = load_sync_setup(place.given, place.namespace, config, bandwidth)
     if dry_run:
         _dry_run(setup, earlier, force=force, drop=drop_rules, as_json=as_json)
         return
     if not (url := url or setup.config.fleet.url):
         raise click.UsageError("give --fleet URL, or a --config that has fleet.url")
-    gate = _Gate(force=force)
-    gate.admit(setup, earlier, drop=drop_rules)
+    check = PrivacyCheck(common.warn, force=force)
+    check.admit(setup, earlier, drop=drop_rules)
     if drop_rules and not follow and setup.data_dir.holder("sync") is not None:
         common.print_note("a sync is already running, and will go on from here")
         return
     common.need_fleet()
     from memory_layer.fleet.database import Database
-    from memory_layer.fleet.sync import sync_once
+    from memory_layer.fleet.sync import sync_forever, sync_once
 
     database = Database(url)
 
     def next_pass() -> "Uplink":
-        reloaded, earlier = _setup(place, config, bandwidth)
-        gate.admit(reloaded, earlier)
+        reloaded, earlier = load_sync_setup(place.given, place.namespace, config, bandwidth)
+        check.admit(reloaded, earlier)
         return sync_once(reloaded, database, common.print_note)
 
     on_stop()
     setup.data_dir.create()
     with setup.data_dir.lock("sync"):
         if follow:
-            _follow(next_pass, setup.config.fleet.every)
+            sync_forever(next_pass, setup.config.fleet.every, common.warn)
         done = sync_once(setup, database, common.print_note)
     if as_json:
         common.print_json({kind: done.sent[kind] for kind in _KINDS})

@@ -13,6 +13,7 @@ import yaml
 from pydantic import ValidationError
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.base.settings import Location, Settings
 from memory_layer.base.text import shorten
 
@@ -118,9 +119,9 @@ class Document:
             return self._convert_mapping(node, at)
         return None if node.tag.endswith(":null") else node.value
 
-    def _convert_mapping(self, node: yaml.MappingNode, at: Location) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+    def _convert_mapping(self, node: yaml.MappingNode, at: Location) -> Json:
+        own: Json = {}
+        merged: Json = {}
         for key, value in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):

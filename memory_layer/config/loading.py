@@ -126,3 +126,15 @@ def _with_profile(own: Config, document: Document) -> tuple[Config, Document]:
         "detectors": base.detectors | own.detectors,
     }
     return own.model_copy(update=merged), source
+
+
+def check_file(path: Path) -> tuple[list[Table], list[str]]:
+    """A configuration's tables, or the one in a table's file; and warnings. Raises ConfigError."""
+    document = Document(path)
+    if is_table(document):
+        table = document.parse(Table)
+        unchecked = "its signals are checked only with the configuration that lists it"
+        return [table], [unchecked] if any(table.conditions()) else []
+    config, tables = load_config(path)
+    wanted = (*config.provenance.git, *config.provenance.files)
+    return list(tables.values()), [f"provenance: there is no {p}" for p in wanted if not p.exists()]

@@ -1,19 +1,19 @@
-"""Everything in force for one robot: the file, its task tables, and what overrides them."""
+"""One robot's whole configuration: the file, its task tables, and what overrides them."""
 
 import functools
 import os
 import socket
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.payload import describe
+from memory_layer.base.payload import Json, describe
 from memory_layer.base.ros_names import check_namespace, resolve
 from memory_layer.base.text import mask_secrets
 from memory_layer.capture.detectors import Detector, Detectors
@@ -27,9 +27,10 @@ from memory_layer.ring.reader import Ring
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.settings import WindowSettings
 from memory_layer.signals.conditions import Condition
-from memory_layer.signals.settings import Signal, has_memory
+from memory_layer.signals.settings import Signal, has_memory, topics_of
 from memory_layer.tasks.signal_source import RingSignalSource
 from memory_layer.tasks.table import Table
+from memory_layer.timeline.log import RunningSetup
 
 OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
 """The ROS parameters and launch arguments, which are the text arguments of `load_setup`."""
@@ -68,7 +69,7 @@ class Setup:
         return RingSignalSource(self.data_dir.ring, self.signals, self.version(), self._lasting())
 
     def make_detectors(self, ring: Ring) -> Detectors:
-        keep = ring_seconds(self.config.window, self.config.triggers)
+        keep = self.ring_seconds
         return Detectors(
             ring,
             self.signals,
@@ -93,7 +94,7 @@ class Setup:
             return self.config.version
         return version_of(describe_repository(repositories[0]))
 
-    def effective(self) -> dict[str, Any]:
+    def effective(self) -> Json:
         """The configuration with every default and override filled in, for a case."""
         described = self.config.model_dump(mode="json", by_alias=True, exclude={"fleet"}) | {
             "file": self.path and str(self.path),
@@ -107,8 +108,28 @@ class Setup:
                 for table in self.tables.values()
             ],
         }
-        masked: dict[str, Any] = mask_secrets(described)
+        masked: Json = mask_secrets(described)
         return masked
+
+    def running(self, before: RunningSetup | None, version: str | None) -> RunningSetup:
+        """What the log should know of it. Signals and privacy rules are never forgotten."""
+        signals = dict(before.signals if before else {})  # old events may still hold their values
+        for name, topics in topics_of(self.signals).items():
+            signals[name] = sorted({*signals.get(name, ()), *topics})
+        rules = dict(before.private if before else ())
+        rules |= dict.fromkeys(self.config.fleet.rules, time.time())
+        return RunningSetup(
+            robot_id=self.robot_id,
+            version=version,
+            namespace=self.namespace,
+            tables=self.effective()["tasks"],
+            signals=signals,
+            private=sorted(rules.items()),
+        )
+
+    @property
+    def ring_seconds(self) -> float:
+        return ring_seconds(self.config.window, self.config.triggers)
 
 
 def load_setup(

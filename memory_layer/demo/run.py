@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer import MemoryLayerError
-from memory_layer.base.isolation import isolated
+from memory_layer.base.isolation import isolate_this_process
 
 _CLI = (sys.executable, "-m", "memory_layer")
 _PATIENCE = 60  # seconds
@@ -86,9 +86,7 @@ def run_demo(data_dir: Path) -> None:
     from memory_layer import Client
     from memory_layer.demo.scenario import Scenario
 
-    environment = isolated(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
+    isolate_this_process()
     began = time.time()
 
     def recording() -> bool:

@@ -9,16 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memory_layer.cases.channels import FLOORS
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, longest_step
 from memory_layer.signals.conditions import Values
 from memory_layer.timeline.events import DETECTOR
 
-# The least that counts as one unit of deviation, so that a robot at rest has no hair trigger.
-FLOORS = {
-    "position": 0.2, "velocity": 1.0, "effort": 5.0, "load": 0.2, "temperature": 5.0, "tilt": 0.08,
-    "spin": 0.3, "acceleration": 1.5, "force": 30.0, "torque": 5.0, "contact": 0.5,
-}  # fmt: skip
 _TRACKING_FLOOR, _JUMP_FLOOR, _ANY_FLOOR = 0.08, 0.15, 0.02
 _LAGS = (0, 0.05, 0.1)  # seconds by which a sound joint may trail its command
 _FEWEST_USUAL = 5
@@ -34,8 +30,12 @@ class SignalChange:
     name: str
     time: float  # when it began
     score: float  # its peak beyond the usual range, in widths of that range
-    text: str
+    what: str  # the rest of a sentence that begins with its name
     trace: SignalTrace | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.name} {self.what}"
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _judge(
     found = deviation(times, values, split, floor)
     if found.onset is None or not informative:
         return found.score / 4, None
-    text = f"{trace.name} {what.format(peak=found.peak, low=found.usual[0], high=found.usual[1])}"
+    text = what.format(peak=found.peak, low=found.usual[0], high=found.usual[1])
     return found.score, SignalChange(kind, trace.name, found.onset, found.score, text, trace)
 
 
@@ -116,7 +116,7 @@ def _invalid(trace: SignalTrace, split: float) -> SignalChange | None:
     bad = np.flatnonzero(~np.isfinite(trace.values))
     times = trace.times[bad][trace.times[bad] <= _LATE]
     if len(times) and times[0] > split and times[-1] > -_LEADS_UP:
-        text = f"{trace.name} turned NaN or infinite, in {len(times)} samples before the trigger"
+        text = f"turned NaN or infinite, in {len(times)} samples before the trigger"
         return SignalChange("invalid", trace.name, float(times[0]), 50, text, trace)
     return None
 
@@ -141,9 +141,7 @@ def _silences(recording: Recording) -> Iterator[SignalChange]:
                 )
             ):
                 length = "to the end" if index == len(steps) - 1 else f"for {steps[index]:.2f} s"
-                yield SignalChange(
-                    "silence", name, float(start), 100, f"{name} went silent {length}"
-                )
+                yield SignalChange("silence", name, float(start), 100, f"went silent {length}")
 
 
 def find_changes(

@@ -2,25 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from memory_layer.cases import differences
+from memory_layer.cases.differences import Difference, differences, flat_inputs
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace
 from memory_layer.diagnosis.changes import SignalChange, usual_until
-from memory_layer.diagnosis.last_success import attempts_of, own_attempt
 from memory_layer.timeline.events import DETECTOR
 
 STRONG, FAIR, WEAK = 3.0, 2.0, 1.0
-_BY_SOURCE = {"perception": "perception", "controller": "control", "planner": "planning"}
+Module = Literal["perception", "planning", "control", "actuator", "external", "process"]
+_BY_SOURCE: dict[str, Module] = {
+    "perception": "perception",
+    "controller": "control",
+    "planner": "planning",
+}
+_OWNED_KINDS: dict[Module, tuple[str, ...]] = {
+    "process": ("parameter", "file", "commit", "version", "package", "threshold", "announcement"),
+    "planning": ("input",),
+}
 _SAME_TIME = 0.03  # seconds within which the order of two changes says nothing
 
 
 @dataclass(frozen=True)
 class Evidence:
-    module: str
+    """One reason to suspect a module."""
+
+    module: Module
     weight: float
     text: str
 
@@ -41,7 +51,7 @@ def from_dropouts(recording: Recording, changes: Sequence[SignalChange]) -> Iter
         topic = change.trace.channel.topic if change.trace else change.name
         channels = [channel for channel in recording.channels.values() if channel.topic == topic]
         if recording.bag.tracks[topic][0].role == "command" or any(c.is_command for c in channels):
-            module = "control"
+            module: Module = "control"
         else:
             module = "actuator" if any(c.quantity == "position" for c in channels) else "perception"
         yield Evidence(module, STRONG, _at(change))
@@ -137,39 +147,24 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
 
 
 def from_the_retry(recording: Recording) -> Iterator[Evidence]:
-    if (own := own_attempt(recording)) and own.outcome == "fail":
-        for later in attempts_of(recording):
+    if (own := recording.own_attempt) and own.outcome == "fail":
+        for later in recording.attempts:
             if later.start > own.start and (later.task_id, later.phase, later.outcome) == (
                 own.task_id,
                 own.phase,
                 "success",
             ):
-                found = differences.differences(
-                    *(differences.flat_provenance({}, each.snapshot) for each in (own, later))
-                )
-                if inputs := [
-                    differences.in_words(each) for each in found if each["kind"] == "input"
-                ]:
+                found = differences(flat_inputs(own), flat_inputs(later))
+                if inputs := [str(each) for each in found if each.kind == "input"]:
                     yield Evidence(
                         "planning", WEAK, f"a later try succeeded, with {', '.join(inputs[:3])}"
                     )
                 return
 
 
-def from_differences(differences: Sequence[dict[str, Any]]) -> Iterator[Evidence]:
-    for module, kinds in (
-        (
-            "process",
-            ("parameter", "file", "commit", "version", "package", "threshold", "announcement"),
-        ),
-        ("planning", ("input",)),
-    ):
-        if found := [
-            f"{each['kind']} {each['name']}" for each in differences if each["kind"] in kinds
-        ]:
+def from_differences(since_success: Sequence[Difference]) -> Iterator[Evidence]:
+    for module, kinds in _OWNED_KINDS.items():
+        if found := [f"{each.kind} {each.name}" for each in since_success if each.kind in kinds]:
             more = f" and {len(found) - 3} more" if len(found) > 3 else ""
-            yield Evidence(
-                module,
-                WEAK,
-                f"changed since this phase last succeeded: {', '.join(found[:3])}{more}",
-            )
+            text = f"changed since this phase last succeeded: {', '.join(found[:3])}{more}"
+            yield Evidence(module, WEAK, text)

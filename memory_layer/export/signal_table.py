@@ -4,19 +4,20 @@ import csv
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
+from memory_layer.base import files
 from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import Json
 from memory_layer.base.text import printable
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_of
-from memory_layer.diagnosis.last_success import attempts_of
 from memory_layer.signals.conditions import Values
 
-Columns = dict[str, Any]
+Columns = Json
 """Arrays of one length, by name. NaN and None stand for what is missing."""
 
 _ROWS_AT_ONCE = 5000
@@ -54,7 +55,7 @@ def table_of(
     clocks = {id(trace.times): trace.times for trace in traces}
     times = np.unique(np.concatenate(list(clocks.values()))) if held_at is None else held_at
     phases = np.full(len(times), None)
-    for attempt in attempts_of(recording):
+    for attempt in recording.attempts:
         if (task_id or recording.manifest.trigger.task_id) in (None, attempt.task_id):
             phases[
                 (times >= attempt.start)
@@ -95,7 +96,7 @@ def write_csv(columns: Columns, file: IO[str]) -> None:
         writer.writerows(zip(*cells, strict=True))
 
 
-def arrow_columns(columns: Columns) -> dict[str, Any]:
+def arrow_columns(columns: Columns) -> Json:
     import pyarrow as pa
 
     return {
@@ -112,3 +113,21 @@ def write_parquet(columns: Columns, path: Path, metadata: Mapping[str, str]) -> 
     pq.write_table(
         pa.table(arrow_columns(columns), metadata=dict(metadata)), path, compression="zstd"
     )
+
+
+def case_table(recording: Recording, signals: Sequence[str], rate: float | None) -> Columns:
+    """With a `rate`, its rows are evenly spaced."""
+    traces = chosen_traces(recording, signals)
+    start, end = min(t.times[0] for t in traces), max(t.times[-1] for t in traces)
+    return table_of(recording, traces, ticks(start, end, rate) if rate else None)
+
+
+def save_table(columns: Columns, path: Path, kind: str, case_id: str) -> None:
+    with files.drafting(path) as draft:
+        if kind == "parquet":
+            write_parquet(columns, draft, {"case_id": case_id})
+            return
+        # The mark tells a spreadsheet that this is UTF-8. Plain ASCII goes without.
+        is_plain = all(str(text).isascii() for text in (*columns, *set(columns["phase"])))
+        with draft.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
+            write_csv(columns, file)

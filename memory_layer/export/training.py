@@ -16,6 +16,8 @@ import pyarrow.parquet as pq
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
+from memory_layer.base.progress import Notify
 from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.recording import Recording
 from memory_layer.export import signal_table
@@ -99,9 +101,7 @@ def _spans(recording: Recording) -> Iterator[tuple[str, float, float]]:
     """Each task's id, start and end."""
     own = [e for e in recording.events if e.task_id and e.scope == "task" and e.origin != "emit"]
     for start in (event for event in own if event.type == "start"):
-        ends = (
-            e for e in own if e.task_id == start.task_id and e.type in ("success", "fail", "abort")
-        )
+        ends = (e for e in own if e.task_id == start.task_id and e.ends_task)
         yield start.task_id or "", recording.when(start), next(map(recording.when, ends), np.inf)
 
 
@@ -119,23 +119,23 @@ class TrainingSet:
         rows = [
             row
             for row in archive.cases(Query(robot=query.robot, version=query.version), 0)
-            if not row["rerun_of"]
+            if not row.rerun_of
         ]
-        self._unlogged = {(row["robot_id"], row["task_id"]): row for row in archive.cases(query, 0)}
+        self._unlogged = {(row.robot_id, row.task_id): row for row in archive.cases(query, 0)}
         self.cases = [
             row
             for row in rows
-            if (key := (row["robot_id"], row["task_id"])) in self._chosen
+            if (key := (row.robot_id, row.task_id)) in self._chosen
             or (key not in self._known and key in self._unlogged)
         ]
 
-    def _about(self, recording: Recording, task_id: str | None) -> dict[str, Any] | None:
+    def _about(self, recording: Recording, task_id: str | None) -> Json | None:
         """From its episode; or for an imported case, or with no task, as far as the cases tell."""
         key = (recording.manifest.robot_id, task_id or "")
         if key in self._known:
             return self._chosen[key].row() if key in self._chosen else None
         row = self._unlogged.get((key[0], task_id))
-        return row and row | {"episode_id": task_id}
+        return row.model_dump() | {"episode_id": task_id} if row else None
 
     def _columns(
         self, recording: Recording, key: str, start: float, end: float, task_id: str | None
@@ -165,37 +165,25 @@ class TrainingSet:
             ):
                 steps.add(columns, about, source)
         for held in case.takeovers:
-            held_task = next((each["task_id"] for each in held["tasks"]), None)
+            held_task = next((each.task_id for each in held.tasks), None)
             start, end = recording.span_of(held)
             if (about := self._about(recording, held_task)) and (
-                columns := self._columns(recording, held["takeover_id"], start, end, held_task)
+                columns := self._columns(recording, held.takeover_id, start, end, held_task)
             ):
-                said = {key: held[key] for key in ("takeover_id", "operator", "reason")}
-                notes = (
-                    "; ".join(each["note"] for each in held["corrections"] if each["note"]) or None
-                )
-                takeovers.add(
-                    columns,
-                    about,
-                    said
-                    | {
-                        "notes": notes,
-                        "operator_topics": ", ".join(held.get("operator_topics", ())),
-                    }
-                    | source,
-                )
+                said = held.model_dump(include={"takeover_id", "operator", "reason"})
+                said["notes"] = "; ".join(held.notes()) or None
+                said["operator_topics"] = ", ".join(held.operator_topics)
+                takeovers.add(columns, about, said | source)
 
-    def _events(self, episode: Episode) -> Iterable[dict[str, Any]]:
+    def _events(self, episode: Episode) -> Iterable[Json]:
         for event in self._archive.episode_events(episode):
-            yield event | {
+            yield event.model_dump() | {
                 "episode_id": episode.episode_id,
-                "t": event["wall_time"] - episode.wall_time,
-                "data": json.dumps(event["data"], ensure_ascii=False),
+                "t": event.wall_time - episode.wall_time,
+                "data": json.dumps(event.data, ensure_ascii=False),
             }
 
-    def write(
-        self, folder: Path, advance: Callable[[int], object], warn: Callable[[str], object]
-    ) -> dict[str, int]:
+    def write(self, folder: Path, advance: Callable[[int], object], warn: Notify) -> dict[str, int]:
         """Gives the rows in each file."""
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as scratch:
@@ -203,12 +191,12 @@ class TrainingSet:
             for row in self.cases:
                 recording = None
                 try:
-                    recording = Recording(self._archive.folder(row["case_id"]))
+                    recording = Recording(self._archive.folder(row.case_id))
                     self._read(recording, *parts.values())
                 except MemoryLayerError as error:
                     self.left_out += 1
                     self.unread += recording is None
-                    warn(f"{row['case_id']} is left out: {error}")
+                    warn(f"{row.case_id} is left out: {error}")
                 advance(1)
             counts = {name: own.join(folder / f"{name}.parquet") for name, own in parts.items()}
         chosen = list(self._chosen.values())

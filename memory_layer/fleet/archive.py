@@ -11,16 +11,20 @@ from typing import Any
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases.index import Row
-from memory_layer.cases.labels import UNSET, current, empty, merged, winning
+from memory_layer.base.payload import Json
+from memory_layer.cases.labels import UNSET, Labels, empty, merged, winning
 from memory_layer.cases.manifest import check_id
-from memory_layer.fleet.database import Database, Json, label_row
+from memory_layer.cases.row import CaseRow
+from memory_layer.fleet.database import Database, label_row
 from memory_layer.fleet.objects import ObjectStore
 from memory_layer.fleet.recall import recall_across
-from memory_layer.lessons.episode import Episode
+from memory_layer.lessons.episode import Episode, EpisodeEvent
 from memory_layer.query import buckets
+from memory_layer.query.buckets import Bucket, Cell
+from memory_layer.tasks.state import Takeover
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.filters import Query
+from memory_layer.timeline.log import AttemptCount
 
 _CASES_CACHED = 100
 _LABELLED = "coalesce(cause, severity, replay, note) IS NOT NULL"
@@ -66,6 +70,12 @@ def _through(table: str, key: str, given: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
+class FleetTakeover(Takeover):
+    """A takeover, with the robot that it was on."""
+
+    robot_id: str
+
+
 class FleetArchive:
     """A case's files are fetched when they are needed, into `cache`."""
 
@@ -90,7 +100,7 @@ class FleetArchive:
         )
         return self._database.rows(query, {**given, "limit": limit or None})[::-1]
 
-    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[CaseRow]:
         given = dataclasses.asdict(query) | {"bucket": bucket}
         columns = (
             f"outcome, {', '.join(UNSET)},"
@@ -99,11 +109,11 @@ class FleetArchive:
         where = _where(given, **{"bucket": "bucket = %(bucket)s"} if len(bucket or "") == 8 else {})
         found = self._newest("cases", where, given, limit, columns)
         return [
-            row["body"] | {"outcome": row["outcome"], "labels": current(row), "path": None}
+            CaseRow(**row["body"] | {"outcome": row["outcome"], "path": None}, labels=Labels(**row))
             for row in found
         ]
 
-    def buckets(self, query: Query) -> list[Json]:
+    def buckets(self, query: Query) -> list[Bucket]:
         given = dataclasses.asdict(query)
         counted = dataclasses.replace(query, robot=None, version=None) == Query()
         source = "cells"
@@ -143,8 +153,17 @@ class FleetArchive:
             row["bucket"]: {"signature": row["signature"], "latest": row["case_id"]}
             for row in latest
         }
-        for cell in every if every is cells else (*every, *cells):
-            cell |= known[cell["bucket"]] | {"robots": cell.get("robots", "").split("\1")}
+
+        def parsed(rows: list[Json]) -> list[Cell]:
+            return [
+                Cell(
+                    **known[r["bucket"]],
+                    **{k: r[k] for k in ("version", "first", "last", "count")},
+                    robots=set(r.get("robots", "").split("\1")),
+                )
+                for r in rows
+            ]
+
         tallies = self._database.rows(
             "SELECT nullif(version, '') AS version, task, phase,"
             " %(robot)s::text AS robot_id, min(first) AS first,"
@@ -152,7 +171,9 @@ class FleetArchive:
             " AS count FROM attempts GROUP BY version, task, phase",
             given,
         )
-        return buckets.group(query, cells, every, tallies)
+        own = parsed(cells)
+        counts = [AttemptCount(**tally) for tally in tallies]
+        return buckets.group(query, own, own if every is cells else parsed(every), counts)
 
     def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
         given = dataclasses.asdict(query) | more
@@ -179,13 +200,13 @@ class FleetArchive:
         )
         return [Episode.model_validate(row["body"]) for row in found]
 
-    def episode_events(self, episode: Episode) -> list[Json]:
+    def episode_events(self, episode: Episode) -> list[EpisodeEvent]:
         found = self.events(Query(robot=episode.robot_id), 0, task_id=episode.episode_id)
-        return [event.model_dump(mode="json") for event in found]
+        return list(map(EpisodeEvent.of, found))
 
-    def takeovers(self, limit: int) -> list[Json]:
+    def takeovers(self, limit: int) -> list[Takeover]:
         return [
-            row["body"] | {"robot_id": row["robot_id"]}
+            FleetTakeover(**row["body"] | {"robot_id": row["robot_id"]})
             for row in self._newest("takeovers", "true", {}, limit)
         ]
 

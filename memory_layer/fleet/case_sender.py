@@ -3,18 +3,21 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest
+from memory_layer.base.payload import Json
+from memory_layer.base.progress import Notify
 from memory_layer.cases import labels
 from memory_layer.cases.importing import check_whole
-from memory_layer.cases.index import Row
+from memory_layer.cases.labels import Labels
 from memory_layer.cases.manifest import check_id
+from memory_layer.cases.row import CaseRow
 from memory_layer.fleet import staging
-from memory_layer.fleet.database import Json, label_row
+from memory_layer.fleet.database import label_row
 from memory_layer.fleet.objects import ObjectStore, StoreRefusal
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.query.archive import Archive
@@ -35,67 +38,67 @@ _CASE = (
 )
 
 
-def urgency(row: Row) -> int:
+def urgency(row: CaseRow) -> int:
     """0 is the most severe. What a person has labelled overrules the trigger."""
     by_trigger = {"stop": 0, "degraded": 1}.get(
-        row["scope"], 2 if row["type"] in ("fail", "abort") else 3
+        row.scope, 2 if row.type in ("fail", "abort") else 3
     )
     return {"safety_degraded": 0, "task_failed": 2, "cycle_time": 3}.get(
-        (row["labels"] or {}).get("severity") or "", by_trigger
+        (row.labels or Labels()).severity or "", by_trigger
     )
 
 
 class CaseSender:
-    def __init__(self, link: Uplink, notify: Callable[[str], object]) -> None:
-        self._connection, self._notify, self._staged = link, notify, link.data_dir.sync / "staged"
+    def __init__(self, uplink: Uplink, notify: Notify) -> None:
+        self._uplink, self._notify, self._staged = uplink, notify, uplink.data_dir.sync / "staged"
         self._objects: ObjectStore | None = None
         self._failed: set[str] = set()
         self._store_is_down = False
 
-    def _waiting(self) -> list[Row]:
+    def _waiting(self) -> list[CaseRow]:
         """The cases that the fleet lacks, most severe first. Sends new labels of the others."""
         rows = {
-            row["case_id"]: row
-            for row in Archive(self._connection.data_dir, self._notify).cases(Query(), 0)
-            if not row["rerun_of"]
+            row.case_id: row
+            for row in Archive(self._uplink.data_dir, self._notify).cases(Query(), 0)
+            if not row.rerun_of
         }
         query = (
             "SELECT case_id, (SELECT array_agg(digest) FROM labels"
             " WHERE labels.case_id = cases.case_id) AS labels FROM cases WHERE case_id = ANY(%s)"
         )
         listed = {
-            row["case_id"]: row["labels"] or []
-            for row in self._connection.database.rows(query, [list(rows)])
+            each["case_id"]: each["labels"] or []
+            for each in self._uplink.database.rows(query, [list(rows)])
         }
-        for name in set(files.names_in(self._connection.data_dir.uploaded)) - listed.keys():
-            (self._connection.data_dir.uploaded / name).unlink(missing_ok=True)
+        for name in set(files.names_in(self._uplink.data_dir.uploaded)) - listed.keys():
+            (self._uplink.data_dir.uploaded / name).unlink(missing_ok=True)
         for name in files.names_in(self._staged):
             if name not in rows or name in listed:
                 shutil.rmtree(self._staged / name, ignore_errors=True)
         for case_id, known in listed.items():
             new = [label for label in self._labels(rows[case_id]) if label["digest"] not in known]
-            self._connection.insert("labels", new)
-            self._connection.sent["labels"] += len(new)
-            (self._connection.data_dir.uploaded / check_id(case_id)).touch()
+            self._uplink.insert("labels", new)
+            self._uplink.sent["labels"] += len(new)
+            (self._uplink.data_dir.uploaded / check_id(case_id)).touch()
         waiting = (
             row
             for case_id, row in rows.items()
             if case_id not in listed and case_id not in self._failed
         )
-        return sorted(waiting, key=lambda row: (urgency(row), -row["wall_time"]))
+        return sorted(waiting, key=lambda row: (urgency(row), -row.wall_time))
 
-    def _labels(self, row: Row) -> list[Json]:
+    def _labels(self, row: CaseRow) -> list[Json]:
         history = []
         with contextlib.suppress(MemoryLayerError, OSError):
-            history = labels.read_labels(Path(row["path"]))["history"]
+            history = labels.read_labels(row.folder)["history"]
         # The digest is of the entry as it is here, so new privacy settings don't send it again.
         return [
-            label_row(row["case_id"], row["robot_id"], entry)
-            | {"body": self._connection.privacy.scrub(entry)}
+            label_row(row.case_id, row.robot_id, entry)
+            | {"body": self._uplink.privacy.scrub(entry)}
             for entry in history
         ]
 
-    def _in_turn(self, least_urgent: int) -> Iterator[Row]:
+    def _in_turn(self, least_urgent: int) -> Iterator[CaseRow]:
         while waiting := [row for row in self._waiting() if urgency(row) <= least_urgent]:
             looked = time.monotonic()
             for row in waiting:
@@ -109,64 +112,60 @@ class CaseSender:
 
     def send(self, least_urgent: int) -> None:
         for row in self._in_turn(least_urgent):
-            self._connection.check_rules_stand()
+            self._uplink.check_rules_stand()
             try:
                 staged = self._stage(row)
             except (MemoryLayerError, OSError) as error:
-                self._failed.add(row["case_id"])
-                if Path(row["path"]).exists():  # or else retention has just deleted it
-                    self._connection.problems.append(f"{row['case_id']} was not sent: {error}")
+                self._failed.add(row.case_id)
+                if row.folder.exists():  # or else retention has just deleted it
+                    self._uplink.problems.append(f"{row.case_id} was not sent: {error}")
                 continue
             try:
                 entries = self._upload(row, staged)
             except StoreRefusal as error:
-                self._failed.add(row["case_id"])
-                self._connection.problems.append(f"{row['case_id']} was not sent: {error}")
+                self._failed.add(row.case_id)
+                self._uplink.problems.append(f"{row.case_id} was not sent: {error}")
                 shutil.rmtree(staged.parent)
                 continue
             except MemoryLayerError as error:
                 self._store_is_down = True
-                self._connection.problems.append(str(error))
+                self._uplink.problems.append(str(error))
                 return
             self._list(row, entries)
             shutil.rmtree(staged.parent)
 
-    def _stage(self, row: Row) -> Path:
+    def _stage(self, row: CaseRow) -> Path:
         """It stays until it is listed, since encrypting it again would give other bytes."""
-        private = self._connection.privacy.settings.model_dump(
-            exclude={"url", "bandwidth", "every"}
-        )
-        staged = self._staged / check_id(row["case_id"]) / digest(private)
+        private = self._uplink.privacy.settings.model_dump(exclude={"url", "bandwidth", "every"})
+        staged = self._staged / check_id(row.case_id) / digest(private)
         if not staged.exists():
             shutil.rmtree(staged.parent, ignore_errors=True)
-            check_whole(Path(row["path"]))
+            check_whole(row.folder)
             files.make_folder(staged.parent)
-            staging.stage(Path(row["path"]), staged, self._connection.privacy)
+            staging.stage(row.folder, staged, self._uplink.privacy)
         return staged
 
-    def _upload(self, row: Row, staged: Path) -> dict[str, Json]:
+    def _upload(self, row: CaseRow, staged: Path) -> dict[str, Json]:
         objects = self._objects = self._objects or ObjectStore(
-            self._connection.fleet["store"], self._connection.fleet.get("endpoint")
+            self._uplink.fleet["store"], self._uplink.fleet.get("endpoint")
         )
         return {
             name: objects.upload(
                 staged / name,
-                objects.key(row["robot_id"], row["case_id"], name),
+                objects.key(row.robot_id, row.case_id, name),
                 staged.parent / f"{name}.upload",
-                self._connection.throttle,
+                self._uplink.throttle,
             )
             for name in files.names_in(staged)
         }
 
-    def _list(self, row: Row, entries: dict[str, Json]) -> None:
-        body = self._connection.privacy.scrub(
-            {key: value for key, value in row.items() if key not in ("path", "labels")}
-        )
+    def _list(self, row: CaseRow, entries: dict[str, Json]) -> None:
+        body = self._uplink.privacy.scrub(row.model_dump(mode="json", exclude={"path", "labels"}))
         body["size"] = sum(entry["size"] for entry in entries.values())
         own = {key: body[key] for key in ("case_id", "robot_id")}
         version = {"version": body["version"] or ""}
-        with self._connection.database.transaction():
-            self._connection.insert(
+        with self._uplink.database.transaction():
+            self._uplink.insert(
                 "cases",
                 [
                     {key: body[key] for key in _CASE}
@@ -174,16 +173,13 @@ class CaseSender:
                     | {"bucket": bucket_id(body["signature"])}
                 ],
             )
-            self._connection.insert(
+            self._uplink.insert(
                 "case_details",
                 [own | {"signature": body["signature"], "body": body, "files": entries}],
             )
-            self._connection.insert("labels", self._labels(row))
+            self._uplink.insert("labels", self._labels(row))
             if body["attempts"]:
-                tally = {key: body[key] for key in ("robot_id", "version", "task", "phase")}
-                self._connection.count_attempts(
-                    [tally | {"count": body["attempts"], "first": body["wall_time"]}]
-                )
-        (self._connection.data_dir.uploaded / row["case_id"]).touch()
-        self._connection.sent["cases"] += 1
-        self._notify(f"sent {row['case_id']} ({row['code']})")
+                self._uplink.count_attempts([row.attempt_count()])
+        (self._uplink.data_dir.uploaded / row.case_id).touch()
+        self._uplink.sent["cases"] += 1
+        self._notify(f"sent {row.case_id} ({row.code})")

@@ -13,6 +13,7 @@ from psycopg.rows import dict_row
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest, new_id
+from memory_layer.base.payload import Json
 from memory_layer.base.text import mask_secrets
 
 MIGRATIONS = sorted(
@@ -28,8 +29,6 @@ _PATIENCE = {
 }
 _MIGRATING = 0x6D656D6C  # an advisory lock's key
 _BAD_URL = "the fleet's URL should be like postgresql://user@host/database"
-
-Json = dict[str, Any]
 
 
 class PermissionDenied(MemoryLayerError):
@@ -165,11 +164,7 @@ class Database:
                 connection.execute(path.read_text())
             for table in (*_ADDED, *_UPDATED):
                 connection.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
-            given = {
-                "store": store,
-                "endpoint": endpoint,
-                "version": str(len(MIGRATIONS)),
-            }
+            given = {"store": store, "endpoint": endpoint, "version": str(len(MIGRATIONS))}
             meta = {
                 "identity": new_id(),
                 **before,

@@ -39,8 +39,7 @@ class EarlierRules:
     def __init__(self, setup: Setup, of_nodes: Iterable[Any]) -> None:
         """`of_nodes` pairs each of their rules with the time of the last start that had it."""
         self._path = setup.data_dir.sync / "rules.json"
-        stored = files.read_json(self._path) or {"format": FORMAT, "had": [], "dropped": []}
-        files.check_format(stored["format"], FORMAT, self._path)
+        stored = files.read_versioned(self._path, FORMAT) or {"had": [], "dropped": []}
         self._had = {Rule(*rule) for rule in stored["had"]}
         self._dropped = {Rule(*rule): started for rule, started in stored["dropped"]}
         self._of_nodes = {Rule(*rule): started for rule, started in of_nodes}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from memory_layer.fleet.database import Json
+from memory_layer.base.payload import Json
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.lessons.experience import eras, up_to_date
 from memory_layer.lessons.lesson import Lesson
@@ -28,19 +28,19 @@ _EVENT = (
 
 
 class IndexSender:
-    def __init__(self, link: Uplink) -> None:
-        self._connection = link
+    def __init__(self, uplink: Uplink) -> None:
+        self._uplink = uplink
 
     def _cursor(self, name: str) -> Any:
-        found = self._connection.database.rows(
+        found = self._uplink.database.rows(
             "SELECT value FROM cursors WHERE robot_id = %s AND name = %s",
-            [self._connection.robot_id, name],
+            [self._uplink.robot_id, name],
         )
         return found[0]["value"] if found else 0
 
     def _move(self, name: str, value: Any) -> None:
-        row = {"robot_id": self._connection.robot_id, "name": name, "value": value}
-        self._connection.insert(
+        row = {"robot_id": self._uplink.robot_id, "name": name, "value": value}
+        self._uplink.insert(
             "cursors", [row], "(robot_id, name) DO UPDATE SET value = excluded.value"
         )
 
@@ -54,15 +54,15 @@ class IndexSender:
         """`read` gives the rows after a place, each with its own; None for one that stays here."""
         place = self._cursor(name := f"{table} of {source}")
         while batch := read(place):
-            self._connection.check_rules_stand()
+            self._uplink.check_rules_stand()
             rows, place = [row for _, row in batch if row], batch[-1][0]
-            with self._connection.database.transaction():
-                self._connection.insert(table, rows, on_conflict)
+            with self._uplink.database.transaction():
+                self._uplink.insert(table, rows, on_conflict)
                 self._move(name, place)
-            self._connection.sent[table] += len(rows)
+            self._uplink.sent[table] += len(rows)
 
     def send_log(self, log: LogReader) -> None:
-        scrub, own = self._connection.privacy.scrub, {"robot_id": self._connection.robot_id}
+        scrub, own = self._uplink.privacy.scrub, {"robot_id": self._uplink.robot_id}
 
         def events(after: int) -> list[tuple[int, Json | None]]:
             found = (scrub(event.model_dump(mode="json")) for event in log.after(after, _BATCH))
@@ -92,13 +92,13 @@ class IndexSender:
             "(robot_id, id) DO UPDATE SET body = excluded.body",
         )
         self._batches("events", log.identity(), events)
-        if self._connection.sent["events"]:
-            self._connection.count_attempts(
-                [each for each in log.attempts() if each["robot_id"] == self._connection.robot_id]
+        if self._uplink.sent["events"]:
+            self._uplink.count_attempts(
+                [each for each in log.attempts() if each.robot_id == self._uplink.robot_id]
             )
 
     def send_lessons(self) -> None:
-        with up_to_date(self._connection.data_dir) as store:
+        with up_to_date(self._uplink.data_dir) as store:
             identity = store.get("identity")
             self._batches("episodes", identity, lambda after: self._episodes(store, after))
             self._batches(
@@ -107,13 +107,13 @@ class IndexSender:
                 lambda after: self._lessons(store, after),
                 "(id, robot_id) DO UPDATE SET body = excluded.body",
             )
-            self._move("eras", eras(store, self._connection.data_dir))
+            self._move("eras", eras(store, self._uplink.data_dir))
 
     def _episodes(self, store: Store, after: int) -> list[tuple[int, Json | None]]:
         rows: list[tuple[int, Json | None]] = []
         for number, episode in store.episodes_after(after, _BATCH):
-            body = self._connection.privacy.scrub(episode.model_dump(mode="json")) | {
-                "robot_id": self._connection.robot_id
+            body = self._uplink.privacy.scrub(episode.model_dump(mode="json")) | {
+                "robot_id": self._uplink.robot_id
             }
             columns = ("robot_id", "wall_time", "task", "work_order", "version", "outcome")
             rows.append(
@@ -126,7 +126,7 @@ class IndexSender:
         return rows
 
     def _lessons(self, store: Store, after: int) -> list[tuple[int, Json | None]]:
-        privacy, rows = self._connection.privacy, list[tuple[int, Json | None]]()
+        privacy, rows = self._uplink.privacy, list[tuple[int, Json | None]]()
         seen = set()
         for revision, lesson in LessonTable(store).changed_after(after, _BATCH):
             private = lesson.when and (
@@ -142,7 +142,7 @@ class IndexSender:
                     revision,
                     None
                     if private or lesson.id in seen
-                    else row | {"robot_id": self._connection.robot_id, "body": lesson.model_dump()},
+                    else row | {"robot_id": self._uplink.robot_id, "body": lesson.model_dump()},
                 )
             )
             seen.add(lesson.id)

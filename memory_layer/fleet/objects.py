@@ -16,6 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.base.text import mask_secrets
 
 PART = 5 * 2**20  # the least that S3 takes
@@ -46,14 +47,6 @@ class _Paced(io.BytesIO):
         block = super().read(size if size is None or size < 0 else min(size, 16384))
         self._throttle.spend(len(block))
         return block
-
-
-def sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def parse_store(url: str) -> tuple[str, str]:
@@ -117,12 +110,12 @@ class ObjectStore:
         metadata = {name.lower(): value for name, value in found["Metadata"].items()}
         return (found["ContentLength"], metadata.get("sha256")) == (size, checksum)
 
-    def upload(self, path: Path, key: str, journal: Path, throttle: Throttle) -> dict[str, Any]:
+    def upload(self, path: Path, key: str, journal: Path, throttle: Throttle) -> Json:
         """The store checks each part's MD5. Gives what a reader needs to check the whole."""
-        size, checksum = path.stat().st_size, sha256(path)
+        size, checksum = path.stat().st_size, files.sha256(path)
         target = {"Bucket": self._bucket, "Key": key}
 
-        def body(content: bytes) -> dict[str, Any]:
+        def body(content: bytes) -> Json:
             digest = hashlib.md5(content, usedforsecurity=False).digest()
             return {
                 "Body": _Paced(content, throttle),
@@ -172,13 +165,13 @@ class ObjectStore:
         )
         journal.unlink()
 
-    def download(self, entry: dict[str, Any], path: Path) -> None:
+    def download(self, entry: Json, path: Path) -> None:
         with self._asking(entry["key"]), path.open("wb") as file:
             for block in self._client.get_object(Bucket=self._bucket, Key=entry["key"])[
                 "Body"
             ].iter_chunks(1 << 20):
                 file.write(block)
-        if sha256(path) != entry["sha256"]:
+        if files.sha256(path) != entry["sha256"]:
             raise MemoryLayerError(
                 f"{entry['key']} fails its checksum: it has changed in the store"
             )

@@ -4,7 +4,6 @@ import contextlib
 import difflib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
@@ -80,13 +79,13 @@ def preview(privacy: Privacy, data_dir: DataDir) -> Preview:
     topics: dict[str, Topic] = {}
     for row in Archive(data_dir, lambda _: None).cases(Query(), _CASES):
         with contextlib.suppress(MemoryLayerError):
-            case = read_manifest(Path(row["path"]))
+            case = read_manifest(row.folder)
             privacy.know_namespace(case.namespace)
             for each in case.topics:
                 definition = case.definitions.get(each.type, "")
                 topics[each.name] = Topic(name=each.name, type=each.type, definition=definition)
             privacy.scrub(case.model_dump(mode="json"))
-    with contextlib.closing(LogReader(data_dir.log)) as log:
+    with LogReader(data_dir.log) as log:
         for event in log.latest(_EVENTS):
             privacy.scrub(event.model_dump(mode="json"))
     plain = {t for t in topics if not (privacy.leaves_out(t) or privacy.masked_fields(t))}

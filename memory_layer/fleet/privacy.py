@@ -1,11 +1,10 @@
 """What must not leave the robot, taken out of any JSON that does."""
 
-import contextlib
 import hashlib
 import hmac
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from memory_layer.config.fleet import FleetSettings
 from memory_layer.config.setup import Setup
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import topics_of
+from memory_layer.tasks.state import Takeover
 from memory_layer.timeline.log import LenientReader
 
 _MOST_KEYS = 10_000
@@ -62,8 +62,9 @@ def privacy_of(setup: Setup) -> "Privacy":
     key = _pseudonym_key(settings, setup.data_dir.sync) if settings.pseudonymise else None
     privacy = Privacy(settings, setup.namespace, key)
     privacy.hide_signals(topics_of(setup.signals))
-    with contextlib.closing(LenientReader(setup.data_dir.log)) as log:
-        privacy.hide_signals(log.running().get("signals", {}))
+    with LenientReader(setup.data_dir.log) as log:
+        if running := log.running():
+            privacy.hide_signals(running.signals)
     return privacy
 
 
@@ -106,8 +107,9 @@ class Privacy:
             if any(self.leaves_out(topic) or self.masked_fields(topic) for topic in topics):
                 self._hidden.add(name)
 
-    def know_people(self, takeovers: Iterable[Mapping[str, Any]]) -> None:
-        names = (each["operator"] for held in takeovers for each in (held, *held["corrections"]))
+    def know_people(self, takeovers: Sequence[Takeover]) -> None:
+        names = [held.operator for held in takeovers]
+        names += [each.operator for held in takeovers for each in held.corrections]
         if self._key and (new := set(filter(None, names)) - self._people):
             self._people |= new
             longest_first = "|".join(map(re.escape, sorted(self._people, key=len, reverse=True)))

@@ -1,11 +1,11 @@
 """Recall across robots: one lesson's evidence is summed, and ranked as it is on one robot."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 from memory_layer.base.ids import without_ids
-from memory_layer.fleet.database import Database, Json
+from memory_layer.base.payload import Json
+from memory_layer.fleet.database import Database
 from memory_layer.lessons.lesson import Lesson
 from memory_layer.lessons.lesson_table import LessonTable
 from memory_layer.lessons.recall import Situation, recall
@@ -63,7 +63,7 @@ def recall_across(
         lesson = Lesson.model_validate(row["body"])
         # Not the row's id: text that PostgreSQL can't hold was changed after that was made.
         by_id.setdefault(lesson.id, []).append((lesson, row["eras"] or {}))
-    with contextlib.closing(Store.reading(None)) as store:
+    with Store.reading(None) as store:
         for told in by_id.values():
             LessonTable(store).save(_merged(told))
         found = recall(store, situation, {"robot": _NOW, "agent": _NOW}, limit=limit, tokens=tokens)

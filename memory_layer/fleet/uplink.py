@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.config.loading import load_config
 from memory_layer.config.setup import Setup
-from memory_layer.fleet.database import Database, Json
+from memory_layer.fleet.database import Database
 from memory_layer.fleet.objects import Throttle
 from memory_layer.fleet.privacy import privacy_of
+from memory_layer.timeline.log import AttemptCount
 
 _LARGER = (
     "(robot_id, version, task, phase)"
@@ -41,7 +43,6 @@ class Uplink:
     def insert(self, table: str, rows: Sequence[Json], on_conflict: str = "DO NOTHING") -> None:
         self.throttle.spend(self.database.insert(table, rows, on_conflict))
 
-    def count_attempts(self, tallies: Sequence[Json]) -> None:
-        self.insert(
-            "attempts", [each | {"version": each["version"] or ""} for each in tallies], _LARGER
-        )
+    def count_attempts(self, tallies: Sequence[AttemptCount]) -> None:
+        rows = [vars(each) | {"version": each.version or ""} for each in tallies]
+        self.insert("attempts", rows, _LARGER)

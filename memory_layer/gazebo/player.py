@@ -12,16 +12,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.gazebo import world
+from memory_layer.base.payload import Json
+from memory_layer.gazebo import transforms, world
 from memory_layer.gazebo.install import WORKER, GazeboInstall
 from memory_layer.gazebo.trajectory import STEP, Trajectory
 from memory_layer.gazebo.urdf import RobotModel
+from memory_layer.signals.conditions import Values
 
 FRAME_RATE = 25
 _VIDEOS = (".mp4", ".webm", ".mkv", ".mov", ".avi", ".gif")
@@ -40,22 +41,31 @@ class GazeboPlayer:
     """One run of Gazebo, with its files in a temporary folder."""
 
     def __init__(
-        self, install: GazeboInstall, model: RobotModel, trajectory: Trajectory, show: PlayOptions
+        self,
+        install: GazeboInstall,
+        model: RobotModel,
+        trajectory: Trajectory,
+        options: PlayOptions,
     ) -> None:
-        self._install, self._model, self._trajectory, self._show = install, model, trajectory, show
+        self._install, self._model, self._trajectory, self._options = (
+            install,
+            model,
+            trajectory,
+            options,
+        )
+        self.link_poses: dict[str, Values] = {}
+        """After `play`: where Gazebo had each link at each step, as x, y, z and then w, x, y, z."""
         self._environment = dict(install.environment)
-        self._films = bool(show.frames or show.video)
-        self._rate = min(FRAME_RATE / (show.speed or 1), 1 / STEP)
-        if show.video and not install.program("ffmpeg"):
+        self._films = bool(options.frames or options.video)
+        self._rate = min(FRAME_RATE / (options.speed or 1), 1 / STEP)
+        if options.video and not install.program("ffmpeg"):
             raise MemoryLayerError("a video needs ffmpeg: install it, or save --frames")
-        if show.video and show.video.suffix not in _VIDEOS:
+        if options.video and options.video.suffix not in _VIDEOS:
             raise MemoryLayerError(f"a video's name must end in one of {', '.join(_VIDEOS)}")
-        if show.frames and any(show.frames.glob("frame_*.png")):
-            raise MemoryLayerError(f"{show.frames} has frames already: give an empty folder")
+        if options.frames and any(options.frames.glob("frame_*.png")):
+            raise MemoryLayerError(f"{options.frames} has frames already: give an empty folder")
 
-    def play(
-        self, passing: Callable[[float], object], at_the_end: Callable[[], object]
-    ) -> dict[str, Any]:
+    def play(self, passing: Callable[[float], object], at_the_end: Callable[[], object]) -> Json:
         with (
             tempfile.TemporaryDirectory(prefix="memory_layer-") as folder,
             contextlib.ExitStack() as stack,
@@ -77,15 +87,18 @@ class GazeboPlayer:
                 *(names[name] for name in trajectory.angles),
             ]
             self._worker = stack.enter_context(self._process(command))
+            self._links = world.moving_links(self._model)
             self._angles = np.column_stack(list(trajectory.angles.values()))
             self._view = world.viewpoint(trajectory)
             answers = [self._step(0)]
             early = self._start_camera(stack) if self._films else 0
-            window = self._open_window(stack) if self._show.window else None
+            window = self._open_window(stack) if self._options.window else None
             began = time.monotonic()
             for index in range(1, len(trajectory.times)):
-                if self._show.speed and (window or not self._films):
-                    time.sleep(max(0, began + index * STEP / self._show.speed - time.monotonic()))
+                if self._options.speed and (window or not self._films):
+                    time.sleep(
+                        max(0, began + index * STEP / self._options.speed - time.monotonic())
+                    )
                 answers.append(self._step(index))
                 passing(float(trajectory.times[index]))
             frames = self._keep_frames(early) if self._films else 0
@@ -94,23 +107,31 @@ class GazeboPlayer:
                 while window.poll() is None:
                     self._step(-1)
                     time.sleep(0.05)
-        errors = (np.array([answer["joints"] for answer in answers]) - self._angles)[
-            :, : len(trajectory.matched)
-        ]
-        strays = np.linalg.norm(
-            np.array([answer["base"] for answer in answers]) - trajectory.base[:, :3], axis=1
+        joints, links = (
+            np.array([answer[key] for answer in answers]) for key in ("joints", "links")
         )
+        self.link_poses = dict(zip(self._links, links.swapaxes(0, 1), strict=True))
+        errors = (joints - self._angles)[:, : len(trajectory.matched)]
+        strays = np.linalg.norm(links[..., :3] - self._expected_positions(), axis=2)
         return {
             "joint_rms_error": float(np.sqrt(np.mean(errors**2))),
             "joint_max_error": float(np.abs(errors).max()),
-            "base_max_error": float(strays.max()),
+            "base_max_error": float(strays[:, 0].max()),
+            "link_max_error": float(strays.max()),
             "steps": len(answers),
             "frames": frames,
         }
 
+    def _expected_positions(self) -> Values:
+        """By the URDF's own kinematics, for each step and link."""
+        trajectory = self._trajectory
+        placed = self._model.place(trajectory.angles, len(trajectory.times))
+        base = np.array([transforms.from_pose(pose[:3], pose[3:]) for pose in trajectory.base])
+        return np.stack([(base @ placed[name])[:, :3, 3] for name in self._links], axis=1)
+
     @contextlib.contextmanager
     def _process(
-        self, command: Sequence[str], stdout: int = subprocess.PIPE
+        self, command: Sequence[str], stdout: int = subprocess.PIPE, stop: int = signal.SIGKILL
     ) -> Iterator[subprocess.Popen[str]]:
         with (
             (self._folder / "output").open("a") as output,
@@ -129,9 +150,7 @@ class GazeboPlayer:
                 yield process
             finally:
                 with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(
-                        process.pid, signal.SIGTERM if "Xvfb" in command[0] else signal.SIGKILL
-                    )
+                    os.killpg(process.pid, stop)
 
     def _failure(self, what: str) -> MemoryLayerError:
         said = re.sub(r"\x1b\[[\d;]*m", "", (self._folder / "output").read_text(errors="replace"))
@@ -142,7 +161,8 @@ class GazeboPlayer:
             raise MemoryLayerError("frames need a display: set DISPLAY, or install xvfb")
         screen = stack.enter_context(
             self._process(
-                [program, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"]
+                [program, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"],
+                stop=signal.SIGTERM,
             )
         )
         if not (number := screen.stdout and screen.stdout.readline().strip()):
@@ -195,7 +215,7 @@ class GazeboPlayer:
                 return window
         raise self._failure("Gazebo's window did not open: give --headless")
 
-    def _step(self, index: int) -> dict[str, Any]:
+    def _step(self, index: int) -> Json:
         base, worker = self._trajectory.base, self._worker
         models = {world.ROBOT: base[index].tolist()}
         if self._films:
@@ -203,30 +223,36 @@ class GazeboPlayer:
             models[world.CAMERA] = (self._view + np.pad(middle, (0, 4))).tolist()
         with contextlib.suppress(BrokenPipeError):
             print(
-                json.dumps({"models": models, "joints": self._angles[index].tolist()}),
+                json.dumps(
+                    {
+                        "models": models,
+                        "joints": self._angles[index].tolist(),
+                        "links": list(self._links.values()),
+                    }
+                ),
                 file=worker.stdin,
             )
-        answer: dict[str, Any] = json.loads((worker.stdout and worker.stdout.readline()) or "{}")
+        answer: Json = json.loads((worker.stdout and worker.stdout.readline()) or "{}")
         if "error" in answer or not answer:
             raise self._failure(f"Gazebo failed: {answer.get('error', 'it stopped')}")
         return answer
 
     def _keep_frames(self, early: int) -> int:
-        show, shot = self._show, self._shot()[early:]
+        options, shot = self._options, self._shot()[early:]
         self._await_frames(-1, early + len(shot) + 1)  # each is whole before the next is begun
         for number, path in enumerate(shot):
             kept = Path(shutil.copyfile(path, self._folder / f"frame_{number:05}.png"))
-            if show.frames:
-                show.frames.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(kept, show.frames / kept.name)
-        if show.video:
-            made = self._folder / f"video{show.video.suffix}"
+            if options.frames:
+                options.frames.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(kept, options.frames / kept.name)
+        if options.video:
+            made = self._folder / f"video{options.video.suffix}"
             command = [
                 self._install.program("ffmpeg") or "",
                 "-v",
                 "error",
                 "-r",
-                f"{self._rate * (show.speed or 1):g}",
+                f"{self._rate * (options.speed or 1):g}",
                 "-i",
                 f"{self._folder}/frame_%05d.png",
             ]
@@ -234,7 +260,7 @@ class GazeboPlayer:
                 [*command, *(["-pix_fmt", "yuv420p"] if made.suffix != ".gif" else []), str(made)]
             ) as encoder:
                 if encoder.wait():
-                    raise self._failure(f"ffmpeg could not write {show.video.name}")
-            with files.drafting(show.video) as draft:
+                    raise self._failure(f"ffmpeg could not write {options.video.name}")
+            with files.drafting(options.video) as draft:
                 shutil.copyfile(made, draft)
         return len(shot)

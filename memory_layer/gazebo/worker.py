@@ -61,9 +61,13 @@ class Simulation:
             joint.reset_position(ecm, [angle])
 
     def _read(self, ecm: Any) -> None:
-        pose = self._sim.Link(self._models["robot"].canonical_link(ecm)).world_pose(ecm)
         self._answer["joints"] = [joint.position(ecm)[0] for joint in self._joints]
-        self._answer["base"] = [pose.x(), pose.y(), pose.z()]
+        self._answer["links"] = []
+        for name in self._wanted["links"]:
+            pose = self._sim.Link(self._models["robot"].link_by_name(ecm, name)).world_pose(ecm)
+            turn = pose.rot()
+            quaternion = [turn.w(), turn.x(), turn.y(), turn.z()]
+            self._answer["links"].append([pose.x(), pose.y(), pose.z(), *quaternion])
 
     def step(self, wanted: dict[str, Any]) -> dict[str, Any]:
         self._wanted, self._answer = wanted, {}

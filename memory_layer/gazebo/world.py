@@ -49,17 +49,26 @@ def _visual(link: Element, shape: Shape, within: Values) -> None:
         _add(material, key, [*np.clip(shape.colour, 0, 1), 1])
 
 
+def moving_links(model: RobotModel) -> dict[str, str]:
+    """The base and each link on a moving joint, with its name in the world."""
+    return {
+        link.name: f"link_{safe_name(link.name, number)}"
+        for number, link in enumerate(model.links)
+        if link.moves or not link.parent
+    }
+
+
 def _robot(world: Element, model: RobotModel) -> dict[str, str]:
     """Links on fixed joints are drawn as part of their parent. Gives each joint's new name."""
     robot = _add(world, "model", name=ROBOT)
     at_zero = {name: poses[0] for name, poses in model.place({}).items()}
     bodies: dict[str, tuple[Element, str]] = {}
-    joints = {}
+    joints, names = {}, moving_links(model)
     for number, link in enumerate(model.links):
-        if link.parent and not link.moves:
-            bodies[link.name] = bodies[link.parent]
+        if link.name not in names:
+            bodies[link.name] = bodies[link.parent or ""]
         else:
-            body = _add(robot, "link", name=f"link_{safe_name(link.name, number)}")
+            body = _add(robot, "link", name=names[link.name])
             bodies[link.name] = (body, link.name)
             _add(body, "pose", transforms.to_pose(at_zero[link.name]))
             if link.parent:

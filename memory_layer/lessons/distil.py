@@ -1,11 +1,12 @@
 """What one episode shows: each lesson that it bears on, and whether things then went well."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from memory_layer.base.ids import without_ids
+from memory_layer.base.payload import Json
 from memory_layer.lessons.episode import Episode, EpisodeAttempt
 from memory_layer.lessons.lesson import Lesson
+from memory_layer.lessons.recovery import WITH_INPUTS
 
 _MOST_ACTIONS = 12
 
@@ -20,11 +21,11 @@ def _adjustment(before: EpisodeAttempt, after: EpisodeAttempt) -> str:
                 changes.append(f"{name} = {without_ids(str(new))}")
         elif abs(new - old) > 0.2 * max(abs(old), abs(new)):
             changes.append(f"{'higher' if new > old else 'lower'} {name}")
-    return f" with {' and '.join(changes)}" if 0 < len(changes) <= 2 else ""
+    return WITH_INPUTS + " and ".join(changes) if 0 < len(changes) <= 2 else ""
 
 
 def observations(episode: Episode) -> Iterator[tuple[Lesson, bool]]:
-    own: dict[str, Any] = episode.model_dump(include={"task", "origin", "era", "version"})
+    own: Json = episode.model_dump(include={"task", "origin", "era", "version"})
     succeeded = episode.outcome == "succeeded"
     for place, failed in enumerate(episode.tries):
         if not failed.ok and failed.then:

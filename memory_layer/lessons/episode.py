@@ -5,11 +5,13 @@ from typing import Any
 
 from pydantic import Field
 
-from memory_layer.base.payload import Payload, flatten
+from memory_layer.base.payload import Json, Payload, Record, flatten
 from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.timeline.events import Event
+from memory_layer.timeline.filters import Query
 
 
-def scalars(values: Any) -> dict[str, Any]:
+def scalars(values: Any) -> Json:
     """The inputs that a condition can be about, by their dotted names."""
     flat = flatten(mask_secrets(values or {}))
     return {name: value for name, value in flat if isinstance(value, str | int | float)}
@@ -21,8 +23,8 @@ class EpisodeAttempt(Payload):
     phase: str
     ok: bool
     code: str | None = None
-    inputs: dict[str, Any] = {}
-    signals: dict[str, Any] = {}
+    inputs: Json = {}
+    signals: Json = {}
     then: str | None = Field(None, description="What was done about its failure.")
 
 
@@ -34,6 +36,24 @@ class EpisodeTakeover(Payload):
     reason: str | None
     notes: list[str]
     resumed_phase: str | None
+
+
+class EpisodeEvent(Record):
+    """An episode's copy of an event. A robot's has all of an Event's fields, an agent's these."""
+
+    seq: int
+    id: str
+    parent: str | None
+    type: str
+    source: str
+    wall_time: float
+    data: Json
+    phase: str | None = None
+    code: str | None = None
+
+    @classmethod
+    def of(cls, event: Event) -> "EpisodeEvent":
+        return cls.model_validate(event.model_dump(mode="json"))
 
 
 class Episode(Payload):
@@ -61,17 +81,11 @@ class Episode(Payload):
     def first_tries(self) -> dict[str, EpisodeAttempt]:
         return {each.phase: each for each in reversed(self.tries)}
 
-    def as_task(self) -> dict[str, Any]:
-        """What a query looks at."""
-        history = [{"phase": each.phase, "code": each.code} for each in self.tries]
-        return self.row() | {
-            "task_id": self.episode_id,
-            "status": self.outcome,
-            "phase": None,
-            "history": history,
-        }
+    def fits(self, query: Query) -> bool:
+        stages = [(None, self.code), *((each.phase, each.code) for each in self.tries)]
+        return query.fits(self, self.episode_id, stages) and query.outcome in (None, self.outcome)
 
-    def row(self) -> dict[str, Any]:
+    def row(self) -> Json:
         return self.model_dump(exclude={"tries", "takeovers", "actions"})
 
 

@@ -7,11 +7,11 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import Json
 from memory_layer.lessons import from_log, reflection
 from memory_layer.lessons.embeddings import EmbeddingIndex
 from memory_layer.lessons.lesson_table import LessonTable
@@ -22,7 +22,7 @@ from memory_layer.timeline.log import LenientReader
 
 
 def eras(store: Store, data_dir: DataDir) -> dict[str, str | None]:
-    with contextlib.closing(LenientReader(data_dir.log)) as log:
+    with LenientReader(data_dir.log) as log:
         return {"robot": from_log.era_now(log), "agent": store.get("agent_era")}
 
 
@@ -31,15 +31,15 @@ def up_to_date(data_dir: DataDir) -> Iterator[Store]:
     """With the tasks that have finished since the last reflection, if it can be written."""
     with (
         contextlib.suppress(MemoryLayerError, sqlite3.Error),
-        contextlib.closing(Store.writing(data_dir.lessons)) as store,
-        contextlib.closing(LenientReader(data_dir.log)) as log,
+        Store.writing(data_dir.lessons) as store,
+        LenientReader(data_dir.log) as log,
     ):
         reflection.collect(store, log)
-    with contextlib.closing(Store.reading(data_dir.lessons)) as store:
+    with Store.reading(data_dir.lessons) as store:
         yield store
 
 
-def episode_in_full(store: Store, given: str, phase: str | None, limit: int) -> dict[str, Any]:
+def episode_in_full(store: Store, given: str, phase: str | None, limit: int) -> Json:
     """A long one comes without its events, which are then asked for by phase."""
     episode = store.episode(given)
     if phase is not None and phase not in episode.phases:
@@ -96,7 +96,7 @@ class Experience:
         goal: str,
         *,
         task: str | None = None,
-        inputs: dict[str, Any] | None = None,
+        inputs: Json | None = None,
         version: str | None = None,
     ) -> Trace:
         """Begin an episode. Those of one `task`, by default the goal, are learnt from together."""
@@ -111,7 +111,7 @@ class Experience:
         with self._lock:
             return Trace(self._store(write=True), self._lock, start)
 
-    def reflect(self, *, mid_task: bool = False, model: str | None = None) -> dict[str, Any]:
+    def reflect(self, *, mid_task: bool = False, model: str | None = None) -> Json:
         """Learn from the episodes so far. A `model` turns on recall by meaning; "" turns it off."""
         with self._lock:
             store = self._store(write=True)
@@ -145,10 +145,10 @@ class Experience:
         task: str | None = None,
         phase: str | None = None,
         code: str | None = None,
-        inputs: dict[str, Any] | None = None,
+        inputs: Json | None = None,
         limit: int = 5,
         tokens: int = 500,
-    ) -> list[dict[str, Any]]:
+    ) -> list[Json]:
         """The best lessons for a question, a situation or both. It may be none."""
         if not isinstance(text, str):
             raise MemoryLayerError(f"the question must be text, not {text!r}")

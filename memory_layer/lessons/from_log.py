@@ -1,13 +1,15 @@
 """A finished task, read from the log as an episode."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from memory_layer.base.ids import digest
 from memory_layer.base.text import in_brief, mask_secrets
 from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeTakeover, scalars
-from memory_layer.tasks.attempts import snapshot_of
+from memory_layer.lessons.recovery import RecoveryAction
+from memory_layer.tasks.attempts import attempts_in
+from memory_layer.tasks.state import TaskRecord
+from memory_layer.tasks.stored import read_takeover
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
 
@@ -27,42 +29,23 @@ def era_of(log: LogReader, seq: int, version: str | None) -> str:
 
 def era_now(log: LogReader) -> str | None:
     running = log.running()
-    return era_of(log, log.last_seq(), running["version"]) if running else None
+    return era_of(log, log.last_seq(), running.version) if running else None
 
 
-def _recovery(failure: Event, later: Sequence[Event]) -> str | None:
-    for event in later:
-        if event.type == "retry":
-            return "retry"
-        if event.type == "rollback":
-            return f"roll back to {event.data['to']}"
-        if event.type == "resume":
-            return f"an operator resumes at {event.data.get('phase')}"
-        if event.type == "start" and event.attempt:
-            return "retry" if event.phase == failure.phase else f"go to {event.phase}"
-    return None
-
-
-def _tries(task: Mapping[str, Any], own: Sequence[Event]) -> Iterator[EpisodeAttempt]:
-    by_attempt: dict[str | None, list[Event]] = {}
-    for place, event in enumerate(own):
-        by_attempt.setdefault(event.attempt, []).append(event)
-        if event.type in ("success", "fail") and event.scope == "action":
-            snapshot = snapshot_of(event.attempt, by_attempt[event.attempt]) or {}
-            inputs = {
-                "scene_id": task["scene_id"],
-                **snapshot.get("slots", {}),
-                **snapshot.get("inputs", {}),
-            }
-            ok = event.type == "success"
-            then = None if ok else _recovery(event, own[place + 1 : place + 50])
+def _tries(task: TaskRecord, own: Sequence[Event]) -> Iterator[EpisodeAttempt]:
+    places = {event.id: place for place, event in enumerate(own, 1)}
+    for attempt in attempts_in(own):
+        result = attempt.result
+        if result and result.scope == "action" and result.type in ("success", "fail"):
+            ok, after = result.type == "success", places[result.id]
+            then = None if ok else RecoveryAction.after(result, own[after : after + 49])
             yield EpisodeAttempt(
-                phase=event.phase or "",
+                phase=attempt.phase,
                 ok=ok,
-                code=None if ok else event.code,
-                inputs=scalars(inputs),
-                signals=scalars(snapshot.get("signals")),
-                then=then,
+                code=None if ok else result.code,
+                inputs=scalars({"scene_id": task.scene_id, **attempt.slots, **attempt.inputs}),
+                signals=scalars(attempt.signals),
+                then=str(then) if then else None,
             )
 
 
@@ -71,30 +54,19 @@ def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[E
     for event in own:
         if event.type in ("success", "fail"):
             code = event.code if event.type == "fail" else None
-        key = (
-            event.id
-            if event.type == "takeover"
-            else event.parent
-            if event.code == "taken_over"
-            else None
-        )
-        if key and (held := log.document("takeover", key)):
-            resumed = next(
-                (each["resumed_phase"] for each in held["tasks"] if each["task_id"] == task_id),
-                None,
-            )
-            notes = [each["note"] for each in held["corrections"] if each["note"]]
+        if held := read_takeover(log, event.takeover_id):
+            resumed = (each.resumed_phase for each in held.tasks if each.task_id == task_id)
             yield EpisodeTakeover(
                 phase=event.phase,
                 code=code,
-                reason=held["reason"],
-                notes=notes[:10],
-                resumed_phase=resumed,
+                reason=held.reason,
+                notes=held.notes()[:10],
+                resumed_phase=next(resumed, None),
             )
 
 
-def read_episode(task: Mapping[str, Any], log: LogReader) -> tuple[Episode, list[Event]]:
-    events = log.latest(MAX_EVENTS, task_id=task["task_id"])
+def read_episode(task: TaskRecord, log: LogReader) -> tuple[Episode, list[Event]]:
+    events = log.latest(MAX_EVENTS, task_id=task.task_id)
     own = [event for event in events if event.origin != "emit"]
     first, last = (own[0], own[-1]) if own else (None, None)
     duration = 0.0
@@ -108,21 +80,18 @@ def read_episode(task: Mapping[str, Any], log: LogReader) -> tuple[Episode, list
         (e.data.get("message") or e.data.get("goal") for e in events if e.type == "goal"), None
     )
     episode = Episode(
-        **{
-            key: task[key]
-            for key in ("task", "robot_id", "work_order", "version", "wall_time", "code")
-        },
-        episode_id=task["task_id"],
-        goal=str(stated or f"{task['task']} {in_brief(mask_secrets(task['slots']))}".strip()),
-        origin="robot",
-        era=era_of(log, first.seq if first else 0, task["version"]),
-        duration=max(0, duration),
-        outcome=task["status"],
-        tries=list(_tries(task, own)),
-        takeovers=list(_takeovers(task["task_id"], own, log)),
-        phases=list(
-            dict.fromkeys([*(e.phase for e in events if e.phase), *task["table"]["phases"]])
+        **task.model_dump(
+            include={"task", "robot_id", "work_order", "version", "wall_time", "code"}
         ),
+        episode_id=task.task_id,
+        goal=str(stated or f"{task.task} {in_brief(mask_secrets(task.slots))}".strip()),
+        origin="robot",
+        era=era_of(log, first.seq if first else 0, task.version),
+        duration=max(0, duration),
+        outcome=task.status,
+        tries=list(_tries(task, own)),
+        takeovers=list(_takeovers(task.task_id, own, log)),
+        phases=list(dict.fromkeys([*(e.phase for e in events if e.phase), *task.table["phases"]])),
     )
     return episode, events
 

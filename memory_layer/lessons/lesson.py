@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from memory_layer.base.ids import digest
-from memory_layer.base.payload import Payload
+from memory_layer.base.payload import Json, Payload
 from memory_layer.base.text import shorten
 
 LessonKind = Literal["recovery", "operator", "condition", "approach"]
@@ -108,7 +108,7 @@ class Lesson(Payload):
             f"in {score}."
         )
 
-    def view(self, eras: Mapping[str, str | None]) -> dict[str, Any]:
+    def view(self, eras: Mapping[str, str | None]) -> Json:
         """`eras` has the present one for each origin, where that is known."""
         outdated = eras.get(self.origin) not in (None, self.era)
         return {

@@ -5,9 +5,9 @@ Whatever writes belongs inside one of the store's transactions.
 
 import json
 from collections import Counter
-from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import terms_of
@@ -55,6 +55,22 @@ class LessonTable:
         if len(found := self.select("WHERE instr(id, ?) = 1 LIMIT 2", given)) != 1:
             raise MemoryLayerError(f"{given!r} fits {'several lessons' if found else 'no lesson'}")
         return found[0]
+
+    def listed(
+        self, task: str | None, kind: str | None, limit: int, *, everything: bool
+    ) -> list[Lesson]:
+        """The surest first. With `everything`, archived and forgotten ones too."""
+        clause = (
+            "WHERE (?1 IS NULL OR task = ?1) AND (?2 IS NULL OR kind = ?2)"
+            f" AND (?3 OR {ACTIVE}) ORDER BY confidence DESC LIMIT ?4"
+        )
+        return self.select(clause, task, kind, everything, limit or -1)
+
+    def forget(self, given: str, *, undo: bool) -> Lesson:
+        lesson = self.find(given)
+        if undo == (lesson.tier == "forgotten"):
+            self.save(lesson.model_copy(update={"tier": "short_term" if undo else "forgotten"}))
+        return lesson
 
     def save(self, lesson: Lesson) -> None:
         row = lesson.model_dump(include={"task", "phase", "code", "kind", *_COLUMNS})
@@ -139,7 +155,7 @@ class LessonTable:
         execute(f"DELETE FROM lessons WHERE number IN ({weakest})", ("archived", MAX_ARCHIVED))
         return archived
 
-    def statistics(self) -> dict[str, Any]:
+    def statistics(self) -> Json:
         def counts(query: str) -> dict[str, int]:
             return dict(Counter(dict(self._db.execute(query))).most_common())
 

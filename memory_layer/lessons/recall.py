@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memory_layer.base.ids import without_ids
-from memory_layer.base.payload import flatten
+from memory_layer.base.payload import Json, flatten
 from memory_layer.base.text import count_tokens
 from memory_layer.lessons.lesson import Lesson
 from memory_layer.lessons.lesson_table import ACTIVE, LessonTable
@@ -118,7 +118,7 @@ def recall(
     limit: int = 5,
     tokens: int = 500,
     nearest: Nearest | None = None,
-) -> list[dict[str, Any]]:
+) -> list[Json]:
     """Their texts together fit in `tokens`."""
     rankings: list[Sequence[int]] = [_by_keys(store, situation)]
     if situation.text.strip():
@@ -130,7 +130,7 @@ def recall(
     for ranking in rankings:
         for rank, number in enumerate(ranking):
             fused[number] += 1 / (_FUSION + rank)  # type: ignore[assignment]
-    found: list[dict[str, Any]] = []
+    found: list[Json] = []
     for number, _ in fused.most_common():
         if len(found) == limit:
             break

@@ -1,17 +1,18 @@
 """Going over what has happened since the last time: collect, distil and consolidate."""
 
-import contextlib
 import fcntl
 import json
 from collections.abc import Callable
-from typing import Any
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.ids import without_ids
+from memory_layer.base.payload import Json
 from memory_layer.lessons import conditions, distil, from_log, proposals, trace
-from memory_layer.lessons.episode import Episode
+from memory_layer.lessons.episode import Episode, EpisodeEvent
 from memory_layer.lessons.lesson_table import ACTIVE, DAY, LessonTable
 from memory_layer.lessons.store import Store
+from memory_layer.tasks.state import TaskRecord
+from memory_layer.tasks.stored import open_tasks
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.log import LogReader
 
@@ -21,9 +22,7 @@ _NO_LONGER_SIGNIFICANT = 1e-3
 
 
 def is_mid_task(log: LogReader) -> bool:
-    return any(
-        task["status"] in ("running", "takeover") for task in log.documents("task", only_open=True)
-    )
+    return any(task.status in ("running", "takeover") for task in open_tasks(log))
 
 
 def _cursor(store: Store, log: LogReader) -> int:
@@ -42,13 +41,11 @@ def has_work(store: Store, log: LogReader, now: float) -> bool:
 def collect(store: Store, log: LogReader, go_on: Callable[[], bool] = lambda: True) -> None:
     """Each finished task becomes an episode, and so outlasts the log's retention."""
     while go_on() and (finished := log.closed("task", _cursor(store, log), _AT_ONCE)):
-        read = [from_log.read_episode(task, log) for _, task in finished]
+        read = [from_log.read_episode(TaskRecord.model_validate(task), log) for _, task in finished]
         with store.transaction():
             for episode, events in read:
                 store.add_episode(
-                    episode,
-                    [e.model_dump(mode="json") for e in events],
-                    *from_log.given_reward(events),
+                    episode, map(EpisodeEvent.of, events), *from_log.given_reward(events)
                 )
             store.put("cursor", (log.identity(), finished[-1][0]))
 
@@ -130,15 +127,10 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
             store.put("unmined", [name for name in store.get("unmined") if name != task])
 
 
-def reflect(
-    store: Store, data_dir: DataDir, now: float, *, mid_task: bool = False
-) -> dict[str, Any]:
+def reflect(store: Store, data_dir: DataDir, now: float, *, mid_task: bool = False) -> Json:
     """Unless `mid_task`, it stops as soon as a task is running, and leaves the rest for later."""
     lesson_table = LessonTable(store)
-    with (
-        contextlib.closing(LogReader(data_dir.log)) as log,
-        (data_dir.path / "lessons.lock").open("w") as lock,
-    ):
+    with LogReader(data_dir.log) as log, (data_dir.path / "lessons.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
 
         def go_on() -> bool:
@@ -153,9 +145,8 @@ def reflect(
             archived = lesson_table.consolidate(now)
             store.drop_old_episodes()
             store.put("reflected", now)
-        tables = {
-            table["task"]: Table.model_validate(table) for table in log.running().get("tables", [])
-        }
+        running = log.running()
+        tables = {t["task"]: Table.model_validate(t) for t in (running.tables if running else ())}
         recoveries = lesson_table.select(
             f"WHERE task IN (SELECT value FROM json_each(?)) AND kind = 'recovery' AND {ACTIVE}",
             json.dumps(list(tables)),

@@ -6,13 +6,14 @@ import sqlite3
 import statistics
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base import database
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.lessons.episode import Episode, judge
+from memory_layer.base.payload import json_text
+from memory_layer.lessons.episode import Episode, EpisodeEvent, judge
 from memory_layer.timeline.filters import Query
 
 FORMAT = 1
@@ -58,7 +59,7 @@ END
 MAX_EPISODES = 50_000
 
 
-class Store:
+class Store(database.Closing):
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
 
@@ -107,7 +108,7 @@ class Store:
     def add_episode(
         self,
         episode: Episode,
-        events: Iterable[Mapping[str, Any]],
+        events: Iterable[EpisodeEvent],
         reward: float | None = None,
         verdict: str | None = None,
     ) -> bool:
@@ -133,11 +134,11 @@ class Store:
             "INSERT OR IGNORE INTO episodes (id, task, usual, body) VALUES (?, ?, ?, ?)", values
         ).rowcount:
             return False
-        by_phase: dict[str, list[Mapping[str, Any]]] = {}
+        by_phase: dict[str, list[EpisodeEvent]] = {}
         for event in events:
-            by_phase.setdefault(event.get("phase") or "", []).append(event)
+            by_phase.setdefault(event.phase or "", []).append(event)
         rows = [
-            (episode.episode_id, phase, zlib.compress(json.dumps(own).encode()))
+            (episode.episode_id, phase, zlib.compress(json_text(own).encode()))
             for phase, own in by_phase.items()
         ]
         self.db.executemany("REPLACE INTO episode_events VALUES (?, ?, ?)", rows)
@@ -159,9 +160,7 @@ class Store:
         found: list[Episode] = []
         for episode in self.each_episode("ORDER BY number DESC"):
             said = episode.model_dump_json().casefold() if text else ""
-            if query.fits_task(episode.as_task()) and all(
-                word in said for word in text.casefold().split()
-            ):
+            if episode.fits(query) and all(word in said for word in text.casefold().split()):
                 found.append(episode)
                 if len(found) == limit:
                     break
@@ -178,7 +177,7 @@ class Store:
             )
         return found[0]
 
-    def events(self, episode_id: str, phase: str | None = None) -> list[dict[str, Any]]:
+    def events(self, episode_id: str, phase: str | None = None) -> list[EpisodeEvent]:
         query = (
             "SELECT packed FROM episode_events WHERE episode = ?1 AND (?2 IS NULL OR phase = ?2)"
         )
@@ -186,7 +185,8 @@ class Store:
             json.loads(zlib.decompress(packed))
             for (packed,) in self.db.execute(query, (episode_id, phase))
         )
-        return sorted((event for part in parts for event in part), key=lambda event: event["seq"])
+        events = (EpisodeEvent.model_validate(event) for part in parts for event in part)
+        return sorted(events, key=lambda event: event.seq)
 
     def drop_old_episodes(self) -> None:
         old = (
@@ -195,3 +195,7 @@ class Store:
         )
         self.db.execute(f"DELETE FROM episode_events WHERE episode IN ({old})", (MAX_EPISODES,))
         self.db.execute(f"DELETE FROM episodes WHERE id IN ({old})", (MAX_EPISODES,))
+
+    def episodes_with(self, ids: Iterable[str]) -> list[Episode]:
+        """Those of them that are still kept."""
+        return [episode for key in ids for episode in self.each_episode("WHERE id = ?", key)]

@@ -8,9 +8,9 @@ from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest, new_id
-from memory_layer.base.payload import MAX_BYTES
+from memory_layer.base.payload import MAX_BYTES, Json
 from memory_layer.base.text import mask_secrets
-from memory_layer.lessons.episode import Episode, EpisodeAttempt, scalars
+from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeEvent, scalars
 from memory_layer.lessons.store import Store
 
 _PARTS = ("observation", "decision", "action", "reward")
@@ -31,7 +31,7 @@ def _checked_ok(ok: Any) -> bool:
     return bool(ok)
 
 
-def as_text(fields: dict[str, Any]) -> str:
+def as_text(fields: Json) -> str:
     """A step as it is stored, or else the reason why it can't be."""
     if not isinstance(fields["inputs"], dict):
         raise MemoryLayerError("`inputs` must be a dict, of names and values")
@@ -47,30 +47,18 @@ def as_text(fields: dict[str, Any]) -> str:
 
 
 def _assemble(
-    episode_id: str,
-    drafts: list[tuple[float, dict[str, Any]]],
-    outcome: str,
-    code: str | None,
-    ended: float,
-) -> tuple[Episode, list[dict[str, Any]]]:
+    episode_id: str, drafts: list[tuple[float, Json]], outcome: str, code: str | None, ended: float
+) -> tuple[Episode, list[EpisodeEvent]]:
     (began, start), steps = drafts[0], drafts[1:]
-    events: list[dict[str, Any]] = []
+    events: list[EpisodeEvent] = []
 
-    def log(kind: str, wall_time: float, data: dict[str, Any], **more: Any) -> None:
-        place = {
-            "seq": len(events) + 1,
-            "id": f"{episode_id}:{len(events) + 1}",
-            "parent": events[-1]["id"] if events else None,
-        }
+    def log(kind: str, wall_time: float, data: Json, **more: Any) -> None:
+        seq, parent = len(events) + 1, events[-1].id if events else None
+        place = {"seq": seq, "id": f"{episode_id}:{seq}", "parent": parent}
         events.append(
-            {
-                **place,
-                "type": kind,
-                "source": "planner",
-                "wall_time": wall_time,
-                "data": data,
-                **more,
-            }
+            EpisodeEvent(
+                **place, type=kind, source="planner", wall_time=wall_time, data=data, **more
+            )
         )
 
     log("goal", began, {"message": start["goal"], "inputs": start["inputs"]})
@@ -160,13 +148,13 @@ def close_abandoned(store: Store, before: float) -> None:
 class Trace:
     """Made by `Experience.start`. In a `with`, it ends as a success unless the block raises."""
 
-    def __init__(self, store: Store, lock: "threading.RLock", start: dict[str, Any]) -> None:
+    def __init__(self, store: Store, lock: "threading.RLock", start: Json) -> None:
         self.id = f"agent-{new_id()[:12]}"
         self._store, self._lock = store, lock
         self._ended = False
         self._write(start)
 
-    def _write(self, fields: dict[str, Any]) -> None:
+    def _write(self, fields: Json) -> None:
         if self._ended:
             raise MemoryLayerError(f"the episode {self.id} has ended")
         text = as_text(fields)
@@ -183,7 +171,7 @@ class Trace:
         action: Any = None,
         reward: float | None = None,
         phase: str | None = None,
-        inputs: dict[str, Any] | None = None,
+        inputs: Json | None = None,
         ok: bool | None = None,
         code: str | None = None,
     ) -> None:
@@ -215,12 +203,12 @@ class Trace:
         code: str | None = None,
         reward: float | None = None,
         verdict: str | None = None,
-    ) -> dict[str, Any]:
+    ) -> Json:
         """Gives the judged episode. `reward` and `verdict` take the place of the rules' own."""
         check_reward(reward)
         return self._end("succeeded" if _checked_ok(ok) else "failed", code, reward, verdict)
 
-    def _end(self, outcome: str, code: str | None, *judgement: Any) -> dict[str, Any]:
+    def _end(self, outcome: str, code: str | None, *judgement: Any) -> Json:
         with self._lock:
             episode = _close(self._store, self.id, outcome, code, time.time(), *judgement)
         self._ended = True
@@ -235,11 +223,7 @@ class Trace:
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         if not self._ended:
-            outcome = (
-                "succeeded"
-                if kind is None
-                else "failed"
-                if issubclass(kind, Exception)
-                else "interrupted"
-            )
+            outcome = "succeeded"
+            if kind:
+                outcome = "failed" if issubclass(kind, Exception) else "interrupted"
             self._end(outcome, kind.__name__ if kind else None)

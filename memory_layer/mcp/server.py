@@ -1,7 +1,7 @@
 """The tools. Their docstrings are what a model reads. None of them can start or move a task."""
 
-import contextlib
 import functools
+import json
 import logging
 import sqlite3
 import threading
@@ -17,9 +17,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from memory_layer import __version__
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import Json, json_text
 from memory_layer.base.times import parse_time
 from memory_layer.cases.recording import Recording
-from memory_layer.diagnosis.verdict import Diagnosis
+from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.lessons.experience import Experience, episode_in_full, up_to_date
 from memory_layer.lessons.trace import as_text
 from memory_layer.plans import store, views
@@ -27,13 +28,12 @@ from memory_layer.plans.model import Progress
 from memory_layer.plans.operations import Operation
 from memory_layer.plans.questions import Question, ask
 from memory_layer.query.archive import Archive, Searchable
-from memory_layer.ros.client.plans import change_plan
+from memory_layer.ros.client.connect import change_plan
 from memory_layer.tasks.state import Status
 from memory_layer.timeline.events import EventType
 from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LogReader
 
-Json = dict[str, Any]
 Limit = Annotated[int, Field(ge=1, le=200)]
 Since = Annotated[str | None, Field(description="Such as 2h, yesterday or an ISO date.")]
 _ANYWHERE = (
@@ -114,7 +114,7 @@ class Tools:
         tokens: Annotated[int, Field(ge=30)] = 500,
     ) -> Json:
         """A plan's digest; or what is ready or blocked, what replaced a step, or a slot before."""
-        with contextlib.closing(LogReader(self._data_dir.log)) as log:
+        with LogReader(self._data_dir.log) as log:
             progress = Progress(store.find(log, work_order))
         revision = {"revision": len(progress.plan.changes)}
         if question == "digest":
@@ -207,7 +207,7 @@ class Tools:
 
     def explain_case(self, case_id: Annotated[str, Field(pattern=r"^\w[\w-]*$")]) -> Json:
         """What failed in a case, what changed first, and the likely module with its evidence."""
-        return Diagnosis(Recording(self._archive.folder(case_id))).summary()
+        return Diagnosis(Recording(self._archive.folder(case_id))).verdict.model_dump()
 
     def change_plan(
         self,
@@ -278,7 +278,8 @@ def build(
         def call(**arguments: Any) -> Json:
             try:
                 with one_at_a_time:
-                    return tool(**arguments)
+                    plain: Json = json.loads(json_text(tool(**arguments)))
+                return plain
             except (MemoryLayerError, OSError, sqlite3.Error) as error:
                 raise ToolError(str(error)) from None
 

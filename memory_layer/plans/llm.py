@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.payload import Json
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.plans import operations, views
 from memory_layer.plans.model import Plan, Progress
@@ -39,7 +40,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
-def _post(url: str, body: dict[str, Any], timeout: float) -> bytes:
+def _post(url: str, body: Json, timeout: float) -> bytes:
     headers = {"Content-Type": "application/json"}
     if key := os.environ.get("MEMORY_LAYER_LLM_KEY", "").strip():
         headers["Authorization"] = f"Bearer {key}"
@@ -71,7 +72,7 @@ def _post(url: str, body: dict[str, Any], timeout: float) -> bytes:
     return answer
 
 
-def _read(answer: bytes) -> Any:
+def _operations_in(answer: bytes) -> Any:
     try:
         text = json.loads(answer)["choices"][0]["message"]["content"]
         text = re.sub(r"(?s)<think>.*?</think>", "", text)
@@ -104,7 +105,7 @@ def propose(
     )
     messages = [{"role": "system", "content": brief}, {"role": "user", "content": instruction}]
     endpoint = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    given = _read(_post(endpoint, {"model": model, "messages": messages}, timeout))
+    given = _operations_in(_post(endpoint, {"model": model, "messages": messages}, timeout))
     try:
         return _checked(plan, given, tasks)
     except MemoryLayerError as error:

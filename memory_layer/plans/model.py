@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from memory_layer.base.errors import choices
-from memory_layer.base.payload import Payload
+from memory_layer.base.payload import Json, Payload
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.state import ENDED
 
@@ -23,7 +23,7 @@ class PlanStep(Payload):
     task: str | None = None  # None for a group of steps
     parent: str | None = None
     after: list[str] = []
-    slots: dict[str, Any] = {}
+    slots: Json = {}
     state: State = "active"
     successor: str | None = None  # what replaced it, or what it was merged into
 
@@ -31,7 +31,7 @@ class PlanStep(Payload):
 class StepRun(Payload):
     task_id: str
     status: str
-    slots: dict[str, Any]  # the task's values of those that the plan gave it
+    slots: Json  # the task's values of those that the plan gave it
     began: int  # a place in the log
     ended: int | None = None
 
@@ -39,7 +39,7 @@ class StepRun(Payload):
 class PlanChange(Payload):
     """One command's operations."""
 
-    operations: list[dict[str, Any]]
+    operations: list[Json]
     wall_time: float
     by: str | None = None
     before: dict[str, PlanStep | None] = {}  # the steps that it changed; None for one that it added
@@ -73,7 +73,7 @@ class Plan(Payload):
     def subtree(self, name: str) -> list[str]:
         return [other for other in self.steps if name in self.lineage(other)]
 
-    def slots_of(self, name: str) -> dict[str, Any]:
+    def slots_of(self, name: str) -> Json:
         """With those of the groups above it."""
         found = {
             k: v
@@ -208,7 +208,7 @@ class Progress:
             return f"{text}, but {run.task_id} is still under way"
         return f"{text}, but was done" if self.was_done(name) and status != "done" else text
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> Json:
         plan = self.plan
         return {
             "work_order": plan.work_order,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from memory_layer.base.payload import Name, Payload, Text, describe
+from memory_layer.base.payload import Json, Name, Payload, Text, describe
 from memory_layer.base.settings import Names
 from memory_layer.plans.model import GONE, Plan, PlanChange, PlanStep, State
 from memory_layer.tasks.commands import Refusal
@@ -26,7 +26,7 @@ class Add(_Operation):
     title: Text = ""
     parent: Name | None = None
     after: Names = []
-    slots: dict[str, Any] = {}
+    slots: Json = {}
 
 
 class Depend(_Operation):
@@ -54,7 +54,7 @@ class Replace(_Operation):
     by: Name
     task: Name | None = None
     title: Text = ""
-    slots: dict[str, Any] = {}
+    slots: Json = {}
 
 
 class RollBack(_Operation):

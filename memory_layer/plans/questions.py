@@ -5,17 +5,18 @@ import json
 from typing import Any, Literal
 
 from memory_layer.base.errors import choices
+from memory_layer.base.payload import Json
 from memory_layer.plans.model import GONE, Progress
 from memory_layer.tasks.commands import Refusal
 
 Question = Literal["ready", "blocked", "replaced", "before"]
 
 
-def _answer(text: str, *, premise: bool = True, **fields: Any) -> dict[str, Any]:
+def _answer(text: str, *, premise: bool = True, **fields: Any) -> Json:
     return {"text": text, "premise_holds": premise, **fields}
 
 
-def _ready(progress: Progress) -> dict[str, Any]:
+def _ready(progress: Progress) -> Json:
     plan = progress.plan
     startable = [name for name in plan.steps if progress.can_start(name)]
     ready = [name for name in startable if progress.status[name] == "ready"]
@@ -45,7 +46,7 @@ def _unfinished(progress: Progress, name: str) -> str:
     return f"{name} (open: {', '.join(inner) or 'it has no steps'})"
 
 
-def _blocked(progress: Progress, name: str | None) -> dict[str, Any]:
+def _blocked(progress: Progress, name: str | None) -> Json:
     steps = progress.plan.steps
     blocked = {
         each: progress.blockers[each]
@@ -63,7 +64,7 @@ def _blocked(progress: Progress, name: str | None) -> dict[str, Any]:
     return _answer("\n".join(lines) or "nothing is blocked", blocked=blocked)
 
 
-def _replaced(progress: Progress, name: str) -> dict[str, Any]:
+def _replaced(progress: Progress, name: str) -> Json:
     steps, chain = progress.plan.steps, [name]
     while successor := steps[chain[-1]].successor:
         chain.append(successor)
@@ -82,7 +83,7 @@ def _replaced(progress: Progress, name: str) -> dict[str, Any]:
     )
 
 
-def _before(progress: Progress, name: str, slot: str) -> dict[str, Any]:
+def _before(progress: Progress, name: str, slot: str) -> Json:
     """Through the groups above the step, and back to the step that it replaced."""
     plan, now = progress.plan, progress.plan.slots_of(name).get(slot)
     own = {each: plan.steps[each].slots.get(slot) for each in plan.lineage(name)}
@@ -117,7 +118,7 @@ def _before(progress: Progress, name: str, slot: str) -> dict[str, Any]:
     return _answer(f"{slot} was {shown[-2]}, and is now {shown[-1]}{earlier}", values=history)
 
 
-def ask(progress: Progress, question: str, step: str | None, slot: str | None) -> dict[str, Any]:
+def ask(progress: Progress, question: str, step: str | None, slot: str | None) -> Json:
     if step:
         progress.plan.step(step)
     match question:

@@ -5,13 +5,14 @@ from typing import Any
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.errors import choices
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.plans import operations
 from memory_layer.plans.model import Plan, Progress, StepRun
 from memory_layer.plans.questions import ask
 from memory_layer.tasks import commands
 from memory_layer.tasks.commands import Refusal
-from memory_layer.tasks.state import ENDED
+from memory_layer.tasks.state import ENDED, TaskView
 from memory_layer.timeline.events import Draft, Event, stamp
 from memory_layer.timeline.log import Log, LogReader
 
@@ -20,7 +21,7 @@ _NO_PLAN = "there is no plan yet: add a step, with a work order"
 
 
 def _load(document: Mapping[str, Any]) -> Plan:
-    def part(prefix: str) -> dict[str, Any]:
+    def part(prefix: str) -> Json:
         return {
             key[len(prefix) :]: value for key, value in document.items() if key.startswith(prefix)
         }
@@ -78,7 +79,7 @@ def find(log: LogReader, work_order: str | None, *, create: bool = False) -> Pla
 
 def answer(
     log: Log, command: commands.PlanCommand, now: Moment, robot_id: str, tasks: Collection[str]
-) -> tuple[dict[str, Any], list[Event]]:
+) -> tuple[Json, list[Event]]:
     """The reply's fields, and the event that was logged. Call it inside a transaction."""
     wanted = operations.parse_operations(command.operations)
     plan, events = find(log, command.work_order, create=bool(wanted)), []
@@ -86,7 +87,7 @@ def answer(
         raise Refusal("plan_changed", f"the plan has changed since its revision {command.revision}")
     new = operations.apply(plan, wanted, now.wall / NS, command.by) if wanted else plan
     progress = Progress(new)
-    reply: dict[str, Any] = {"plan": progress.view()}
+    reply: Json = {"plan": progress.view()}
     if command.question:
         reply["answer"] = ask(progress, command.question, command.step, command.slot)
     if wanted:
@@ -156,21 +157,21 @@ def prepare(log: LogReader, command: commands.Start) -> commands.Start:
     )
 
 
-def follow(log: Log, task: Mapping[str, Any], seq: int) -> None:
+def follow(log: Log, task: TaskView, seq: int) -> None:
     """Note a task's new status in its step."""
-    if not (document := log.document("plan", task["work_order"])):
+    if not (task.step and (document := log.document("plan", task.work_order or ""))):
         return
-    earlier = document.get(f"runs {task['step']}", [])
-    if any((run["task_id"], run["status"]) == (task["task_id"], task["status"]) for run in earlier):
+    earlier = document.get(f"runs {task.step}", [])
+    if any((run["task_id"], run["status"]) == (task.task_id, task.status) for run in earlier):
         return
     plan = _load(document)
-    runs = plan.runs.setdefault(task["step"], [])
-    if not (run := next((run for run in runs if run.task_id == task["task_id"]), None)):
+    runs = plan.runs.setdefault(task.step, [])
+    if not (run := next((run for run in runs if run.task_id == task.task_id), None)):
         runs.append(
             run := StepRun(
-                task_id=task["task_id"], status="", slots=plan.slots_of(task["step"]), began=seq
+                task_id=task.task_id, status="", slots=plan.slots_of(task.step), began=seq
             )
         )
-    run.slots = {slot: task["slots"].get(slot) for slot in run.slots}
-    run.status, run.ended = task["status"], seq if task["status"] in ENDED else None
+    run.slots = {slot: task.slots.get(slot) for slot in run.slots}
+    run.status, run.ended = task.status, seq if task.status in ENDED else None
     _save(log, plan, seq)

@@ -1,89 +1,89 @@
 """One data directory, as the verbs that search it see it."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.payload import Json
+from memory_layer.base.progress import Notify
 from memory_layer.cases import index
-from memory_layer.cases.index import Row
-from memory_layer.cases.labels import UNSET, has, read_labels, set_labels
+from memory_layer.cases.labels import Labels, read_labels, set_labels
 from memory_layer.cases.manifest import read_manifest
-from memory_layer.lessons.episode import Episode
+from memory_layer.cases.row import CaseRow
+from memory_layer.lessons.episode import Episode, EpisodeEvent
 from memory_layer.lessons.experience import Experience, up_to_date
 from memory_layer.lessons.store import Store
 from memory_layer.query import buckets
-from memory_layer.tasks.state import ENDED, TaskView
+from memory_layer.query.buckets import Bucket
+from memory_layer.tasks.state import ENDED, Takeover, TaskView
+from memory_layer.tasks.stored import open_tasks, read_task
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LenientReader, LogReader
-
-Json = dict[str, Any]
 
 
 class Searchable(Protocol):
     """A data directory, or a fleet. Listings give the newest `limit` (0: all), oldest first."""
 
     def folder(self, case: str) -> Path: ...
-    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]: ...
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[CaseRow]: ...
     def labels(self, case: str) -> tuple[str, Json]: ...
     def label(self, case: str, entry: Json) -> None: ...
-    def buckets(self, query: Query) -> list[Json]: ...
+    def buckets(self, query: Query) -> list[Bucket]: ...
     def events(
         self, query: Query, limit: int, after: int = 0, **more: str | None
     ) -> list[Event]: ...
     def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]: ...
-    def episode_events(self, episode: Episode) -> list[Json]: ...
+    def episode_events(self, episode: Episode) -> list[EpisodeEvent]: ...
     def recall(self, text: str, **situation: Any) -> list[Json]: ...
-    def takeovers(self, limit: int) -> list[Json]: ...
+    def takeovers(self, limit: int) -> list[Takeover]: ...
 
 
 class Archive:
-    def __init__(self, data_dir: DataDir, warn: Callable[[str], object]) -> None:
+    def __init__(self, data_dir: DataDir, warn: Notify) -> None:
         self.data_dir = data_dir
-        self._warn = warn
+        self.warn = warn
 
     def __str__(self) -> str:
         return str(self.data_dir.path)
 
-    def _log(self) -> contextlib.closing[LogReader]:
-        return contextlib.closing(LogReader(self.data_dir.log))
+    def _log(self) -> LogReader:
+        return LogReader(self.data_dir.log)
 
     def folder(self, case: str) -> Path:
         return index.find_case(self.data_dir, case)
 
-    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[Row]:
-        with contextlib.closing(LenientReader(self.data_dir.log)) as log:
+    def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[CaseRow]:
+        with LenientReader(self.data_dir.log) as log:
 
             @functools.cache
             def outcome(task_id: str) -> str | None:
                 """From the log, or for an imported case from its task's latest."""
-                if task := log.document("task", task_id):
-                    return str(task["status"])
+                if task := read_task(log, task_id):
+                    return task.status
                 own = index.list_cases(
                     self.data_dir,
                     1,
                     Query(task=task_id),
-                    lambda row: row["task_id"] == task_id and not row["rerun_of"],
+                    lambda row: row.task_id == task_id and not row.rerun_of,
                 )[0]
-                return own[0]["outcome"] if own else None
+                return own[0].outcome if own else None
 
-            def keep(row: Row) -> bool:
-                if bucket and not buckets.bucket_id(row["signature"]).startswith(bucket):
+            def keep(row: CaseRow) -> bool:
+                if bucket and not buckets.bucket_id(row.signature).startswith(bucket):
                     return False
-                if row["task_id"] and not row["rerun_of"] and row["outcome"] not in ENDED:
-                    row["outcome"] = outcome(row["task_id"])
-                row |= index.with_labels(row)
-                labelled = query.label is None or has(row["labels"] or UNSET, query.label)
-                return labelled and query.outcome in (None, row["outcome"])
+                if row.task_id and not row.rerun_of and row.outcome not in ENDED:
+                    row.outcome = outcome(row.task_id)
+                found = row.with_labels().labels or Labels()
+                labelled = query.label is None or found.has(query.label)
+                return labelled and query.outcome in (None, row.outcome)
 
             rows, problems = index.list_cases(self.data_dir, limit, query, keep)
         for problem in problems:
-            self._warn(problem)
+            self.warn(problem)
         return rows
 
     def labels(self, case: str) -> tuple[str, Json]:
@@ -92,14 +92,14 @@ class Archive:
     def label(self, case: str, entry: Json) -> None:
         set_labels(self.folder(case), entry)
 
-    def buckets(self, query: Query) -> list[Json]:
-        rows = [row for row in self.cases(query, 0) if not row["rerun_of"]]
+    def buckets(self, query: Query) -> list[Bucket]:
+        rows = [row for row in self.cases(query, 0) if not row.rerun_of]
         every = (
             rows
             if query == Query()
-            else index.list_cases(self.data_dir, 0, keep=lambda row: not row["rerun_of"])[0]
+            else index.list_cases(self.data_dir, 0, keep=lambda row: not row.rerun_of)[0]
         )
-        with contextlib.closing(LenientReader(self.data_dir.log)) as log:
+        with LenientReader(self.data_dir.log) as log:
             tallies = buckets.tallies_of(every, log.attempts())
         return buckets.group(query, buckets.cells_of(rows), buckets.cells_of(every), tallies)
 
@@ -108,28 +108,30 @@ class Archive:
         return {
             key
             for row in self.cases(Query(label=label), 0)
-            for key in (row["task_id"], row["event_id"])
+            for key in (row.task_id, row.event_id)
             if key
         }
 
-    def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[Json]:
+    def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[TaskView]:
         among = self._labelled(query.label) if query.label else None
+
+        def fits(task: TaskView) -> bool:
+            stages = [(task.phase, task.code), *((past.phase, past.code) for past in task.history)]
+            return (
+                query.fits(task, task.task_id, stages)
+                and query.outcome in (None, task.status)
+                and (among is None or task.task_id in among)
+            )
+
         with self._log() as log:
-            every = (
-                log.documents("task", only_open=True)[::-1]
-                if only_open
-                else log.each_document("task")
-            )
-            fitting = (
-                t for t in every if query.fits_task(t) and (among is None or t["task_id"] in among)
-            )
-            found = list(itertools.islice(fitting, limit or None))
-        return [TaskView.model_validate(task).model_dump(mode="json") for task in reversed(found)]
+            every = map(TaskView.model_validate, log.each_document("task"))
+            fitting = filter(fits, reversed(open_tasks(log)) if only_open else every)
+            return list(itertools.islice(fitting, limit or None))[::-1]
 
     def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
         """`more` may have a `type`, a `source` and a `task_id`."""
         of_task = Query(query.task, query.work_order, outcome=query.outcome, label=query.label)
-        wanted: dict[str, Any] = {
+        wanted: Json = {
             key: getattr(query, key) for key in ("phase", "code", "version", "since", "until")
         }
         with self._log() as log:
@@ -142,7 +144,7 @@ class Archive:
             ):
                 wanted["among"] = [query.task]
             elif of_task != Query():
-                wanted["among"] = [task["task_id"] for task in self.tasks(of_task, 0)]
+                wanted["among"] = [task.task_id for task in self.tasks(of_task, 0)]
             return log.latest(limit, after, robot_id=query.robot, **wanted, **more)
 
     def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]:
@@ -151,8 +153,8 @@ class Archive:
         among = self._labelled(query.label) if query.label else None
         return [each for each in found if among is None or each.episode_id in among][-limit:]
 
-    def episode_events(self, episode: Episode) -> list[Json]:
-        with contextlib.closing(Store.reading(self.data_dir.lessons)) as store:
+    def episode_events(self, episode: Episode) -> list[EpisodeEvent]:
+        with Store.reading(self.data_dir.lessons) as store:
             return store.events(episode.episode_id)
 
     @functools.cached_property
@@ -162,6 +164,7 @@ class Archive:
     def recall(self, text: str, **situation: Any) -> list[Json]:
         return self._experience.recall(text, **situation)
 
-    def takeovers(self, limit: int) -> list[Json]:
+    def takeovers(self, limit: int) -> list[Takeover]:
         with self._log() as log:
-            return log.documents("takeover", only_open=False, limit=limit)
+            found = log.documents("takeover", only_open=False, limit=limit)
+        return list(map(Takeover.model_validate, found))

@@ -9,19 +9,21 @@ import contextlib
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from memory_layer.base import database
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
+from memory_layer.base.progress import Notify, ProgressBar
 from memory_layer.cases import labels
-from memory_layer.cases.index import Row
 from memory_layer.cases.recording import Recording
+from memory_layer.cases.row import CaseRow
+from memory_layer.query.archive import Archive
 from memory_layer.signals.conditions import Values
+from memory_layer.timeline.filters import Query
 
 FORMAT = 1
 _SCHEMA = "CREATE TABLE fingerprints (case_id TEXT PRIMARY KEY, body TEXT NOT NULL)"
@@ -70,7 +72,7 @@ def fingerprint(recording: Recording) -> Fingerprint:
 
 
 def fingerprints(
-    data_dir: DataDir, rows: Iterable[Row], warn: Callable[[str], object]
+    data_dir: DataDir, rows: Iterable[CaseRow], warn: Notify
 ) -> dict[str, Fingerprint]:
     """By case id. They are kept in a cache, where the data directory can be written."""
     try:
@@ -82,15 +84,15 @@ def fingerprints(
     found = {}
     with contextlib.closing(db):
         for row in rows:
-            if (body := known.get(row["case_id"])) is None:
+            if (body := known.get(row.case_id)) is None:
                 try:
-                    body = json.dumps(fingerprint(Recording(Path(row["path"]))))
+                    body = json.dumps(fingerprint(Recording(row.folder)))
                 except (MemoryLayerError, OSError) as error:
                     warn(str(error))
                     continue
                 with contextlib.suppress(sqlite3.Error):
-                    db.execute("REPLACE INTO fingerprints VALUES (?, ?)", (row["case_id"], body))
-            found[row["case_id"]] = json.loads(body)
+                    db.execute("REPLACE INTO fingerprints VALUES (?, ?)", (row.case_id, body))
+            found[row.case_id] = json.loads(body)
         with contextlib.suppress(sqlite3.Error):
             gone = [(key,) for key in known if not (data_dir.cases / key).exists()]
             db.executemany("DELETE FROM fingerprints WHERE case_id = ?", gone)
@@ -125,26 +127,44 @@ def distances(wanted: Fingerprint, others: Sequence[Fingerprint]) -> Values:
     return np.where(shared, np.nan_to_num(by_signal, nan=_UNSHARED).mean(axis=0), np.nan)
 
 
-def nearest(wanted: Fingerprint, rows: Sequence[Row], prints: dict[str, Fingerprint]) -> list[Row]:
-    """Nearest first, each with its `distance`."""
+class SimilarCase(CaseRow):
+    """A case, with its `distance` from 0 to 1."""
+
+    distance: float
+
+
+def nearest(
+    wanted: Fingerprint, rows: Sequence[CaseRow], prints: dict[str, Fingerprint]
+) -> list[SimilarCase]:
+    """Nearest first."""
     if not wanted:
         raise MemoryLayerError("this case has no signals to compare")
-    rows = [row for row in rows if row["case_id"] in prints]
-    apart = distances(wanted, [prints[row["case_id"]] for row in rows]).tolist()
-    found = [row | {"distance": round(d, 6)} for row, d in zip(rows, apart, strict=True) if d == d]
-    return sorted(found, key=lambda row: row["distance"])
+    rows = [row for row in rows if row.case_id in prints]
+    apart = distances(wanted, [prints[row.case_id] for row in rows]).tolist()
+    pairs = zip(rows, apart, strict=True)
+    found = [SimilarCase(**dict(row), distance=round(d, 6)) for row, d in pairs if d == d]
+    return sorted(found, key=lambda row: row.distance)
 
 
-def suggest(neighbours: Sequence[Row], among: int) -> dict[str, Any]:
+def similar_cases(
+    archive: Archive, case: str, query: Query, limit: int, progress: ProgressBar
+) -> tuple[list[SimilarCase], dict[str, Json]]:
+    """The nearest of the cases that fit a query, and the labels that they suggest."""
+    recording = Recording(archive.folder(case))
+    rows = [row for row in archive.cases(query, 0) if not row.rerun_of]
+    rows = [row for row in rows if row.case_id != recording.manifest.case_id]
+    with progress("reading cases", len(rows)) as advance:
+        prints = fingerprints(archive.data_dir, (row for row in rows if advance(1)), archive.warn)
+    found = nearest(fingerprint(recording), rows, prints)[: limit or None]
+    return found, suggest(found, len(prints) + 1)
+
+
+def suggest(neighbours: Sequence[SimilarCase], among: int) -> dict[str, Json]:
     """For each label, that of the nearest case which has one, if it is well nearer than chance."""
     found, chance = {}, (among + 1) / (3 * among)
-    neighbours = [row for row in neighbours if row["distance"] < 0.8 * chance]
+    neighbours = [row for row in neighbours if row.distance < 0.8 * chance]
     for key in labels.VALUES:
-        given = [
-            (row["labels"][key], row["case_id"])
-            for row in neighbours
-            if (row["labels"] or {}).get(key)
-        ]
+        given = [(v, row.case_id) for row in neighbours if (v := getattr(row.labels, key, None))]
         if given:
             votes = Counter(value for value, _ in given)
             found[key] = {

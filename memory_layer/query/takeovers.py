@@ -1,30 +1,35 @@
 """How often operators take over, and for how long."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
 
 from memory_layer.tasks.state import Takeover
 
 
-def group_takeovers(takeovers: Iterable[Takeover], now: float) -> list[dict[str, Any]]:
+@dataclass
+class TakeoverGroup:
+    """The takeovers in one phase, for one reason."""
+
+    task: str | None
+    phase: str | None
+    reason: str | None
+    count: int = 0
+    seconds: float = 0
+    open: int = 0
+    last_wall_time: float = 0
+
+
+def group_takeovers(takeovers: Iterable[Takeover], now: float) -> list[TakeoverGroup]:
     """By task, phase and reason, the costliest last. One that held two tasks counts for each."""
-    groups: dict[tuple[str | None, ...], dict[str, Any]] = {}
+    groups: dict[tuple[str | None, ...], TakeoverGroup] = {}
     for takeover in takeovers:
-        reason = takeover.reason or takeover.button
         places = [(held.task, held.phase) for held in takeover.tasks]
         for task, phase in dict.fromkeys(places) or [(None, None)]:
-            empty = {
-                "task": task,
-                "phase": phase,
-                "reason": reason,
-                "count": 0,
-                "seconds": 0,
-                "open": 0,
-            }
-            group = groups.setdefault((task, phase, reason), empty)
-            group["count"] += 1
+            key = (task, phase, takeover.reason or takeover.button)
+            group = groups.setdefault(key, TakeoverGroup(*key))
+            group.count += 1
             so_far = max(0, now - takeover.wall_time)
-            group["seconds"] += so_far if takeover.duration is None else takeover.duration
-            group["open"] += takeover.duration is None
-            group["last_wall_time"] = takeover.wall_time
-    return sorted(groups.values(), key=lambda group: (group["seconds"], group["count"]))
+            group.seconds += so_far if takeover.duration is None else takeover.duration
+            group.open += takeover.duration is None
+            group.last_wall_time = takeover.wall_time
+    return sorted(groups.values(), key=lambda group: (group.seconds, group.count))

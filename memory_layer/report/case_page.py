@@ -1,15 +1,14 @@
-"""The report on one case, and the index of buckets."""
+"""The report on one case. `pages/case.html` lays it out, and `pages/page.js` draws its plots."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from memory_layer.base.payload import flatten
+from memory_layer.base.payload import Json, flatten
 from memory_layer.cases.differences import flat_provenance
-from memory_layer.cases.index import with_labels
+from memory_layer.cases.labels import labels_of
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import UNITS, SignalTrace
-from memory_layer.diagnosis.last_success import attempts_of
-from memory_layer.diagnosis.verdict import Diagnosis
+from memory_layer.diagnosis.changes import SignalChange
+from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.report import html
 from memory_layer.report.thumbnails import cameras
 from memory_layer.timeline.events import Event
@@ -21,28 +20,28 @@ _EVENTS_SHOWN, _ATTEMPTS_SHOWN = 400, 40
 _GROUPS = {"joint": "Joints", "imu": "IMU", "contact": "Contacts", "other": "Other signals"}
 
 
-def _plots(verdict: Diagnosis) -> list[list[SignalTrace]]:
+def _plots(diagnosis: Diagnosis) -> list[list[SignalTrace]]:
     """A plot for each joint, and one for all columns of a small signal. The most deviant first."""
-    drawn_beside = {trace.command.name for trace in verdict.traces if trace.command}
+    drawn_beside = {trace.command.name for trace in diagnosis.traces if trace.command}
     plots: dict[str, list[SignalTrace]] = {}
-    for trace in verdict.traces:
+    for trace in diagnosis.traces:
         if trace.name not in drawn_beside and trace.channel.quantity != "orientation":
             together = trace.column in (*"xyzw", *"012") and trace.group != "joint"
             plots.setdefault(trace.signal if together else trace.name, []).append(trace)
-    jumps = {change.name: change.score for change in verdict.changes}
+    jumps = {change.name: change.score for change in diagnosis.changes}
 
     def score(plot: list[SignalTrace]) -> float:
         return max(
-            max(verdict.scores[t.name], jumps.get(t.command.name, 0) if t.command else 0)
+            max(diagnosis.scores[t.name], jumps.get(t.command.name, 0) if t.command else 0)
             for t in plot
         )
 
     return sorted(plots.values(), key=score, reverse=True)[: _MOST_LINES // 2]
 
 
-def _featured(plots: Sequence[list[SignalTrace]], verdict: Diagnosis) -> list[list[SignalTrace]]:
+def _featured(plots: Sequence[list[SignalTrace]], diagnosis: Diagnosis) -> list[list[SignalTrace]]:
     """The most deviant, the first to change, and at least one of each kind."""
-    first = {change.name for change in verdict.changes[:2]}
+    first = {change.name for change in diagnosis.changes[:2]}
     chosen = [
         *plots[:_FEATURED],
         *(plot for plot in plots if any(trace.name in first for trace in plot)),
@@ -53,38 +52,43 @@ def _featured(plots: Sequence[list[SignalTrace]], verdict: Diagnosis) -> list[li
     return [plot for plot in plots if plot in chosen]
 
 
-def _panel(plot: list[SignalTrace], verdict: Diagnosis, points: int) -> dict[str, Any]:
+def _note(change: SignalChange, title: str) -> str:
+    """A plot's title is not said again."""
+    return f"{change.name.removeprefix(title)} {change.what}"
+
+
+def _panel(plot: list[SignalTrace], diagnosis: Diagnosis, points: int) -> Json:
     lines = []
     for trace in plot:
         name = "measured" if trace.command else trace.column if len(plot) > 1 else ""
         lines.append(html.line(name, trace.times, trace.values, points))
         if command := trace.command:
             lines.append(html.line("commanded", command.times, command.values, points, dashed=True))
+    title = plot[0].name if len(plot) == 1 else plot[0].signal
     names = {name for t in plot for name in (t.name, t.channel.topic, t.command and t.command.name)}
-    change = next((change for change in verdict.changes if change.name in names), None)
+    change = next((change for change in diagnosis.changes if change.name in names), None)
     return {
-        "title": plot[0].name if len(plot) == 1 else plot[0].signal,
+        "title": title,
         "unit": UNITS.get(plot[0].channel.quantity),
-        "note": change
-        and change.text.removeprefix(plot[0].name if len(plot) == 1 else plot[0].signal),
+        "note": change and _note(change, title),
         "onset": change and change.time,
         "lines": lines,
     }
 
 
-def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
+def timeline(recording: Recording, shift: float = 0) -> Json:
     """Phases, takeovers, gaps and events, for the strip above the plots."""
     case = recording.manifest
     end = recording.seconds(recording.bag.end)
-    bands: list[dict[str, Any]] = [
+    bands: list[Json] = [
         {
             "lane": "phase",
             "start": t.start,
             "end": end if t.end is None else t.end,
             "text": t.phase + (f" #{t.number}" if t.number > 1 else ""),
-            "kind": t.outcome,
+            "kind": t.outcome or "under way",
         }
-        for t in attempts_of(recording)
+        for t in recording.attempts
     ]
     for held in case.takeovers:
         start, stop = recording.span_of(held)
@@ -93,7 +97,7 @@ def timeline(recording: Recording, shift: float = 0) -> dict[str, Any]:
                 "lane": "operator",
                 "start": start,
                 "end": stop,
-                "text": held["reason"] or "takeover",
+                "text": held.reason or "takeover",
                 "kind": "operator",
             }
         )
@@ -127,18 +131,16 @@ def _time_range(recording: Recording) -> list[float]:
 
 def case_page(recording: Recording) -> str:
     html.prepare()
-    case, verdict = recording.manifest, Diagnosis(recording)
-    plots = _plots(verdict)
-    featured = _featured(plots, verdict)
+    case, diagnosis = recording.manifest, Diagnosis(recording)
+    plots = _plots(diagnosis)
+    featured = _featured(plots, diagnosis)
     others = [plot for plot in plots if plot not in featured]
     lines = sum(1 + bool(trace.command) for plot in others for trace in plot)
     share = min(_POINTS_FEATURED, _POINTS_OTHERS // max(1, lines))
-    panels = [_panel(plot, verdict, _POINTS_FEATURED) for plot in featured]
-    panels += [_panel(plot, verdict, share) for plot in others]
+    panels = [_panel(plot, diagnosis, _POINTS_FEATURED) for plot in featured]
+    panels += [_panel(plot, diagnosis, share) for plot in others]
     places = list(enumerate(others, len(featured)))
-    attempts = sorted(attempts_of(recording), key=lambda attempt: abs(attempt.start))[
-        :_ATTEMPTS_SHOWN
-    ]
+    attempts = sorted(recording.attempts, key=lambda attempt: abs(attempt.start))[:_ATTEMPTS_SHOWN]
     plotted = {
         "range": _time_range(recording),
         "strips": [timeline(recording)],
@@ -149,10 +151,9 @@ def case_page(recording: Recording) -> str:
         "case.html",
         plotted,
         case=case,
-        verdict=verdict.summary(),
-        sentence=verdict.sentence,
-        if_no_change=verdict.if_no_change,
-        labels=with_labels({"path": recording.folder})["labels"] or {"labels.json": "unreadable"},
+        verdict=diagnosis.verdict,
+        if_no_change=diagnosis.if_no_change,
+        labels=dict(labels_of(recording.folder) or {"labels.json": "unreadable"}),
         panels=panels,
         featured=range(len(featured)),
         groups={
@@ -163,12 +164,7 @@ def case_page(recording: Recording) -> str:
         attempts=sorted(attempts, key=lambda attempt: attempt.start),
         events=_shown_events(recording),
         event_count=len(recording.events),
-        facts=flat_provenance(case.provenance),
+        provenance=flat_provenance(case.provenance),
         when=recording.when,
         flatten=flatten,
     )
-
-
-def index_page(buckets: Sequence[dict[str, Any]], where: str) -> str:
-    trends = [bucket["versions"][-12:] for bucket in buckets]
-    return html.render("index.html", {"trends": trends}, buckets=buckets, where=where)

@@ -1,7 +1,6 @@
 """A comparison as an HTML page."""
 
-from typing import Any
-
+from memory_layer.base.payload import Json
 from memory_layer.cases.traces import UNITS
 from memory_layer.report import html
 from memory_layer.report.case_page import timeline
@@ -12,22 +11,22 @@ _MOST_PLOTS, _OPEN, _POINTS = 60, 8, 1500
 
 def comparison_page(comparison: Comparison) -> str:
     ours, theirs = comparison.traces
-    panels: list[dict[str, Any]] = []
-    for found in [
-        each for each in comparison.signals if each["name"] in ours.keys() & theirs.keys()
-    ][:_MOST_PLOTS]:
-        a, b = ours[found["name"]], theirs[found["name"]]
+    panels: list[Json] = []
+    for found in [each for each in comparison.signals if each.name in ours.keys() & theirs.keys()][
+        :_MOST_PLOTS
+    ]:
+        a, b = ours[found.name], theirs[found.name]
         lines = [
             html.line("A", a.times, a.values, _POINTS),
             html.line("B", b.times + comparison.shift, b.values, _POINTS, dashed=True),
         ]
-        note = found["text"].removeprefix(a.name)
+
         panels.append(
             {
                 "title": a.name,
                 "unit": UNITS.get(a.channel.quantity),
-                "note": note,
-                "onset": found["time"],
+                "note": found.what,
+                "onset": found.time,
                 "lines": lines,
             }
         )

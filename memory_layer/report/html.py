@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer.base.dependencies import need_extra
+from memory_layer.base.payload import Json, json_text
 from memory_layer.base.text import printable, shorten
 from memory_layer.base.times import local_time
 from memory_layer.report.downsampling import thinned
@@ -32,9 +33,7 @@ def prepare() -> Future[str]:
     return ThreadPoolExecutor(1).submit(lambda: _packed(path.read_bytes()))
 
 
-def line(
-    name: str, times: Values, values: Values, points: int, *, dashed: bool = False
-) -> dict[str, Any]:
+def line(name: str, times: Values, values: Values, points: int, *, dashed: bool = False) -> Json:
     x, y = (
         base64.b64encode(part.astype("<f4").tobytes()).decode()
         for part in thinned(times, values, points)
@@ -66,5 +65,5 @@ def render(template: str, plots: Mapping[str, Any], **context: Any) -> str:
         ),
     )
     pages.filters |= {"shown": shown, "local_time": local_time, "at": "{:+.2f} s".format}
-    data = _packed(json.dumps(plots).encode())
+    data = _packed(json_text(plots).encode())
     return pages.get_template(template).render(**context, data=data, library=library.result())

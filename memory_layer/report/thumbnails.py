@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from memory_layer.base.payload import Json
 from memory_layer.cases.recording import Recording
 
 _SIZE = (240, 180)
@@ -35,7 +36,7 @@ def _shrunk(message: bytes) -> str | None:
     return base64.b64encode(small.getvalue()).decode()
 
 
-def cameras(recording: Recording) -> Iterator[dict[str, Any]]:
+def cameras(recording: Recording) -> Iterator[Json]:
     """Each camera's frames, most of them near the trigger."""
     tracks = [
         track

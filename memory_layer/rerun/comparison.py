@@ -2,24 +2,58 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field, computed_field
 
 from memory_layer.base.errors import MemoryLayerError, choices
-from memory_layer.base.payload import flatten
-from memory_layer.cases import differences
+from memory_layer.base.payload import Json, Payload, flatten
+from memory_layer.cases.channels import FLOORS
+from memory_layer.cases.differences import FlatProvenance, differences, flat_provenance
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_of
-from memory_layer.diagnosis.changes import FLOORS
-from memory_layer.diagnosis.last_success import attempts_of
 from memory_layer.rerun.task_run import LATENCY
 from memory_layer.signals.conditions import Values
 from memory_layer.timeline.events import DETECTOR, Event
 
 _SLACK = 0.05  # seconds by which a signal may be early or late
 _JUDGED = ("signals", "detectors", "triggers", "takeovers")
+
+
+class EventDifference(Payload):
+    """An event that only one side has, or that came at another time. `a` and `b` are its times."""
+
+    time: float
+    a: float | None
+    b: float | None
+    text: str
+
+
+class SignalDifference(Payload):
+    """A signal that differs from `time` on. With no `tolerance`, only one side has its topic."""
+
+    name: str
+    time: float
+    worst: float | None = None
+    tolerance: float | None = None
+    what: str = Field(exclude=True)  # the rest of a sentence that begins with its name
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        return f"{self.name} {self.what}"
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """Where two cases first differ."""
+
+    time: float
+    kind: Literal["signal", "event"]
+    text: str
 
 
 def _is_compared(event: Event) -> bool:
@@ -39,9 +73,9 @@ def _key(event: Event) -> tuple[str | None, ...]:
     return event.type, event.code, event.source, event.scope, *where
 
 
-def _settings(recording: Recording) -> differences.FlatProvenance:
+def _settings(recording: Recording) -> FlatProvenance:
     case = recording.manifest
-    configuration = case.provenance.get("configuration") or {}
+    configuration = case.provenance.configuration
     judged = {key: configuration.get(key) for key in _JUDGED}
     tables = {table["task"]: table for table in configuration.get("tasks", [])}
     own = {
@@ -49,7 +83,7 @@ def _settings(recording: Recording) -> differences.FlatProvenance:
         "table": dict(flatten(tables, lists=True)),
     }
     return (
-        differences.flat_provenance(case.provenance)
+        flat_provenance(case.provenance)
         | own
         | {"rerun": {"command": case.rerun and case.rerun.command}}
     )
@@ -90,8 +124,8 @@ class Comparison:
                 raise MemoryLayerError(
                     f"unknown signal {pattern!r}; {choices(pattern, {t.signal for t in every})}"
                 )
-        self.events = sorted(self._events(), key=lambda found: found["time"])
-        self.signals = sorted(self._signals(), key=lambda found: found["time"])
+        self.events = sorted(self._events(), key=lambda found: found.time)
+        self.signals = sorted(self._signals(), key=lambda found: found.time)
 
     def _timed(self, side: Recording) -> list[tuple[float, Event]]:
         shift = self.shift if side is self.b else 0
@@ -100,7 +134,7 @@ class Comparison:
             (time, event) for time, event in timed if self.start - 1e-6 <= time <= self.end + 1e-6
         ]
 
-    def _events(self) -> Iterator[dict[str, Any]]:
+    def _events(self) -> Iterator[EventDifference]:
         groups: dict[tuple[str | None, ...], tuple[list[Any], list[Any]]] = {}
         for side, recording in enumerate((self.a, self.b)):
             for time, event in self._timed(recording):
@@ -112,22 +146,14 @@ class Comparison:
             ):
                 times = [time for time in (a, b) if time is not None]
                 if len(times) == 2 and max(times) - min(times) > LATENCY:
-                    yield {
-                        "time": min(times),
-                        "a": a,
-                        "b": b,
-                        "text": f"{headline}: at {a:+.2f} s in A, and {b:+.2f} s in B",
-                    }
+                    text = f"{headline}: at {a:+.2f} s in A, and {b:+.2f} s in B"
+                    yield EventDifference(time=min(times), a=a, b=b, text=text)
                 elif len(times) == 1 and (times[0] < self.end - LATENCY or times[0] <= 1e-3):
                     event = next(
                         e for time, e in (theirs if a is None else ours) if time == times[0]
                     )
-                    yield {
-                        "time": times[0],
-                        "a": a,
-                        "b": b,
-                        "text": f"only in {'B' if a is None else 'A'}: {event.headline()}",
-                    }
+                    text = f"only in {'B' if a is None else 'A'}: {event.headline()}"
+                    yield EventDifference(time=times[0], a=a, b=b, text=text)
 
     def tolerance(self, trace: SignalTrace) -> float:
         for pattern, value in reversed(list(self._tolerances.items())):
@@ -136,20 +162,14 @@ class Comparison:
         spread = float(np.ptp(trace.between(-np.inf, np.inf)))
         return FLOORS.get(trace.channel.quantity, 0) / 10 or max(0.02 * spread, 1e-3)
 
-    def _signals(self) -> Iterator[dict[str, Any]]:
+    def _signals(self) -> Iterator[SignalDifference]:
         for side, (own, rest) in enumerate(((self.a, self.b), (self.b, self.a))):
             for name in own.bag.tracks.keys() - rest.bag.tracks.keys():
                 time = max(
                     self.start,
                     own.seconds(int(own.bag.tracks[name][1].times[0])) + side * self.shift,
                 )
-                yield {
-                    "name": name,
-                    "time": time,
-                    "worst": None,
-                    "tolerance": None,
-                    "text": f"{name} is only in {'AB'[side]}",
-                }
+                yield SignalDifference(name=name, time=time, what=f"is only in {'AB'[side]}")
         for name in sorted(self.traces[0].keys() & self.traces[1].keys()):
             a, b = self.traces[0][name], self.traces[1][name]
             if np.array_equal(a.values, b.values, equal_nan=True) and np.allclose(
@@ -174,13 +194,10 @@ class Comparison:
                     if worst > tolerance
                     else "has samples in only one of them"
                 )
-                yield {
-                    "name": name,
-                    "time": float(when[error > tolerance].min()),
-                    "worst": worst,
-                    "tolerance": tolerance,
-                    "text": f"{name} {how}",
-                }
+                time = float(when[error > tolerance].min())
+                yield SignalDifference(
+                    name=name, time=time, worst=worst, tolerance=tolerance, what=how
+                )
 
     def _phases(self, side: Recording) -> list[str]:
         shift = self.shift if side is self.b else 0
@@ -188,48 +205,43 @@ class Comparison:
             f"{each.phase}: "
             + (
                 each.outcome
-                if each.end is not None and each.end + shift <= self.end
+                if each.outcome and each.end is not None and each.end + shift <= self.end
                 else "under way"
             )
-            for each in attempts_of(side)
+            for each in side.attempts
             if each.start + shift <= self.end
             and (each.end is None or each.end + shift >= self.start)
         ]
 
-    def summary(self) -> dict[str, Any]:
-        found = [{"kind": "signal"} | each for each in self.signals] + [
-            {"kind": "event"} | each for each in self.events
-        ]
-        first = min(found, key=lambda each: each["time"], default=None)
+    def summary(self) -> Json:
+        found = [Divergence(each.time, "signal", each.text) for each in self.signals]
+        found += [Divergence(each.time, "event", each.text) for each in self.events]
+        first = min(found, key=lambda each: each.time, default=None)
         sides = {"a": self.a, "b": self.b}
         return {
             **{key: side.manifest.case_id for key, side in sides.items()},
             "same": first is None,
-            "first_divergence": first and {key: first[key] for key in ("time", "kind", "text")},
+            "first_divergence": first,
             "phases": {key: self._phases(side) for key, side in sides.items()},
             "events": self.events,
             "signals": self.signals,
             "signals_compared": len(self.traces[0].keys() & self.traces[1].keys()),
-            "settings": differences.differences(_settings(self.a), _settings(self.b)),
-            "notes": [
-                *(
-                    f"{key.upper()}: skills' results were only replayed, so its phases may "
-                    f"not fit its signals"
-                    for key, side in sides.items()
-                    if side.manifest.rerun and side.manifest.rerun.command and side.manifest.task
-                ),
-                *(
-                    f"{key.upper()}: {problem}"
-                    for key, side in sides.items()
-                    for problem in side.problems
-                ),
-                *(
-                    f"{key.upper()} stops at {stop['time']:+.2f} s: {stop['reason']}"
-                    for key, side in sides.items()
-                    for stop in (side.manifest.rerun.stops if side.manifest.rerun else ())
-                ),
-            ],
+            "settings": differences(_settings(self.a), _settings(self.b)),
+            "notes": list(self._notes(sides)),
         }
+
+    @staticmethod
+    def _notes(sides: Mapping[str, Recording]) -> Iterator[str]:
+        for key, side in sides.items():
+            name, rerun = key.upper(), side.manifest.rerun
+            if rerun and rerun.command and side.manifest.task:
+                yield (
+                    f"{name}: skills' results were only replayed, "
+                    "so its phases may not fit its signals"
+                )
+            yield from (f"{name}: {problem}" for problem in side.problems)
+            for stop in rerun.stops if rerun else ():
+                yield f"{name} stops at {stop.time:+.2f} s: {stop.reason}"
 
 
 def _pairs(

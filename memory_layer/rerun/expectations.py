@@ -182,16 +182,14 @@ def _if_absent(expectation: Expectation, rerun: Rerun) -> Finding | None:
     if stop is None:
         return None
     if not guards:
-        return Finding(None, f"the task stops at {stop['time']:+.2f} s: {stop['reason']}")
+        return Finding(None, f"the task stops at {stop.time:+.2f} s: {stop.reason}")
     for phase, condition in guards:  # the signals go on, and so can be asked
         for start, end, truth in _runs(condition, rerun.frame):
             due = start + to_ns(condition.hold)
-            if truth and due < end and recording.seconds(end) > stop["time"]:
+            if truth and due < end and recording.seconds(end) > stop.time:
                 text = (
                     f"after the task stops, the guard's condition holds at "
                     f"{recording.seconds(due):+.2f} s"
                 )
-                return Finding(
-                    expectation.verb == "fires" if phase == stop["phase"] else None, text
-                )
+                return Finding(expectation.verb == "fires" if phase == stop.phase else None, text)
     return None

@@ -1,8 +1,9 @@
 """The regression pool: a plain folder of cases, each with an `expect.yaml`."""
 
-import time
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 from xml.etree import ElementTree
@@ -20,9 +21,9 @@ from memory_layer.cases.recording import Recording
 from memory_layer.config.document import Document
 from memory_layer.rerun.expectations import Expectation, judge, observe, parse_expectation
 from memory_layer.rerun.rerun import Rerun
+from memory_layer.rerun.trial import ProgramOutput, Trial
 
 FORMAT = 1
-STATES = ("fixed", "passing", "still failing", "newly broken", "inconclusive", "error")
 
 
 class PoolEntry(Settings):
@@ -47,6 +48,16 @@ def members(pool: Path) -> list[Path]:
     return found
 
 
+def unknown_names(case: Path, expectations: Sequence[Expectation]) -> Iterator[str]:
+    """Those that the case's own configuration lacks. A later one may have them."""
+    own = Rerun(Recording(case), Trial(), ProgramOutput())
+    for expectation in expectations:
+        try:
+            judge(expectation, own)
+        except MemoryLayerError as error:
+            yield str(error)
+
+
 def add(
     case: Path, pool: Path, expectations: Sequence[Expectation], *, known_failure: bool
 ) -> Path:
@@ -64,20 +75,45 @@ def add(
         yaml.safe_dump(entry, sort_keys=False, allow_unicode=True).encode(),
         durable=True,
     )
-    labels.set_labels(copy, labels.change({"pinned": True}, None, time.time()))
+    labels.pin(copy)
+    with contextlib.suppress(OSError):  # the pool has its own copy
+        labels.pin(case)
     return copy
+
+
+class CheckState(str, Enum):
+    """How an expectation stands. The values are what `regress` prints."""
+
+    FIXED = "fixed"
+    PASSING = "passing"
+    STILL_FAILING = "still failing"
+    NEWLY_BROKEN = "newly broken"
+    INCONCLUSIVE = "inconclusive"
+    ERROR = "error"
+
+    @classmethod
+    def of(cls, *, held: bool | None, holds: bool | None) -> "CheckState":
+        if holds is None:
+            return cls.INCONCLUSIVE
+        if holds:
+            return cls.PASSING if held else cls.FIXED
+        return cls.NEWLY_BROKEN if held else cls.STILL_FAILING
 
 
 @dataclass(frozen=True)
 class ExpectationResult:
+    """One expectation of one case, in a rerun."""
+
     case: str
     expect: str
-    state: str
+    state: CheckState
     detail: str
-    regression: bool
+    regression: bool = True
 
 
-def check(case: Path, run: Callable[[Recording], Rerun]) -> list[ExpectationResult]:
+def check(
+    case: Path, run: Callable[[Recording], Rerun], *, strict: bool = False
+) -> list[ExpectationResult]:
     """Each expectation, as the recording met it and as a rerun does."""
     try:
         entry, recording = read_entry(case), Recording(case)
@@ -86,7 +122,7 @@ def check(case: Path, run: Callable[[Recording], Rerun]) -> list[ExpectationResu
         rerun = run(recording)
     except (MemoryLayerError, OSError) as error:
         return [
-            ExpectationResult(case.name, "rerun", "error", str(error).replace("\n", "; "), True)
+            ExpectationResult(case.name, "rerun", CheckState.ERROR, str(error).replace("\n", "; "))
         ]
     results, recorded = [], recording.read(rerun.setup.signals)
     for expectation in entry.expect:
@@ -94,21 +130,16 @@ def check(case: Path, run: Callable[[Recording], Rerun]) -> list[ExpectationResu
             now = judge(expectation, rerun)
         except MemoryLayerError as error:
             results.append(
-                ExpectationResult(case.name, str(expectation), "error", str(error), True)
+                ExpectationResult(case.name, str(expectation), CheckState.ERROR, str(error))
             )
             continue
         held = observe(expectation, recording, recording.events, recorded).holds
-        state = (
-            ("passing" if held else "fixed")
-            if now.holds
-            else "newly broken"
-            if held
-            else "still failing"
-        )
-        state = "inconclusive" if now.holds is None else state
-        regression = state == "newly broken" or (
-            state == "still failing" and not entry.known_failure
-        )
+        state = CheckState.of(held=held, holds=now.holds)
+        regression = {
+            CheckState.NEWLY_BROKEN: True,
+            CheckState.STILL_FAILING: not entry.known_failure,
+            CheckState.INCONCLUSIVE: strict,
+        }.get(state, False)
         results.append(ExpectationResult(case.name, str(expectation), state, now.text, regression))
     return results
 
@@ -116,8 +147,8 @@ def check(case: Path, run: Callable[[Recording], Rerun]) -> list[ExpectationResu
 def junit(results: Sequence[ExpectationResult]) -> bytes:
     def tag(result: ExpectationResult) -> str | None:
         if result.regression:
-            return "error" if result.state == "error" else "failure"
-        return None if result.state in ("fixed", "passing") else "skipped"
+            return "error" if result.state is CheckState.ERROR else "failure"
+        return None if result.state in (CheckState.FIXED, CheckState.PASSING) else "skipped"
 
     tags = list(map(tag, results))
     counts = {
@@ -136,7 +167,7 @@ def junit(results: Sequence[ExpectationResult]) -> bytes:
         test = ElementTree.SubElement(
             suite, "testcase", classname=printable(result.case), name=printable(result.expect)
         )
-        said = printable(f"{result.state}: {result.detail}")
+        said = printable(f"{result.state.value}: {result.detail}")
         ElementTree.SubElement(
             test, kind or "system-out", {"message": said} if kind else {}
         ).text = said

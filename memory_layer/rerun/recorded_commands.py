@@ -1,8 +1,8 @@
 """From the task machine's events back to the commands that caused them."""
 
 from collections.abc import Mapping
-from typing import Any
 
+from memory_layer.base.payload import Json
 from memory_layer.tasks.state import MachineState
 from memory_layer.tasks.step import SOURCE
 from memory_layer.timeline.events import Event
@@ -16,7 +16,7 @@ def is_from_machine(event: Event) -> bool:
 
 def command_behind(
     event: Event, state: MachineState, holds: Mapping[str, str | None]
-) -> dict[str, Any] | None:
+) -> Json | None:
     """None for an event that only followed from another. `holds` has each takeover's task.
 
     A result that came too late is left out: its skill had been told to stop.
@@ -54,11 +54,11 @@ def command_behind(
     return None
 
 
-def _report(event: Event) -> dict[str, Any]:
+def _report(event: Event) -> Json:
     return {key: event.data[key] for key in ("outputs", "suggest", "message") if key in event.data}
 
 
-def _said(event: Event) -> dict[str, Any]:
+def _said(event: Event) -> Json:
     return {
         key: event.data[key] for key in ("operator", "reason", "note", "phase") if key in event.data
     }

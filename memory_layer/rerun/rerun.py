@@ -105,11 +105,7 @@ class Rerun:
             and is_from_machine(e)
             and self.recording.when(e) <= self.recording.when(event)
         }
-        going = [
-            e
-            for e in last.values()
-            if e.scope != "task" or e.type not in ("success", "fail", "abort")
-        ]
+        going = [e for e in last.values() if not e.ends_task]
         own = (
             going[0].model_dump(include={"task_id", "task", "phase", "attempt"})
             if len(going) == 1

@@ -1,23 +1,26 @@
 """A rerun's outcome as a case of its own, linked to the first."""
 
-import heapq
 import zlib
-from collections.abc import Iterator
-from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
-from memory_layer.bags.writer import Message, PortableWriter
-from memory_layer.base import cdr, files
+from memory_layer.bags.writer import PortableWriter
 from memory_layer.base.ids import digest
 from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import NS, to_ns
 from memory_layer.capture import survey
-from memory_layer.capture.assemble import events_topic
-from memory_layer.cases import labels
-from memory_layer.cases.manifest import Manifest, Origin, TopicReport, code_of, signature
+from memory_layer.cases.manifest import (
+    CaseTakeover,
+    Manifest,
+    Origin,
+    TopicReport,
+    TriggerSummary,
+    code_of,
+    signature,
+)
+from memory_layer.cases.provenance import Provenance
+from memory_layer.cases.writer import CaseContent, write_case
 from memory_layer.rerun.rerun import Rerun
-from memory_layer.ring.segment import Batch
+from memory_layer.tasks.state import TaskRecord
 from memory_layer.timeline.events import Draft, Event, stamp
 
 _SAME_TRIGGER = 2.0  # seconds
@@ -49,13 +52,13 @@ def _trigger(rerun: Rerun) -> Event:
     )
 
 
-def _provenance(rerun: Rerun) -> dict[str, Any]:
-    found = {**rerun.recording.manifest.provenance, "version": rerun.version}
+def _provenance(rerun: Rerun) -> Provenance:
+    found = rerun.recording.manifest.provenance
     if rerun.trial.command:
-        found["parameters"] = found.get("parameters", {}) | rerun.output.parameters
+        found = found.updated(parameters=(found.parameters or {}) | rerun.output.parameters)
         if rerun.setup.path:
-            found |= survey.survey(rerun.setup.config.provenance, found.get("middleware"))
-    return found | {"configuration": rerun.setup.effective()}
+            found = found.updated(**survey.survey(rerun.setup.config.provenance, found.middleware))
+    return found.updated(version=rerun.version, configuration=rerun.setup.effective())
 
 
 def _reports(rerun: Rerun) -> list[TopicReport]:
@@ -65,9 +68,8 @@ def _reports(rerun: Rerun) -> list[TopicReport]:
     }
     for name, (topic, batch) in rerun.output.tracks.items():
         times = (batch.times + offset) / NS
-        reports[name] = TopicReport(
-            **topic.model_dump(include={"name", "type", "role"}),
-            latched=any(qos.latched for qos in topic.qos),
+        reports[name] = TopicReport.of(
+            topic,
             messages=len(batch),
             first=times[0],
             last=times[-1],
@@ -91,17 +93,14 @@ def _manifest(rerun: Rerun) -> Manifest:
         "time": case.time + shift,
         "wall_time": case.wall_time + shift,
         "trigger": trigger,
-        "triggers": [trigger.model_dump(mode="json", include=set(case.triggers[0]))],
+        "triggers": [TriggerSummary.of(trigger)],
         "triggers_unlisted": 0,
         "warnings": rerun.warnings,
-        "task": task and {**task.view(), "table": task.document()["table"]},
+        "task": task and TaskRecord.model_validate(task.document()),
         "outcome": task and task.status,
-        "takeovers": [held.model_dump() for held in rerun.run.takeovers.values()],
+        "takeovers": [CaseTakeover(**dict(held)) for held in rerun.run.takeovers.values()],
         "topics": _reports(rerun),
         "provenance": _provenance(rerun),
-        "writer": PortableWriter.name,
-        "definitions": case.definitions
-        | {t.type: t.definition for t, _ in rerun.output.tracks.values()},
         "rerun": Origin(
             of=case.case_id,
             time=case.rerun.time if case.rerun else case.time,
@@ -116,37 +115,18 @@ def _manifest(rerun: Rerun) -> Manifest:
     return made.model_copy(update={"case_id": f"rerun-{digest(made.model_dump_json(), sums)[:12]}"})
 
 
-def _messages(number: int, batch: Batch, offset: int) -> Iterator[Message]:
-    stamps = zip((batch.times + offset).tolist(), batch.entries["sent"].tolist(), strict=True)
-    for (time, sent), content in zip(stamps, batch.messages(), strict=True):
-        yield max(0, time), sent or max(0, time), number, content
-
-
 def save(rerun: Rerun, parent: Path) -> Path:
     """Its id comes from its content, so the same rerun twice is one case."""
-    recording = rerun.recording
-    bag = rerun.bag
-    manifest = _manifest(rerun)
-    if (target := parent / manifest.case_id).exists():
-        return target
-    first = min([recording.zero, *(int(batch.times[0]) for _, batch in bag.tracks.values())])
-    times = [
-        min(max(recording.zero + to_ns(recording.when(event)), first), bag.end)
-        for event in rerun.events
-    ]
-    events = Batch.of([cdr.pack_string(event.model_dump_json()) for event in rerun.events], times)
-    latched_first = sorted(
-        bag.tracks.values(), key=lambda track: not any(qos.latched for qos in track[0].qos)
-    )
-    tracks = [*latched_first, (events_topic(manifest.events_topic), events)]
-    streams = (
-        _messages(number, batch, recording.offset) for number, (_, batch) in enumerate(tracks)
-    )
-    with files.drafting_folder(target) as folder:
-        PortableWriter().write(
-            folder, [topic for topic, _ in tracks], heapq.merge(*streams, key=itemgetter(0))
+    recording, tracks, manifest = rerun.recording, rerun.bag.tracks.values(), _manifest(rerun)
+    if not (target := parent / manifest.case_id).exists():
+        first = min([recording.zero, *(int(batch.times[0]) for _, batch in tracks)])
+        content = CaseContent(
+            manifest=manifest,
+            opening=recording.opening,
+            topics=[(topic, batch.timed()) for topic, batch in tracks],
+            events=[(recording.zero + to_ns(recording.when(e)), e) for e in rerun.events],
+            span=(first, rerun.bag.end),
+            offset=recording.offset,
         )
-        (folder / "case.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-        (folder / "opening.json").write_text(recording.opening.model_dump_json(), encoding="utf-8")
-        files.write_json(folder / "labels.json", labels.empty(), durable=False)
+        write_case(content, target, PortableWriter())
     return target

@@ -2,8 +2,8 @@
 
 import bisect
 from collections.abc import Mapping
-from typing import Any
 
+from memory_layer.base.payload import Json
 from memory_layer.base.units import to_ns
 from memory_layer.signals.condition_tracker import ConditionTracker, TrackerState, Turn, values_at
 from memory_layer.signals.conditions import Condition
@@ -60,7 +60,7 @@ class BagSignalSource:
             end = start - 1
         return False
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> Json:
         names = self._frame.signals
         signals = (
             dict.fromkeys(names) if self.time is None else values_at(self._frame, names, self.time)

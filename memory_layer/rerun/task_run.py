@@ -7,14 +7,13 @@ leads to an attempt that the recording doesn't have, the task stops.
 import contextlib
 import itertools
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from pydantic import ValidationError
 
 from memory_layer.base.payload import BadPayload
 from memory_layer.base.units import NS, to_ns
+from memory_layer.cases.manifest import TaskStop
 from memory_layer.cases.recording import Recording
-from memory_layer.diagnosis.last_success import attempts_of
 from memory_layer.rerun.recorded_commands import command_behind, is_from_machine
 from memory_layer.rerun.signal_source import BagSignalSource
 from memory_layer.tasks import machine, phases, timeouts
@@ -39,17 +38,14 @@ class TaskRun:
         patience: int,
     ) -> None:
         self.events: list[Event] = []
-        self.stops: list[dict[str, Any]] = []
-        self.takeovers = {
-            held["takeover_id"]: Takeover.model_validate(held)
-            for held in recording.opening.takeovers
-        }
+        self.stops: list[TaskStop] = []
+        self.takeovers = {held.takeover_id: held for held in recording.opening.takeovers}
         self.tasks: dict[str, Task] = {}  # as each was last seen
         self._recording = recording
         self._tables = tables
         self._signal_source = signal_source
         self._patience = patience
-        self._recorded = {attempt.attempt: attempt for attempt in attempts_of(recording)}
+        self._recorded = {attempt.attempt: attempt for attempt in recording.attempts}
         self._now = recording.moment(recording.bag.start)
         self._state = MachineState({}, dict(self.takeovers))
         for document in recording.opening.tasks:
@@ -60,10 +56,8 @@ class TaskRun:
         return None
 
     def latest_takeover(self) -> Takeover | None:
-        known = [
-            *map(Takeover.model_validate, self._recording.manifest.takeovers[:1]),
-            *self.takeovers.values(),
-        ]
+        first = [Takeover(**dict(held)) for held in self._recording.manifest.takeovers[:1]]
+        known = [*first, *self.takeovers.values()]
         return known[-1] if known else None
 
     def _take_up(self, task: Task) -> None:
@@ -99,10 +93,8 @@ class TaskRun:
     def _follow(self, time: int, events: list[Event]) -> None:
         self._now, lag = self._recording.moment(time), events[0].window_lag
         self._signal_source.time = None if lag is None else time - to_ns(lag) + 1000
-        holds = {
-            held["takeover_id"]: held["task_id"] for held in self._recording.manifest.takeovers
-        }
-        stopped = {stop["task_id"] for stop in self.stops}
+        holds = {held.takeover_id: held.task_id for held in self._recording.manifest.takeovers}
+        stopped = {stop.task_id for stop in self.stops}
         for origin, run in itertools.groupby(events, lambda event: event.origin):
             for event in run:
                 if event.task_id not in stopped:
@@ -174,13 +166,9 @@ class TaskRun:
         return None
 
     def _stop(self, task: Task, reason: str) -> None:
+        time = self._recording.seconds(self._now.time)
         self.stops.append(
-            {
-                "task_id": task.task_id,
-                "phase": task.phase,
-                "time": self._recording.seconds(self._now.time),
-                "reason": reason,
-            }
+            TaskStop(task_id=task.task_id, phase=task.phase, time=time, reason=reason)
         )
         data = {"message": f"nothing was recorded from here on: {reason}"}
         self._do(

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import ValidationError
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.payload import describe
+from memory_layer.base.payload import Json, describe
 from memory_layer.cases.manifest import Manifest
 from memory_layer.config.document import ConfigError, Document
 from memory_layer.config.loading import is_table, load_config, load_table
@@ -55,15 +55,12 @@ class Trial:
 
 
 def _tasks_in(case: Manifest) -> set[str]:
-    named = (
-        case.trigger.task,
-        *(held["task"] for each in case.takeovers for held in each["tasks"]),
-    )
+    named = (case.trigger.task, *(held.task for each in case.takeovers for held in each.tasks))
     return set(filter(None, named))
 
 
 def recorded_setup(case: Manifest) -> Setup:
-    recorded = case.provenance.get("configuration") or {}
+    recorded = case.provenance.configuration
     try:
         config = Config.model_validate(
             {
@@ -90,5 +87,5 @@ class ProgramOutput:
     topics: Sequence[str] = ()  # those that it publishes, even if it sent nothing
     tracks: Mapping[str, tuple[Topic, Batch]] = field(default_factory=dict)
     emitted: Sequence[tuple[int, Draft]] | None = None  # None if it doesn't publish events
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: Json = field(default_factory=dict)
     warnings: Sequence[str] = ()

@@ -81,17 +81,3 @@ class Losses:
             missing = min(number - nearest - 1, 2**32 - 1)
         self._latest.append(number)
         return missing
-
-
-class RateLimit:
-    """Lets through at most one message in each period of the window's clock."""
-
-    def __init__(self, rate: float) -> None:
-        self._period = max(1, round(1e9 / rate))
-        self._last_slot = -1
-
-    def keep(self, times: Times) -> list[int]:
-        slots = times // self._period
-        kept: list[int] = np.flatnonzero(np.diff(slots, prepend=self._last_slot)).tolist()
-        self._last_slot = int(slots[-1])
-        return kept

@@ -8,6 +8,18 @@ MAX_MESSAGES = 128
 MAX_BYTES = 8_000_000
 
 
+_STREAMING_RATE = 20  # messages a second
+
+
+def is_always_latched(topic: str) -> bool:
+    return topic.endswith(("tf_static", "robot_description"))
+
+
+def is_stream(topic: str, rate: float) -> bool:
+    """Some drivers latch a fast topic. Every window has it anyway, so it need not be kept."""
+    return rate >= _STREAMING_RATE and "static" not in topic and not is_always_latched(topic)
+
+
 class Latched:
     """A bounded set of distinct messages, oldest first, each with when it was last heard."""
 
@@ -15,8 +27,7 @@ class Latched:
         self._heard: dict[bytes, tuple[str, int, int]] = {}
 
     def add(self, epoch: str, batch: Batch) -> None:
-        stamps = zip(batch.times.tolist(), batch.entries["sent"].tolist(), strict=True)
-        for message, (time, sent) in zip(batch.messages(), stamps, strict=True):
+        for time, sent, message in batch.timed():
             self._heard.pop(message, None)
             self._heard[message] = (epoch, time, sent)
             while len(self._heard) > MAX_MESSAGES or (

@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from memory_layer.base import files
 from memory_layer.base.clock import PACKED_SIZE, Moment, boot_id
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.ring.segment import FORMAT, NEVER, Batch, Segment
 from memory_layer.ring.topic import Topic
@@ -85,7 +85,7 @@ class Generation:
         self._listing = _Listing(folder)
         self._clock = str(folder / "clock")
         self._described = str(folder / "generation.json")
-        self._description_at: tuple[object, dict[str, Any]] = ((), {})
+        self._description_at: tuple[object, Json] = ((), {})
 
     def tracks(self) -> list[TopicReader]:
         """Each as it was described when it was first seen."""
@@ -116,7 +116,7 @@ class Generation:
                 return moment
         return None
 
-    def _description(self) -> dict[str, Any]:
+    def _description(self) -> Json:
         try:
             status = os.stat(self._described)
             version: object = (status.st_ino, status.st_mtime_ns, status.st_size)
@@ -124,7 +124,7 @@ class Generation:
             version = None
         if version != self._description_at[0]:
             path = Path(self._described)
-            found: dict[str, Any] = files.read_json(path) or {"format": FORMAT, "spans": []}
+            found: Json = files.read_json(path) or {"format": FORMAT, "spans": []}
             files.check_format(found.get("format"), FORMAT, path)
             self._description_at = (version, found)
         return self._description_at[1]

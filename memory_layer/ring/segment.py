@@ -9,7 +9,7 @@ import mmap
 import os
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ _SEAL = 0x5EA1ED01  # so that an entry of zeros is not a good one
 _COUNT = slice(8, 12)
 
 Times = NDArray[np.int64]
+TimedMessage = tuple[int, int, bytes]
+"""Its time on the window's clock and its send time, in ns, and its bytes."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,9 @@ class Batch:
     def messages(self) -> list[bytes]:
         places = zip(self.entries["offset"].tolist(), self.entries["size"].tolist(), strict=True)
         return [self.buffer[offset : offset + size] for offset, size in places]
+
+    def timed(self) -> Iterator[TimedMessage]:
+        return zip(self.times.tolist(), self.entries["sent"].tolist(), self.messages(), strict=True)
 
     def select(self, indices: Sequence[int]) -> "Batch":
         """A copy with only some of the messages."""

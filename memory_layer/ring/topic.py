@@ -20,10 +20,6 @@ class Qos(Payload):
     lifespan: int = 0
     liveliness_lease_duration: int = 0
 
-    @property
-    def latched(self) -> bool:
-        return self.durability == 1
-
 
 class Topic(Payload):
     name: str
@@ -36,3 +32,13 @@ class Topic(Payload):
     role: Role = "state"
     max_rate: float | None = None
     lost_is: LossCount = "exact"
+
+    @property
+    def latched(self) -> bool:
+        """Whether any of its publishers is transient local."""
+        return any(qos.durability == 1 for qos in self.qos)
+
+    @property
+    def kind(self) -> str:
+        """Its type without the package, such as `Imu`."""
+        return self.type.rpartition("/")[2]

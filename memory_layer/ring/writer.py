@@ -24,6 +24,7 @@ from memory_layer.base.clock import PACKED_SIZE, Moment
 from memory_layer.base.units import NS
 from memory_layer.ring.cursor import AFTER_START
 from memory_layer.ring.latched import MAX_MESSAGES, Latched
+from memory_layer.ring.rate_limit import RateLimit
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import FORMAT, NEVER, Batch, Segment, SegmentWriter, size_for
 from memory_layer.ring.topic import Topic
@@ -54,6 +55,7 @@ class TopicWriter:
         self._held: deque[_StoredSegment] = deque()
         self._latched = Latched()
         self._latched_size = 0
+        self._limit = RateLimit(topic.max_rate) if topic.max_rate else None
         self._last = ("", NEVER)
         self._unreported = 0
         self.count = 0
@@ -74,6 +76,18 @@ class TopicWriter:
     def seconds_held(self) -> float:
         held = [part for part in self._held if part.epoch == self._last[0]]
         return (held[-1].last - held[0].first) / NS if held else 0.0
+
+    def record(
+        self, epoch: str, batch: Batch, *, latch: bool = False, is_backlog: bool = False
+    ) -> None:
+        """Store what the topic's `max_rate` lets through. A backlog has no times of its own."""
+        if latch:
+            kept = Batch(batch.entries[-MAX_MESSAGES:].copy(), batch.buffer)
+            if is_backlog:
+                kept.entries["time"] = NEVER
+            self.latch(epoch, kept)
+        if passed := self._limit.thin(batch) if self._limit else batch:
+            self.append(epoch, passed)
 
     def append(self, epoch: str, batch: Batch) -> None:
         """Store a batch, which this may change. What can't be stored is counted as lost."""

@@ -8,6 +8,7 @@ import threading
 from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE
 from memory_layer.base.dependencies import need_libraries, need_ros
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.health import Check
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.ros.transport import profile
 
@@ -22,20 +23,19 @@ def main(name: str, arguments: list[str]) -> int:
         need_libraries()
         need_ros()
         warning = profile.prefer_udp(os.environ)
-        from memory_layer.base.health import Check
+
         from memory_layer.ros.nodes.process import NodeProcess
 
         serve = importlib.import_module(f"memory_layer.ros.nodes.{name}").serve
         process = NodeProcess(name, [name, *arguments], stop, os.environ.get(PARENT_VARIABLE))
         try:
             if name == "state_window":
-                for name, text in (
-                    ("transport", warning),
-                    ("buffer", profile.small_buffer_warning()),
-                ):
-                    process.standing += (
-                        [Check(name=name, level="warning", message=text)] if text else []
-                    )
+                warnings = {"transport": warning, "buffer": profile.small_buffer_warning()}
+                process.standing = [
+                    Check(name=key, level="warning", message=text)
+                    for key, text in warnings.items()
+                    if text
+                ]
             serve(process)
         finally:
             process.close()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from memory_layer.base.payload import Json
 from memory_layer.rqt.qt import QtWidgets, plain_label
 
 
@@ -16,12 +17,12 @@ class Form(QtWidgets.QDialog):  # type: ignore[misc]
         about: str,
         values: Mapping[str, Any],
         options: Mapping[str, Sequence[str]],
-        done: Callable[[dict[str, Any]], object],
+        done: Callable[[Json], object],
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setMinimumWidth(380)
-        self.fields: dict[str, Any] = {}
+        self.fields: Json = {}
         self._readers: dict[str, Callable[[], Any]] = {}
         layout = QtWidgets.QFormLayout(self)
         layout.addRow(plain_label(about))
@@ -48,7 +49,7 @@ class Form(QtWidgets.QDialog):  # type: ignore[misc]
         self.accepted.connect(lambda: done(self._changed(values)))
         self.open()
 
-    def _changed(self, before: Mapping[str, Any]) -> dict[str, Any]:
+    def _changed(self, before: Mapping[str, Any]) -> Json:
         """Only these are sent, so that what someone else has set meanwhile stays."""
         now = {name: read() for name, read in self._readers.items()}
         return {

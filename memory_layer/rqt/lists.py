@@ -1,12 +1,14 @@
 """The side lists: tasks with their phases, cases, and the window's health."""
 
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from memory_layer.base.health import Check
 from memory_layer.base.text import printable
 from memory_layer.cases import labels
+from memory_layer.cases.row import CaseRow
 from memory_layer.rqt.qt import QtWidgets, brush
+from memory_layer.tasks.state import Overview, TaskView
 
 _STALE = 5  # seconds without a report
 _LEVELS = {
@@ -40,17 +42,17 @@ class _List(QtWidgets.QTreeWidget):  # type: ignore[misc]
             self.resizeColumnToContents(column)
 
 
-def _phase_line(task: Mapping[str, Any], phase: str) -> Line:
-    tries = [past for past in task["history"] if past["phase"] == phase]
-    codes = ", ".join(dict.fromkeys(past["code"] for past in tries if past["outcome"] == "fail"))
-    current = phase == task["phase"]
-    state = "done" if phase in task["completed"] else "failed" if codes else ""
-    goes_on = task["attempt"] or task["not_before"] or not task["preconditions_hold"] or not codes
-    if current and task["status"] == "running" and goes_on:
-        state = "running" if task["attempt"] else "backing off" if task["not_before"] else "waiting"
-        codes = "; ".join(filter(None, (codes, f"{task['retries_left']} retries left")))
-    count = len(tries) + bool(current and task["attempt"])
-    return "warning" if phase in task["failed"] else "ok", (
+def _phase_line(task: TaskView, phase: str) -> Line:
+    tries = [past for past in task.history if past.phase == phase]
+    codes = ", ".join(dict.fromkeys(past.code or "" for past in tries if past.outcome == "fail"))
+    current = phase == task.phase
+    state = "done" if phase in task.completed else "failed" if codes else ""
+    goes_on = task.attempt or task.not_before or not task.preconditions_hold or not codes
+    if current and task.status == "running" and goes_on:
+        state = "running" if task.attempt else "backing off" if task.not_before else "waiting"
+        codes = "; ".join(filter(None, (codes, f"{task.retries_left} retries left")))
+    count = len(tries) + bool(current and task.attempt)
+    return "warning" if phase in task.failed else "ok", (
         f"  {'▶' if current else ' '} {phase}",
         state,
         count or None,
@@ -61,29 +63,22 @@ def _phase_line(task: Mapping[str, Any], phase: str) -> Line:
 class TaskList(_List):
     def __init__(self) -> None:
         super().__init__("Task and phases", "State", "Tries", "Note")
-        self.tasks: list[dict[str, Any]] = []
+        self.tasks: list[TaskView] = []
 
-    def show_overview(self, overview: Mapping[str, Any]) -> None:
-        self.tasks, lines = overview["tasks"], list[Line]()
-        if held := overview["takeover"]:
-            state = "driving" if held["duration"] is None else "released"
+    def show_overview(self, overview: Overview) -> None:
+        self.tasks, lines = overview.tasks, list[Line]()
+        if held := overview.takeover:
+            state = "driving" if held.duration is None else "released"
             lines.append(
                 (
                     "warning",
-                    (
-                        f"Takeover by {held['operator'] or 'an operator'}",
-                        state,
-                        None,
-                        held["reason"],
-                    ),
+                    (f"Takeover by {held.operator or 'an operator'}", state, None, held.reason),
                 )
             )
         for task in self.tasks:
-            note = "{retries} retries, {rollbacks} rollbacks".format(**task)
-            lines.append(
-                (_LEVELS.get(task["status"], "ok"), (task["task_id"], task["status"], None, note))
-            )
-            seen = [*task["phases"], *(past["phase"] for past in task["history"]), task["phase"]]
+            note = f"{task.retries} retries, {task.rollbacks} rollbacks"
+            lines.append((_LEVELS.get(task.status, "ok"), (task.task_id, task.status, None, note)))
+            seen = [*task.phases, *(past.phase for past in task.history), task.phase]
             lines += [_phase_line(task, phase) for phase in dict.fromkeys(filter(None, seen))]
         self.fill(lines or [("ok", ("No task is under way", None, None, None))])
 
@@ -91,49 +86,46 @@ class TaskList(_List):
 class CaseList(_List):
     def __init__(self) -> None:
         super().__init__("Case", "Code", "Labels")
-        self.rows: list[dict[str, Any]] = []
+        self.rows: list[CaseRow] = []
 
-    def chosen(self) -> dict[str, Any] | None:
+    def chosen(self) -> CaseRow | None:
         """The selected case, or else the newest."""
         place = max(0, self.indexOfTopLevelItem(self.currentItem())) if self.currentItem() else 0
         return self.rows[place] if self.rows else None
 
-    def show_cases(self, rows: list[dict[str, Any]]) -> None:
+    def show_cases(self, rows: list[CaseRow]) -> None:
         before = self.currentItem() and self.currentItem().text(0)
         self.rows = rows[::-1]
         self.fill(
             [
-                (
-                    "ok" if r["complete"] else "warning",
-                    (r["case_id"], r["code"], labels.in_words(r["labels"])),
-                )
+                ("ok" if r.complete else "warning", (r.case_id, r.code, labels.in_words(r.labels)))
                 for r in self.rows
             ]
         )
-        ids = [row["case_id"] for row in self.rows]
+        ids = [row.case_id for row in self.rows]
         self.setCurrentItem(self.topLevelItem(ids.index(before)) if before in ids else None)
 
 
 class HealthList(_List):
     def __init__(self) -> None:
         super().__init__("Node or topic", "Hz", "Held (s)", "Lost", "State")
-        self._checks: dict[str, tuple[float, Mapping[str, Any]]] = {}
+        self._checks: dict[str, tuple[float, Check]] = {}
 
     def forget(self) -> None:
         self._checks.clear()
         self.clear()
 
-    def note(self, checks: Sequence[Mapping[str, Any]]) -> None:
-        self._checks |= {check["name"]: (time.monotonic(), check) for check in checks}
+    def note(self, checks: Sequence[Check]) -> None:
+        self._checks |= {check.name: (time.monotonic(), check) for check in checks}
 
     def refresh(self, *, is_live: bool) -> None:
         lines: list[Line] = []
         for name, (heard, check) in sorted(
             self._checks.items(), key=lambda item: (item[0][:1] == "/", item[0])
         ):
-            figures = [check["values"].get(key) for key in ("rate", "seconds_held", "lost")]
+            figures = [check.values.get(key) for key in ("rate", "seconds_held", "lost")]
             if is_live and (silent := time.monotonic() - heard) > _STALE:
                 lines.append(("error", (name, None, None, None, f"no report for {silent:.0f} s")))
             else:
-                lines.append((check["level"], (name, *figures, check["message"] or check["level"])))
+                lines.append((check.level, (name, *figures, check.message or check.level)))
         self.fill(lines)

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.base.text import printable
 from memory_layer.cases import labels
+from memory_layer.cases.labels import Labels
 from memory_layer.rqt.forms import Form
 from memory_layer.rqt.lists import CaseList, HealthList, TaskList
 from memory_layer.rqt.qt import Qt, QtCore, QtWidgets, laid_out, plain_label
 from memory_layer.rqt.sources import CaseSource, LiveSource, Source
 from memory_layer.rqt.timeline import Timeline
+from memory_layer.tasks.state import Overview
 
 FORMAT = 1
 
@@ -99,7 +102,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.source.close()
         self.source = source
         self.timeline.clear()
-        self.tasks.show_overview({"tasks": [], "takeover": None})
+        self.tasks.show_overview(Overview(tasks=[], takeover=None))
         self.cases.show_cases([])
         self.health.forget()
         self._show_text(self.link, source.title + (": connecting" if source.is_live else ""))
@@ -151,13 +154,13 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.source.act("takeover", operator=self._name())
 
     def _release(self) -> None:
-        def done(given: dict[str, Any]) -> None:
+        def done(given: Json) -> None:
             if said := {key: given[key] for key in ("reason", "note") if key in given}:
                 self.source.act("correction", operator=self._name(), **said)
             self.source.act("release", phase=given.get("phase"))
 
-        held = [task for task in self.tasks.tasks if task["status"] == "takeover"]
-        options = {"phase": held[0]["phases"] if len(held) == 1 else []}
+        held = [task for task in self.tasks.tasks if task.status == "takeover"]
+        options = {"phase": held[0].phases if len(held) == 1 else []}
         about = "With a phase, the task goes on there at once. With none, it waits for a resume."
         self.form = Form(
             self, "Release", about, dict.fromkeys(("reason", "note", "phase")), options, done
@@ -168,11 +171,11 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
             self.form = Form(
                 self,
                 "Label",
-                f"{row['case_id']}: {printable(row['code'])}",
-                row["labels"] or labels.UNSET,
+                f"{row.case_id}: {printable(row.code)}",
+                dict(row.labels or Labels()),
                 labels.VALUES,
                 lambda given: self.source.act(
-                    "label", case_id=row["case_id"], by=self._name(), **given
+                    "label", case_id=row.case_id, by=self._name(), **given
                 ),
             )
 

@@ -12,10 +12,14 @@ from typing import Any
 
 from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.cases import index, labels
+from memory_layer.base.health import Check
+from memory_layer.base.payload import Json
+from memory_layer.cases import labels
 from memory_layer.cases.manifest import read_manifest
 from memory_layer.cases.recording import Recording
-from memory_layer.diagnosis.verdict import Diagnosis
+from memory_layer.cases.row import row_of
+from memory_layer.diagnosis.diagnosis import Diagnosis
+from memory_layer.tasks.state import Overview
 
 
 class Source:
@@ -43,7 +47,7 @@ class Source:
 
         threading.Thread(target=run, daemon=True).start()
 
-    def _perform(self, op: str, arguments: dict[str, Any]) -> str:
+    def _perform(self, op: str, arguments: Json) -> str:
         raise MemoryLayerError("nothing is open")
 
     def close(self) -> None:
@@ -61,7 +65,7 @@ class LiveSource(Source):
         self.title = f"Live, in /{namespace.strip('/')}"
         self._viewer = Viewer(namespace, self.notify)
 
-    def _perform(self, op: str, arguments: dict[str, Any]) -> str:
+    def _perform(self, op: str, arguments: Json) -> str:
         if op == "earlier":
             self._viewer.earlier()
             return "fetching earlier events"
@@ -87,23 +91,15 @@ class CaseSource(Source):
         recording = Recording(self._folder)
         case = recording.manifest
         self._list()
-        self.notify(
-            "tasks",
-            {
-                "tasks": [case.task] if case.task else [],
-                "takeover": next(iter(case.takeovers), None),
-            },
-        )
+        tasks, takeover = [case.task] if case.task else [], next(iter(case.takeovers), None)
+        self.notify("tasks", Overview(tasks=tasks, takeover=takeover))
         health = [
-            {
-                "name": topic.name,
-                "level": "warning" if topic.lost or topic.gaps else "ok",
-                "message": f"{topic.messages} messages",
-                "values": {
-                    "seconds_held": f"{(topic.last or 0) - (topic.first or 0):.1f}",
-                    "lost": topic.lost,
-                },
-            }
+            Check(
+                name=topic.name,
+                level="warning" if topic.lost or topic.gaps else "ok",
+                message=f"{topic.messages} messages",
+                values={"seconds_held": f"{topic.seconds_held:.1f}", "lost": topic.lost},
+            )
             for topic in case.topics
         ]
         self.notify("health", health)
@@ -112,13 +108,13 @@ class CaseSource(Source):
             "events",
             [event.model_copy(update={"seq": event.seq or last}) for event in recording.events],
         )
-        verdict = Diagnosis(recording)
+        verdict = Diagnosis(recording).verdict
         self.notify("done", "; ".join([f"likely module: {verdict.sentence}", *recording.problems]))
 
     def _list(self) -> None:
-        self.notify("cases", [index.with_labels(index.row_of(self._folder))])
+        self.notify("cases", [row_of(self._folder).with_labels()])
 
-    def _perform(self, op: str, arguments: dict[str, Any]) -> str:
+    def _perform(self, op: str, arguments: Json) -> str:
         given = {key: arguments.get(key) for key in labels.UNSET}
         labels.set_labels(self._folder, labels.change(given, arguments.get("by"), time.time()))
         self._list()

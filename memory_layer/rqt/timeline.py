@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, get_args
 
+from memory_layer.base.payload import Json
 from memory_layer.base.text import printable
 from memory_layer.rqt.event_model import MOST_EVENTS, EventFilter, EventModel
 from memory_layer.rqt.qt import Qt, QtCore, QtWidgets, laid_out, plain_label
@@ -145,7 +146,7 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         waiting = f"; {len(self.waiting)} waiting" if self.waiting else ""
         self.count.setText(f"{self.model.rowCount()} of {len(self.model.by_id)} events{waiting}")
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Json:
         widths = [self.table.columnWidth(column) for column in range(len(_WIDTHS))]
         return {**asdict(self._filter()), "widths": widths, "heights": self.splitter.sizes()}
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from memory_layer.bags.storage import Recorded
 from memory_layer.base.clock import YEAR_2000, Moment, is_simulated
 from memory_layer.base.units import NS
-from memory_layer.ring.arrival import RateLimit
-from memory_layer.ring.latched import MAX_MESSAGES
+from memory_layer.ring.latched import is_always_latched, is_stream
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.topic import Topic
@@ -17,7 +16,6 @@ from memory_layer.ring.writer import RingWriter, TopicWriter
 _STEP, _STEP_IN_SILENCE = 2 * NS, 60 * NS
 _STEP_BYTES = 4_000_000
 _BACK, _FORWARD = 5 * NS, 86400 * NS  # a larger jump in time begins a new epoch
-_ALWAYS_LATCHED = ("tf_static", "robot_description")
 
 
 class Playback:
@@ -26,7 +24,7 @@ class Playback:
         self._ring = ring
         self._selection = selection
         self._modified = file.stat().st_mtime_ns
-        self._writers: dict[int, tuple[TopicWriter, RateLimit | None] | None] = {}
+        self._writers: dict[int, TopicWriter | None] = {}
         self._waiting: dict[int, list[Recorded]] = {}
         self._epoch = ""
         self._steps = 0
@@ -59,34 +57,28 @@ class Playback:
         if self._epoch:
             yield self._advance(newest)
 
-    def _add(self, topic: Topic) -> tuple[TopicWriter, RateLimit | None] | None:
+    def _add(self, topic: Topic) -> TopicWriter | None:
         if (choice := self._selection.choose(topic.name, topic.type)) is None:
             return None
         if topic.serialization != "cdr":
             self.skipped.add(topic.name)
             return None
-        writer = self._ring.add(
+        return self._ring.add(
             topic.model_copy(update={"role": choice.role, "max_rate": choice.max_rate})
         )
-        return writer, RateLimit(choice.max_rate) if choice.max_rate else None
 
     def _advance(self, time: int) -> Moment:
         for key, waiting in self._waiting.items():
-            if target := self._writers[key]:
+            if writer := self._writers[key]:
                 _, times, sent, contents = zip(*sorted(waiting, key=lambda m: m[1]), strict=True)
-                self._store(*target, Batch.of(contents, times, sent))
+                name, rate = writer.topic.name, len(times) * NS / _STEP
+                latch = is_always_latched(name) or (
+                    writer.topic.latched and not is_stream(name, rate)
+                )
+                writer.record(self._epoch, Batch.of(contents, times, sent), latch=latch)
         self._waiting.clear()
         self._steps += 1  # in place of the host's clock, which must show no stall
         wall = self._modified if is_simulated(self._epoch) else time
         now = Moment(self._epoch, time, time, wall, self._steps)
         self._ring.advance(now)
         return now
-
-    def _store(self, writer: TopicWriter, limit: RateLimit | None, batch: Batch) -> None:
-        topic = writer.topic
-        always = topic.name.endswith(_ALWAYS_LATCHED)
-        if always or (any(qos.latched for qos in topic.qos) and len(batch) < 40):  # not a stream
-            writer.latch(self._epoch, batch[-MAX_MESSAGES:])
-        if limit and not (keep := limit.keep(batch.times)):
-            return
-        writer.append(self._epoch, batch.select(keep) if limit else batch)

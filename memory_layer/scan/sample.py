@@ -32,10 +32,6 @@ class TopicSample:
             self.size += len(content)
 
     @property
-    def kind(self) -> str:
-        return self.topic.type.rpartition("/")[2]
-
-    @property
     def longest_silence(self) -> float:
         return float(np.diff(self.times).max(initial=0)) / NS
 

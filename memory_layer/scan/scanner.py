@@ -2,20 +2,24 @@
 
 import contextlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.bags.writer import PortableWriter
 from memory_layer.base import files
 from memory_layer.base.clock import Moment
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
+from memory_layer.base.progress import ProgressBar
 from memory_layer.base.units import to_ns
 from memory_layer.capture.assemble import assemble
-from memory_layer.capture.recorder import Recorder, ring_seconds
+from memory_layer.capture.recorder import Recorder
 from memory_layer.cases import index
+from memory_layer.cases.provenance import Provenance
 from memory_layer.config.setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.writer import RingWriter
@@ -61,17 +65,15 @@ class Scanner:
         self._setup = setup
         self._bag = bag
         self._log = Log(self._data_dir.log, config.version)
-        keep = to_ns(ring_seconds(config.window, config.triggers))
+        keep = to_ns(setup.ring_seconds)
         self._writer = RingWriter(
             self._data_dir.ring, max(config.ring.size, 10**9), keep, live=False
         )
         ring = Ring(self._data_dir.ring)
         self._detectors = setup.make_detectors(ring)
-        provenance = {
-            "version": config.version,
-            "bag": str(bag.path),
-            "configuration": setup.effective(),
-        }
+        provenance = Provenance(
+            version=config.version, bag=str(bag.path), configuration=setup.effective()
+        )
         self._recorder = Recorder(
             self._data_dir,
             ring,
@@ -87,7 +89,7 @@ class Scanner:
         self._new = 0
         self._cases: list[str] = []
 
-    def run(self, advance: Callable[[int], object]) -> dict[str, Any]:
+    def run(self, advance: Callable[[int], object]) -> Json:
         playback = Playback(self._writer, self._setup.selection(), self._bag.files[0])
         now, counted = None, 0
         with (
@@ -129,7 +131,7 @@ class Scanner:
             self._recorder.written(capture.case_id)
             self._cases.append(capture.case_id)
 
-    def _summary(self, playback: Playback) -> dict[str, Any]:
+    def _summary(self, playback: Playback) -> Json:
         bag, feed = self._bag, self._detectors.condition_set.feed
         recorded = {writer.topic.name: writer for writer in self._writer.topics}
         needed = {signal.topic for signal in feed.signals.values() if signal.topic}
@@ -157,3 +159,19 @@ class Scanner:
                 f"cannot read the signal {name}: {text}" for name, text in feed.mistakes().items()
             ],
         }
+
+
+def scan_bags(
+    setup: Setup, paths: Iterable[Path], definitions: MsgFolders, progress: ProgressBar
+) -> Iterator[tuple[Path, Json | MemoryLayerError]]:
+    """Each bag's summary, or why it could not be scanned. The others go on."""
+    with scanning(setup.data_dir) as scratch:
+        for path in paths:
+            try:
+                bag = Bag(path.expanduser().absolute(), definitions, scratch)
+                with progress(bag.path.name, bag.declared or 0) as advance:
+                    found = Scanner(setup, bag).run(advance)
+            except MemoryLayerError as error:
+                yield path, error
+            else:
+                yield path, found

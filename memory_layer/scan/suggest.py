@@ -59,7 +59,9 @@ class _Suggestion:
         self.used: set[str] = set()
 
     def of_kind(self, kind: str, role: str = "state") -> list[TopicSample]:
-        return [s for s in self.samples if s.kind == kind and self.roles.get(s.topic.name) == role]
+        return [
+            s for s in self.samples if s.topic.kind == kind and self.roles.get(s.topic.name) == role
+        ]
 
     def signal(self, name: str, sample: TopicSample, rest: str) -> None:
         self.used.add(sample.topic.name)
@@ -95,7 +97,7 @@ class _Suggestion:
                 self.effort(effort)
         commands = [(sample, "position") for sample in self.of_kind("JointState", "command")]
         for sample in self.samples:
-            if sample.kind == "JointTrajectoryControllerState":
+            if sample.topic.kind == "JointTrajectoryControllerState":
                 commands.append((sample, "reference.positions"))
         for sample, field in commands[:1]:
             self.signal("joint_position_command", sample, f"field: {field}")
@@ -205,7 +207,12 @@ class _Suggestion:
             topic = sample.topic.name.lower()
             name = re.sub(r"\W+", "_", topic, flags=re.ASCII).strip("_")
             troubling = _FAULT.search(topic) and not _NOT_A_FAULT.search(topic)
-            if sample.kind == "Bool" and troubling and name.isidentifier() and name not in taken:
+            if (
+                sample.topic.kind == "Bool"
+                and troubling
+                and name.isidentifier()
+                and name not in taken
+            ):
                 taken.add(name)
                 self.signal(name, sample, "field: data")
                 always = len(seen := sample.read("data")) and seen.values.all()
@@ -219,7 +226,7 @@ class _Suggestion:
             if name not in {*self.roles, *self.used} and not _UNINTERESTING.search(name):
                 entry = (
                     f"{{name: {_word(name)}, max_rate: 2}}"
-                    if sample.kind in _BULKY
+                    if sample.topic.kind in _BULKY
                     else _word(name)
                 )
                 others.append(f"# - {entry}  # {printable(sample.topic.type)}")

@@ -5,7 +5,7 @@ import sqlite3
 from memory_layer.base import health
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS
-from memory_layer.capture.recorder import ring_seconds, still_needed
+from memory_layer.capture.recorder import still_needed
 from memory_layer.config.setup import Setup
 from memory_layer.service.log_pruning import Limits, Pruner
 from memory_layer.service.log_writer import LogWriter
@@ -36,7 +36,7 @@ class LogUpkeep:
     def _limits(self, now: Moment) -> Limits:
         config, data_dir = self._setup.config, self._setup.data_dir
         limits = config.retention.log
-        keep = ring_seconds(config.window, config.triggers)
+        keep = self._setup.ring_seconds
         size = limits.size // (10 if config.retention.shortfall(data_dir.path) else 1)
         needed = still_needed(data_dir, self._log_writer.log.identity(), now.wall / NS, keep)
         return Limits(size, limits.age, *needed)

@@ -3,21 +3,24 @@
 import contextlib
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
 
 from memory_layer.base import database
 from memory_layer.base.clock import Moment, boot_of
 from memory_layer.base.ids import digest
-from memory_layer.base.payload import BadPayload, parse_object
+from memory_layer.base.payload import BadPayload, Json, json_text, parse_object
+from memory_layer.config.setup import Setup
+from memory_layer.plans import store as plan_store
+from memory_layer.service.advice import advise
+from memory_layer.service.replies import Reply, reply_to
+from memory_layer.service.viewer_commands import answer_label, answer_listing
 from memory_layer.tasks import commands, machine, timeouts
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.leases import Leases
-from memory_layer.tasks.state import MachineState, Takeover, Task
+from memory_layer.tasks.state import MachineState, Takeover, Task, TaskView
 from memory_layer.tasks.step import Action, MachineStep, SignalSource
-from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Event, alarm, stamp
 from memory_layer.timeline.log import Log
 
@@ -31,42 +34,13 @@ class Served:
     stored: bool = True  # if not, nothing has changed, and every command was refused
 
 
-class Annex(Protocol):
-    """What the keeper serves, and the packages above it own."""
-
-    def running(self, before: dict[str, Any]) -> dict[str, Any]:
-        """What the log should know of the setup, for programs that come without one."""
-
-    def about_cases(self, command: commands.ListCases | commands.Label) -> dict[str, Any]: ...
-
-    def about_plans(
-        self, log: Log, command: commands.PlanCommand, now: Moment
-    ) -> tuple[dict[str, Any], list[Event]]: ...
-
-    def prepare(self, log: Log, command: commands.Start) -> commands.Start: ...
-
-    def follow(self, log: Log, task: dict[str, Any], seq: int) -> None:
-        """Called as a task that is a plan's step is stored."""
-
-    def advise(self, log: Log, task: Task, *, failed: bool) -> list[dict[str, Any]]: ...
-
-
 class LogWriter:
-    def __init__(
-        self,
-        path: Path,
-        tables: Mapping[str, Table],
-        robot_id: str,
-        signal_source: SignalSource,
-        annex: Annex,
-    ) -> None:
+    def __init__(self, setup: Setup, signal_source: SignalSource) -> None:
         self.state = MachineState()  # replaced and never changed, so any thread may look at it
         self.problem: str | None = None  # why the log can't be written
-        self._path = path
-        self._tables = tables
-        self._robot_id = robot_id
+        self._setup, self._path, self._robot_id = setup, setup.data_dir.log, setup.robot_id
         self._signal_source = signal_source
-        self._annex = annex
+
         self._opened: Log | None = None
         self._loaded = False
         self._set_aside: Path | None = None
@@ -78,8 +52,8 @@ class LogWriter:
     def log(self) -> Log:
         if self._opened is None:
             self._opened = Log(self._path, self._signal_source.version)
-            running = self._annex.running(self._opened.running())
-            self._opened.note_running(running | {"version": self._signal_source.version})
+            running = self._setup.running(self._opened.running(), self._signal_source.version)
+            self._opened.note_running(running)
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))
@@ -131,7 +105,8 @@ class LogWriter:
         except (sqlite3.Error, OSError) as error:
             self.failed(error)
             refusal = Refusal("storage", self.problem or "", retryable=True)
-            return Served([_reply(_id_of(text), None, refusal) for text in requests], stored=False)
+            replies = [json_text(reply_to(_id_of(text), refusal)) for text in requests]
+            return Served(replies, stored=False)
         self.state, self._set_aside = self._draft, None
         self.problem = None
         return served
@@ -201,68 +176,59 @@ class LogWriter:
             for (kind, key), (body, is_open) in change.documents.items():
                 self.log.save(kind, key, body, change.event.seq, is_open=is_open)
                 if kind == "task" and body["step"]:
-                    self._annex.follow(self.log, body, change.event.seq)
+                    plan_store.follow(self.log, TaskView.model_validate(body), change.event.seq)
 
     def _answer(self, now: Moment, text: bytes) -> str:
+        """A repeated command gets its first reply, word for word."""
         try:
             fields = parse_object(text)
             command = commands.parse_command(fields)
         except BadPayload as bad:
-            return _reply(bad.id, None, Refusal(bad.code, f"the command was refused: {bad}"))
+            return json_text(reply_to(bad.id, Refusal(bad.code, f"the command was refused: {bad}")))
         if isinstance(command, commands.ListEvents | commands.ListCases):
-            return self._list(command)
+            return json_text(answer_listing(self._setup.data_dir, self.log, command))
         body = digest(json.dumps(fields, sort_keys=True))
         first = self.log.reply_to(command.id)
         if first and first[0] != body:
             message = f"the id {command.id!r} has been used for another command: choose a new one"
-            return _reply(command.id, None, Refusal("id_reused", message))
+            return json_text(reply_to(command.id, Refusal("id_reused", message)))
         if isinstance(command, commands.Claim):
             self._leases.renew(self._draft, command.attempt, command.owner)
         if first:
             return first[1]
-        step, task, refusal = self._step(now, command.id), None, None
-        more: dict[str, Any] = {}
+        step = self._step(now, command.id)
         try:
-            if isinstance(command, commands.Label):
-                more = self._annex.about_cases(command)
-            elif isinstance(command, commands.PlanCommand):
-                more, events = self._annex.about_plans(self.log, command, now)
-                self._served.events += [(event, True) for event in events]
-            elif isinstance(command, commands.Start):
-                command = self._annex.prepare(self.log, command)
-            task = machine.apply(step, command, self._tables, self)
-            if task and (
-                (failed := getattr(command, "ok", None) is False) or command.op == "start"
-            ):
-                more = {"lessons": self._annex.advise(self.log, task, failed=failed)}
-        except Refusal as error:
-            refusal = error
+            reply = self._carry_out(step, command)
+        except Refusal as refusal:
             about = getattr(command, "task_id", None) or getattr(command, "attempt", None) or ""
             task = self._draft.tasks.get(about) or self._draft.tasks.get(about.rpartition(":")[0])
+            reply = reply_to(command.id, refusal, task)
         self._store(step)
-        reply = _reply(command.id, task, refusal, **more)
-        renewal = isinstance(command, commands.Claim) and not step.changes and not refusal
-        asks = isinstance(command, commands.GetTask) or (
-            isinstance(command, commands.PlanCommand) and not command.operations
-        )
-        if not renewal and not asks:
-            self.log.remember_reply(command.id, body, now.wall / 1e9, reply)
+        answer = json_text(reply)
+        renewal = isinstance(command, commands.Claim) and not step.changes and reply.ok
+        asks_about_plan = isinstance(command, commands.PlanCommand) and not command.operations
+        if not (renewal or asks_about_plan or isinstance(command, commands.GetTask)):
+            self.log.remember_reply(command.id, body, now.wall / 1e9, answer)
             self.log.forget_replies(now.wall / 1e9 - REPLIES_KEPT)
-        return reply
+        return answer
 
-    def _list(self, command: commands.ListEvents | commands.ListCases) -> str:
-        if isinstance(command, commands.ListCases):
-            return _reply(command.id, None, None, **self._annex.about_cases(command))
-        limit = min(command.limit or commands.MOST_LISTED, commands.MOST_LISTED)
-        after = command.after_seq
-        found = self.log.latest(limit) if after is None else self.log.after(after, limit)
-        return _reply(
-            command.id,
-            None,
-            None,
-            events=[e.model_dump(mode="json") for e in found],
-            log=self.log.identity(),
-        )
+    def _carry_out(self, step: MachineStep, command: commands.Command) -> Reply:
+        setup = self._setup
+        if isinstance(command, commands.Label):
+            return answer_label(setup.data_dir, command)
+        if isinstance(command, commands.PlanCommand):
+            fields, events = plan_store.answer(
+                self.log, command, step.now, setup.robot_id, setup.tables
+            )
+            self._served.events += [(event, True) for event in events]
+            return reply_to(command.id, **fields)
+        if isinstance(command, commands.Start):
+            command = plan_store.prepare(self.log, command)
+        reply = reply_to(command.id, task=machine.apply(step, command, setup.tables, self))
+        failed = isinstance(command, commands.Result | commands.Finish) and not command.ok
+        if reply.task and (failed or isinstance(command, commands.Start)):
+            reply.lessons = advise(setup, self.log, reply.task, failed=failed)
+        return reply
 
 
 def _rebooted(task: Task, now: Moment) -> bool:
@@ -279,7 +245,7 @@ def _takeovers_first(requests: Sequence[bytes]) -> list[bytes]:
     return [*(requests[index] for index in order), *requests[last:]]
 
 
-def _fields_of(text: bytes) -> dict[str, Any]:
+def _fields_of(text: bytes) -> Json:
     try:
         return parse_object(text)
     except BadPayload as bad:
@@ -289,14 +255,3 @@ def _fields_of(text: bytes) -> dict[str, Any]:
 def _id_of(text: bytes) -> str | None:
     found = _fields_of(text).get("id")
     return None if found is None else str(found)
-
-
-def _reply(command_id: str | None, task: Task | None, refusal: Refusal | None, **more: Any) -> str:
-    error = refusal and {
-        "code": refusal.code,
-        "message": str(refusal),
-        "retryable": refusal.retryable,
-    }
-    return json.dumps(
-        {"id": command_id, "ok": not refusal, "error": error, "task": task and task.view(), **more}
-    )

@@ -56,8 +56,8 @@ class ReflectionProcess:
         data_dir = self._setup.data_dir
         try:
             with (
-                contextlib.closing(Store.reading(data_dir.lessons, patience=0)) as store,
-                contextlib.closing(LenientReader(data_dir.log)) as log,
+                Store.reading(data_dir.lessons, patience=0) as store,
+                LenientReader(data_dir.log) as log,
             ):
                 return reflection.has_work(store, log, time.time())
         except (sqlite3.Error, MemoryLayerError):

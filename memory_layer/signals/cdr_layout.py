@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.bags.message_types import NUMBERS, Field
+from memory_layer.bags.message_types import NUMBERS, MessageField
+from memory_layer.base.payload import Json
 from memory_layer.signals.field_path import FieldPath, Steps
 
 MAX_COLUMNS = 4096
@@ -61,7 +62,7 @@ class _Walk:
             raise Malformed("a length in it is longer than the message")
         return length
 
-    def value(self, field: Field) -> Any:
+    def value(self, field: MessageField) -> Any:
         count = self._length() if field.sequence else field.count
         if isinstance(field.kind, str) and field.kind in NUMBERS:
             kind = NUMBERS[field.kind]
@@ -73,7 +74,7 @@ class _Walk:
             else [self._one(field.kind) for _ in range(count)]
         )
 
-    def _one(self, kind: str | dict[str, Field]) -> Any:
+    def _one(self, kind: str | dict[str, MessageField]) -> Any:
         if isinstance(kind, dict):
             self._skip(1, 0 if kind else 1)  # an empty message takes a byte
             return {name: self.value(field) for name, field in kind.items()}
@@ -117,7 +118,7 @@ def _leaves(label: tuple[str, ...], node: Any) -> Iterator[_Leaf]:
                 yield from _leaves((*label, name, *inner), item)
 
 
-def _length_of(tree: dict[str, Any], steps: Steps) -> int | None:
+def _length_of(tree: Json, steps: Steps) -> int | None:
     *above, (name, index) = steps
     for _, parent in _follow(tree, tuple(above)):
         node = parent[name]
@@ -151,9 +152,9 @@ def _runs(leaves: Sequence[_Leaf]) -> list[tuple[int, int, int, int, str]]:
 
 class Layout:
     def __init__(
-        self, message: bytes, fields: dict[str, Field], paths: Sequence[FieldPath]
+        self, message: bytes, fields: dict[str, MessageField], paths: Sequence[FieldPath]
     ) -> None:
-        walk, tree = _Walk(message), dict[str, Any]()
+        walk, tree = _Walk(message), Json()
         needed = {steps[0][0] for path in paths for steps in (path.steps, path.names_at) if steps}
         for name, field in fields.items():
             if needed <= tree.keys():
@@ -201,9 +202,7 @@ class Layout:
         return (table.take(checked, axis=1) == self._example[checked]).all(axis=1)
 
     @staticmethod
-    def _place(
-        path: FieldPath, tree: dict[str, Any], message: bytes, fixed: list[slice]
-    ) -> Placement:
+    def _place(path: FieldPath, tree: Json, message: bytes, fixed: list[slice]) -> Placement:
         if path.length:
             return Placement(("",), [], _length_of(tree, path.steps))
         leaves = [leaf for found in _follow(tree, path.steps) for leaf in _leaves(*found)][

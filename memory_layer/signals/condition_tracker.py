@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from memory_layer.base.payload import Json
 from memory_layer.base.units import to_ns
 from memory_layer.ring.segment import NEVER
 from memory_layer.signals.conditions import Condition
@@ -100,9 +101,9 @@ class ConditionTracker:
                 edges.append(Edge("began" if self.truth else "ended", due, self._since))
 
 
-def values_at(frame: Frame, names: Any, time: int) -> dict[str, Any]:
+def values_at(frame: Frame, names: Any, time: int) -> Json:
     """Signals' values for an event: a number, or numbers by name. JSON's null stands for NaN."""
-    found: dict[str, Any] = {}
+    found: Json = {}
     for name in names:
         row = frame.at(name, np.array([time]))[0, :_COLUMNS_SHOWN].tolist()
         plain = [round(value, 6) if math.isfinite(value) else None for value in row]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.bags.message_types import Field
+from memory_layer.bags.message_types import MessageField
 from memory_layer.ring.segment import Batch
 from memory_layer.signals.cdr_layout import MAX_COLUMNS, Layout, Malformed, Placement
 from memory_layer.signals.conditions import Values
@@ -27,7 +27,7 @@ class Decoded:
 
 
 class Decoder:
-    def __init__(self, fields: dict[str, Field], paths: Sequence[FieldPath]) -> None:
+    def __init__(self, fields: dict[str, MessageField], paths: Sequence[FieldPath]) -> None:
         self.malformed = 0
         self._fields = fields
         self._paths = paths

@@ -238,15 +238,7 @@ class Feed:
         start = self.time
         end = max(self.time, until.time, *self._floors.values())
         known: dict[str, Samples] = {}
-        frame = Frame(
-            until.epoch,
-            start,
-            end,
-            known,
-            self.signals,
-            blind,
-            self.mistakes(new),
-        )
+        frame = Frame(until.epoch, start, end, known, self.signals, blind, self.mistakes(new))
         for name, signal in self.signals.items():
             if signal.kind == "support":
                 instants = frame.instants(signal.of)

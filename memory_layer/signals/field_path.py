@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from memory_layer.bags.message_types import NUMBERS, Field
+from memory_layer.bags.message_types import NUMBERS, MessageField
 from memory_layer.base.errors import SignalError, choices
 
 _STEP = re.compile(r"([A-Za-z_]\w*)(?:\[(?:(-?\d{1,9})|(-?\d{1,9})?(:)(-?\d{1,9})?)?\])?", re.ASCII)
@@ -32,12 +32,14 @@ class FieldPath:
     names_at: Steps | None  # the array of strings that names its elements
 
     @classmethod
-    def of(cls, fields: dict[str, Field], text: str | None, *, length: bool = False) -> "FieldPath":
+    def of(
+        cls, fields: dict[str, MessageField], text: str | None, *, length: bool = False
+    ) -> "FieldPath":
         usual = ("data", "position") if "name" in fields else ("data",)
         if (text := text or next((name for name in usual if name in fields), None)) is None:
             raise SignalError(f"give a `field`: {choices('', fields)}")
         steps = parse_path(text)
-        kind: str | dict[str, Field] = fields
+        kind: str | dict[str, MessageField] = fields
         names_at, spread = None, list[str]()
         for depth, (name, index) in enumerate(steps):
             if not isinstance(kind, dict):
@@ -62,5 +64,5 @@ class FieldPath:
         return cls(steps, length, names_at if len(spread) == 1 and not length else None)
 
 
-def _is_names(field: Field) -> bool:
+def _is_names(field: MessageField) -> bool:
     return field.is_array and field.kind == "string"

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
-from memory_layer.base.payload import describe
+from memory_layer.base.payload import Json, describe
 from memory_layer.base.units import NS, parse_duration, to_ns
 from memory_layer.ring.reader import Ring, is_fresh
 from memory_layer.ring.segment import FORMAT
@@ -130,7 +130,7 @@ class Window:
             return Series(seconds, values[:, 0], ())
         return Series(seconds, values, samples.labels)
 
-    def latest(self) -> dict[str, Any]:
+    def latest(self) -> Json:
         """Each signal's value now: a number, or numbers by name. None where it is unknown."""
         with self._lock:
             beat = self._ring.heartbeat()

@@ -1,14 +1,13 @@
-"""The payloads of `memory/command` and `memory/reply`."""
+"""The payloads of `memory/command`."""
 
 import difflib
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from pydantic import Field, ValidationError
 
 from memory_layer.base.errors import MemoryLayerError, choices
-from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe
+from memory_layer.base.payload import BadPayload, Json, Name, Payload, Text, describe
 from memory_layer.base.units import Duration
-from memory_layer.tasks.state import TaskView
 from memory_layer.tasks.table import Mode
 from memory_layer.timeline.events import Source
 
@@ -42,14 +41,14 @@ class Start(_Command):
         None, description="Of the work order's plan; by default the first that fits."
     )
     scene_id: Name | None = None
-    slots: dict[str, Any] = {}
+    slots: Json = {}
 
 
 class Claim(_OnTask):
     op: Literal["claim"]
     attempt: str
     owner: Name
-    inputs: dict[str, Any] = {}
+    inputs: Json = {}
     lease: Duration | None = Field(None, gt=0)
 
 
@@ -58,7 +57,7 @@ class Result(_OnTask):
     attempt: str | None = Field(None, description="May be left out only in `mode: follow`.")
     ok: bool
     code: str | None = Field(None, max_length=200)
-    outputs: dict[str, Any] = {}
+    outputs: Json = {}
     suggest: Text | None = None
     message: Text | None = None
     source: Source | None = Field(None, description="Who failed; by default `skill/<phase>`.")
@@ -68,7 +67,7 @@ class Result(_OnTask):
 class Enter(_OnTask):
     op: Literal["enter"]
     phase: Name
-    inputs: dict[str, Any] = {}
+    inputs: Json = {}
 
 
 class Finish(_OnTask):
@@ -79,7 +78,7 @@ class Finish(_OnTask):
 
 class Set(_OnTask):
     op: Literal["set"]
-    slots: dict[str, Any]
+    slots: Json
 
 
 class TakeOver(_Command):
@@ -147,7 +146,7 @@ class Label(_Command):
 class PlanCommand(_Command):
     op: Literal["plan"]
     work_order: Name | None = Field(None, description="May be left out when one plan is under way.")
-    operations: list[dict[str, Any]] = Field([], description="All or none are applied.")
+    operations: list[Json] = Field([], description="All or none are applied.")
     revision: int | None = Field(None, description="Refuse if the plan has changed since this.")
     by: Name | None = None
     question: Name | None = Field(None, description="ready, blocked, replaced or before.")
@@ -164,7 +163,7 @@ _BY_OP: dict[str, type[Command]] = {
 }
 
 
-def _refuse_misspellings(fields: dict[str, Any], model: type[Command]) -> None:
+def _refuse_misspellings(fields: Json, model: type[Command]) -> None:
     """Unknown fields are ignored, but with `phse` for `phase` a task would go to the wrong one."""
     known = {field.alias or name for name, field in model.model_fields.items()}
     for key in list(fields.keys() - known)[:20]:
@@ -174,7 +173,7 @@ def _refuse_misspellings(fields: dict[str, Any], model: type[Command]) -> None:
             )
 
 
-def parse_command(fields: dict[str, Any]) -> Command:
+def parse_command(fields: Json) -> Command:
     op = fields.get("op")
     if not isinstance(op, str) or op not in _BY_OP:
         problem = "`op` is missing" if op is None else f"unknown op {str(op)[:60]!r}"
@@ -185,29 +184,3 @@ def parse_command(fields: dict[str, Any]) -> Command:
         return _BY_OP[op].model_validate(fields)
     except ValidationError as error:
         raise BadPayload("malformed", describe(error), fields) from None
-
-
-class ReplyError(Payload):
-    code: str
-    message: str
-    retryable: bool
-
-
-class Reply(Payload):
-    id: str | None
-    ok: bool
-    error: ReplyError | None = None
-    task: TaskView | None = None
-    events: list[dict[str, Any]] | None = Field(None, description="For the op `events`.")
-    log: str | None = Field(None, description="With `events`: it changes if the log is replaced.")
-    cases: list[dict[str, Any]] | None = Field(None, description="For the op `cases`.")
-    lessons: list[dict[str, Any]] | None = Field(
-        None, description="Advice, at a start or a failure."
-    )
-    plan: dict[str, Any] | None = Field(
-        None, description="For the op `plan`, as are the next three."
-    )
-    answer: dict[str, Any] | None = None
-    now_stale: list[str] | None = None
-    warnings: list[str] | None = None
-    labels: dict[str, Any] | None = Field(None, description="For the op `label`.")

@@ -112,8 +112,7 @@ def _start(
         return existing
     if existing := existing or past.ended_task(task_id):
         raise Refusal(
-            "task_exists",
-            f"{task_id} is taken, by a {existing.task} task ({existing.status})",
+            "task_exists", f"{task_id} is taken, by a {existing.task} task ({existing.status})"
         )
     table = tables.get(command.task)
     if command.mode == "follow" and (table is None or table.mode != "follow"):

@@ -7,6 +7,7 @@ and `confirming` (the skill says it is done, and the completion condition doesn'
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS, to_ns
 from memory_layer.tasks.state import HISTORY_KEPT, PastAttempt, Status, Task
 from memory_layer.tasks.step import SOURCE, MachineStep
@@ -44,7 +45,7 @@ def try_phase(step: MachineStep, task: Task) -> None:
         step.log(task, "notice", code="waiting", data={"requires": str(phase.requires)})
 
 
-def begin_attempt(step: MachineStep, task: Task, inputs: dict[str, Any] | None = None) -> None:
+def begin_attempt(step: MachineStep, task: Task, inputs: Json | None = None) -> None:
     phase = task.table.phase(task.phase)
     _set_stage(step, task, "attempt", phase.timeout)
     task.attempts += 1
@@ -57,7 +58,7 @@ def begin_attempt(step: MachineStep, task: Task, inputs: dict[str, Any] | None =
     step.log(task, "start", _skill(task), data={"number": task.number, "snapshot": snapshot})
 
 
-def await_completion(step: MachineStep, task: Task, report: dict[str, Any]) -> None:
+def await_completion(step: MachineStep, task: Task, report: Json) -> None:
     attempt, task.attempt, task.lease, task.stage = task.attempt, None, None, "confirming"
     task.current = {**task.current, "report": report}
     until = str(task.table.phase(task.phase).until)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from memory_layer.base.clock import Moment
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.ring.reader import Ring, is_fresh
 from memory_layer.signals.condition_set import ConditionSet
@@ -40,7 +40,7 @@ class RingSignalSource:
         self._beat: Moment | None = None
         self.time: int | None = None
         self._steady = self._fresh_at = 0
-        self._latest: dict[str, Any] | None = None
+        self._latest: Json | None = None
         self._said: dict[str, int] = {}
         self._alarms: list[Draft] = []
 
@@ -104,7 +104,7 @@ class RingSignalSource:
         tracker = self._tracker(condition, look_back)
         return tracker.began_at if tracker else None
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> Json:
         if self._latest is None:
             self._latest = self._window.latest() if self._signals else {}
         return {"signals": self._latest, "version": self.version}

@@ -1,11 +1,11 @@
 """What the machine remembers: the tasks under way and the takeovers."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from memory_layer.base.payload import Payload
+from memory_layer.base.payload import Json, Payload
 from memory_layer.tasks.table import Mode, Table
 
 Status = Literal[
@@ -43,7 +43,7 @@ class TaskView(Payload):
     phases: list[str] = Field([], description="Its table's, with the recovery phases last.")
     completed: list[str] = []
     failed: list[str] = []
-    slots: dict[str, Any] = {}
+    slots: Json = {}
     work_order: str | None = None
     step: str | None = Field(None, description="In its work order's plan.")
     scene_id: str | None = None
@@ -53,6 +53,12 @@ class TaskView(Payload):
     history: list[PastAttempt] = Field([], description=f"The last {HISTORY_KEPT} attempts.")
     wall_time: float = Field(description="When it started.")
     revision: int = Field(0, description="Goes up with each of its events.")
+
+
+class TaskRecord(TaskView):
+    """A stored task with its table, which is not parsed, since no reader runs it."""
+
+    table: Json
 
 
 class Task(TaskView):
@@ -71,7 +77,7 @@ class Task(TaskView):
     retries_used: dict[str, int] = {}  # by row, since the phase was entered
     rollbacks_used: dict[str, int] = {}
     route: list[str] = []  # the rest of a rollback: undo phases, then its target
-    current: dict[str, Any] = {}  # this attempt's id, input snapshot and, once known, outputs
+    current: Json = {}  # this attempt's id, input snapshot and, once known, outputs
     lease: float | None = None
     last_takeover: str | None = None  # one that awaits the phase where work resumes
 
@@ -79,10 +85,7 @@ class Task(TaskView):
     def ended(self) -> bool:
         return self.status in ENDED
 
-    def view(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(TaskView.model_fields))
-
-    def document(self) -> dict[str, Any]:
+    def document(self) -> Json:
         return self.model_dump(mode="json", by_alias=True)
 
 
@@ -94,6 +97,15 @@ class HeldTask(Payload):
     resumed_phase: str | None = None
 
 
+class CorrectionNote(Payload):
+    """What an operator said in or after a takeover."""
+
+    time: float
+    note: str | None = None
+    operator: str | None = None
+    reason: str | None = None
+
+
 class Takeover(Payload):
     takeover_id: str = Field(description="The id of its `takeover` event.")
     task_id: str | None = Field(None, description="Null if it holds every task.")
@@ -101,12 +113,22 @@ class Takeover(Payload):
     reason: str | None = None
     button: str | None = Field(None, description="The configured condition that started it.")
     tasks: list[HeldTask] = []
-    corrections: list[dict[str, Any]] = []
+    corrections: list[CorrectionNote] = []
     time: float
     wall_time: float
     epoch: str
     window_time: float
     duration: float | None = Field(None, description="Null until it is released.")
+
+    def notes(self) -> list[str]:
+        return [each.note for each in self.corrections if each.note]
+
+
+class Overview(Payload):
+    """The payload of `memory/task`."""
+
+    tasks: list[TaskView]
+    takeover: Takeover | None
 
 
 @dataclass
@@ -124,16 +146,6 @@ class MachineState:
             if takeover.duration is None and (not task_id or takeover.task_id in (None, task_id))
         ]
 
-    def view(self) -> dict[str, Any]:
+    def overview(self) -> Overview:
         holding = sorted(self.holding(), key=lambda takeover: takeover.task_id is not None)
-        return {
-            "tasks": [task.view() for task in self.tasks.values()],
-            "takeover": holding[0].model_dump(mode="json") if holding else None,
-        }
-
-
-class Overview(Payload):
-    """The payload of `memory/task`."""
-
-    tasks: list[TaskView]
-    takeover: Takeover | None
+        return Overview(tasks=list(self.tasks.values()), takeover=next(iter(holding), None))

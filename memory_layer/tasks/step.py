@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.ids import digest
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.signals.conditions import Condition
 from memory_layer.tasks.state import MachineState, Takeover, Task
@@ -27,7 +28,7 @@ class SignalSource(Protocol):
     def held_since(self, condition: Condition, since: int) -> bool:
         """Whether it has been so at any instant since a time on the window's clock."""
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> Json:
         """The signals' values now, and the versions in force."""
 
 
@@ -36,7 +37,7 @@ class StateChange:
     """An event, and the documents as it left them: (kind, id) to (body, still open)."""
 
     event: Event
-    documents: dict[tuple[str, str], tuple[dict[str, Any], bool]] = field(default_factory=dict)
+    documents: dict[tuple[str, str], tuple[Json, bool]] = field(default_factory=dict)
 
 
 class MachineStep:

@@ -4,7 +4,7 @@ from memory_layer.base.errors import choices
 from memory_layer.base.units import NS
 from memory_layer.tasks import phases
 from memory_layer.tasks.commands import Correction, Refusal, Release, TakeOver
-from memory_layer.tasks.state import HeldTask, Takeover, Task
+from memory_layer.tasks.state import CorrectionNote, HeldTask, Takeover, Task
 from memory_layer.tasks.step import MachineStep
 
 _CORRECTIONS_KEPT = 200  # in the takeover's own record; the log has them all
@@ -82,7 +82,7 @@ def _amend(
     takeover.reason = reason or takeover.reason
     entry = {"note": note, "operator": operator, "reason": reason}
     if any(entry.values()):
-        added = {"time": step.now.ros / NS, **entry}
+        added = CorrectionNote(time=step.now.ros / NS, **entry)
         takeover.corrections = [*takeover.corrections, added][-_CORRECTIONS_KEPT:]
     data = {**entry, "takeover_id": takeover.takeover_id}
     step.log(task, "correction", "operator", parent=takeover.takeover_id, data=data)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, Field, ValidationError
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.ids import new_id
-from memory_layer.base.payload import BadPayload, Name, Payload, Text, describe, parse_object
+from memory_layer.base.payload import BadPayload, Json, Name, Payload, Text, describe, parse_object
 from memory_layer.base.text import in_brief, shorten
 from memory_layer.base.units import NS
 
@@ -19,6 +19,7 @@ EventType = Literal[
 ]  # fmt: skip
 Scope = Literal["action", "task", "degraded", "stop"]
 SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
+DETECTOR = "memory/detector"
 _SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"
 _BULKY = ("snapshot", "history", "signals", "tasks", "takeover_id")
 _OLDEST_STAMP = 10  # seconds
@@ -47,7 +48,7 @@ class Draft(Payload):
     parent: Name | None = Field(None, description="The id of the event that caused this one.")
     ref: Text | None = Field(None, description="A file or URL with the raw data.")
     stamp: float | None = Field(None, ge=0, lt=9e9, description="When it happened, in ROS time.")
-    data: dict[str, Any] = Field(default_factory=dict)
+    data: Json = Field(default_factory=dict)
 
 
 class Event(Payload):
@@ -71,7 +72,7 @@ class Event(Payload):
     attempt: str | None = None
     parent: str | None = None
     ref: str | None = None
-    data: dict[str, Any] = Field(default_factory=dict)
+    data: Json = Field(default_factory=dict)
     epoch: str = Field(description="Window times can be compared only within one epoch.")
     window_time: float = Field(description="When it happened, on the window's clock.")
     window_lag: float | None = Field(
@@ -90,6 +91,17 @@ class Event(Payload):
             return "error"
         troubled = ("alarm", "retry", "rollback", "takeover", "interrupt")
         return "warning" if self.type in troubled or self.scope == "degraded" else "info"
+
+    @property
+    def takeover_id(self) -> str | None:
+        """Of the takeover that it began, or that it put its task under."""
+        if self.type == "takeover":
+            return self.id
+        return self.parent if (self.type, self.code) == ("notice", "taken_over") else None
+
+    @property
+    def ends_task(self) -> bool:
+        return self.scope == "task" and self.type in ("success", "fail", "abort")
 
     def detail(self) -> str:
         if message := self.data.get("message"):
@@ -136,12 +148,21 @@ def alarm(code: str, message: str, node: str, **data: Any) -> Draft:
     )
 
 
-def under_way(tasks: Iterable[Mapping[str, Any]], task_id: str | None) -> dict[str, str | None]:
+class TaskPosition(Protocol):
+    """Where a task under way has come to."""
+
+    task_id: str
+    task: str
+    phase: str | None
+    attempt: str | None
+
+
+def under_way(tasks: Iterable[TaskPosition], task_id: str | None) -> dict[str, str | None]:
     """The task, phase and attempt for an event: of the task it names, or else of the only one."""
-    fitting = [task for task in tasks if task_id in (None, task["task_id"])]
+    fitting = [task for task in tasks if task_id in (None, task.task_id)]
     if len(fitting) != 1:
         return {}
-    return {key: fitting[0][key] for key in ("task_id", "task", "phase", "attempt")}
+    return {key: getattr(fitting[0], key) for key in ("task_id", "task", "phase", "attempt")}
 
 
 def chain_of(event: Event, by_id: Mapping[str, Event]) -> list[Event]:
@@ -151,6 +172,3 @@ def chain_of(event: Event, by_id: Mapping[str, Event]) -> list[Event]:
         event = by_id[event.parent]
         chain[event.id] = event
     return list(reversed(chain.values()))
-
-
-DETECTOR = "memory/detector"

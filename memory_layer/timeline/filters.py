@@ -1,8 +1,24 @@
 """What a listing is narrowed to. Cases, events and tasks take the same query."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
+
+Stage = tuple[str | None, str | None]
+"""A phase and a code: a case's own, or those of one of a task's attempts."""
+
+
+class Listed(Protocol):
+    """What a case, a task and an episode all have."""
+
+    work_order: str | None
+    version: str | None
+    wall_time: float
+
+    @property
+    def task(self) -> str | None: ...
+    @property
+    def robot_id(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -27,32 +43,16 @@ class Query:
             return True
         return task_id.startswith(wanted) and not (task or "").startswith(wanted)
 
-    def fits(self, item: Mapping[str, Any]) -> bool:
-        """By what a task and a case have alike."""
+    def fits(self, item: Listed, task_id: str | None, stages: Iterable[Stage]) -> bool:
+        """Except for the label and the outcome, which can change. One stage must fit."""
         return (
-            self.names(item["task"], item["task_id"])
-            and self.work_order in (None, item["work_order"])
-            and self.robot in (None, item["robot_id"])
-            and self.version in (None, item["version"])
-            and (self.since is None or item["wall_time"] >= self.since)
-            and (self.until is None or item["wall_time"] < self.until)
-        )
-
-    def fits_case(self, row: Mapping[str, Any]) -> bool:
-        """But for its label and outcome, which can change."""
-        return (
-            self.code in (None, row["code"])
-            and self.phase in (None, row["phase"])
-            and self.fits(row)
-        )
-
-    def fits_task(self, task: Mapping[str, Any]) -> bool:
-        """But for its label. A phase or code may be that of any of its attempts."""
-        stages = [task, *task["history"]]
-        return (
-            self.fits(task)
-            and self.outcome in (None, task["status"])
+            self.names(item.task, task_id)
+            and self.work_order in (None, item.work_order)
+            and self.robot in (None, item.robot_id)
+            and self.version in (None, item.version)
+            and (self.since is None or item.wall_time >= self.since)
+            and (self.until is None or item.wall_time < self.until)
             and any(
-                self.phase in (None, s["phase"]) and self.code in (None, s["code"]) for s in stages
+                self.phase in (None, phase) and self.code in (None, code) for phase, code in stages
             )
         )

@@ -3,14 +3,21 @@
 import re
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.payload import MAX_BYTES, BadPayload
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.base.units import NS
-from memory_layer.timeline.events import Draft, Event, alarm, parse_draft, stamp, under_way
+from memory_layer.timeline.events import (
+    Draft,
+    Event,
+    TaskPosition,
+    alarm,
+    parse_draft,
+    stamp,
+    under_way,
+)
 
 MAX_RATE = 10_000  # a second, with a burst of twice that
 MAX_WAITING = 50_000
@@ -18,7 +25,7 @@ MAX_WAITING_BYTES = 32_000_000
 _ALARMS_A_SECOND = 20
 _TROUBLE = re.compile(rb'"(fail|abort|alarm|takeover)"')
 
-Tasks = Sequence[Mapping[str, Any]]
+Tasks = Sequence[TaskPosition]
 
 
 class Inbox:

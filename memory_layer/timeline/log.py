@@ -8,16 +8,18 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from memory_layer.base import database
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import new_id
+from memory_layer.base.payload import Json, Payload
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
-Document = dict[str, Any]
+
 _Values = Sequence[object] | Mapping[str, object]
 
 _ROOT = "substr(source, 1, instr(source || '/', '/') - 1)"  # `skill`, of `skill/grasp`
@@ -71,7 +73,30 @@ CREATE INDEX replies_by_time ON replies (wall_time)
 """
 
 
-class LogReader:
+class RunningSetup(Payload):
+    """How the nodes last ran, for programs that come without the configuration."""
+
+    robot_id: str
+    version: str | None = None
+    namespace: str = "/"
+    tables: list[Json] = []
+    signals: dict[str, list[str]] = {}  # the topics of every signal that they have ever had
+    private: list[tuple[tuple[str, ...], float]] = []  # privacy rules, each with its last start
+
+
+@dataclass
+class AttemptCount:
+    """How many attempts at a phase a robot has made in one version, and since when."""
+
+    version: str | None
+    task: str | None
+    phase: str | None
+    robot_id: str
+    count: int
+    first: float
+
+
+class LogReader(database.Closing):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._inode = self._inode_now()
@@ -108,10 +133,9 @@ class LogReader:
         row = self._first("SELECT value FROM meta WHERE key = 'identity'")
         return row[0] if row else None
 
-    def running(self) -> dict[str, Any]:
-        """The robot's id, version, tables and so on, as the nodes last ran. Empty if never."""
+    def running(self) -> RunningSetup | None:
         row = self._first("SELECT value FROM meta WHERE key = 'running'")
-        return json.loads(row[0]) if row else {}
+        return RunningSetup.model_validate(json.loads(row[0])) if row else None
 
     def last_seq(self) -> int:
         row = self._first("SELECT max(seq) FROM events")
@@ -168,12 +192,12 @@ class LogReader:
         clause = "WHERE type IN ('correction', 'release') AND json_extract(body, '$.parent') = ?"
         return self._select(clause, event_id)
 
-    def document(self, kind: str, document_id: str) -> Document | None:
+    def document(self, kind: str, document_id: str) -> Json | None:
         query = "SELECT body FROM documents WHERE kind = ? AND id = ?"
         row = self._first(query, (kind, document_id))
         return json.loads(row[0]) if row else None
 
-    def documents(self, kind: str, *, only_open: bool, limit: int | None = None) -> list[Document]:
+    def documents(self, kind: str, *, only_open: bool, limit: int | None = None) -> list[Json]:
         """The newest ones, oldest first."""
         rows = self._rows(
             f"SELECT body FROM documents WHERE kind = ? {'AND open' if only_open else ''}"
@@ -182,20 +206,20 @@ class LogReader:
         )
         return [json.loads(body) for (body,) in rows][::-1]
 
-    def closed(self, kind: str, after: int, limit: int) -> list[tuple[int, Document]]:
+    def closed(self, kind: str, after: int, limit: int) -> list[tuple[int, Json]]:
         """Those that ended after an event, in that order, each with its last event's `seq`."""
         query = "SELECT last_seq, body FROM documents WHERE kind = ? AND NOT open AND last_seq > ?"
         rows = self._rows(f"{query} ORDER BY last_seq LIMIT ?", (kind, after, limit))
         return [(seq, json.loads(body)) for seq, body in rows]
 
-    def changed(self, kind: str, after: int) -> list[tuple[int, Document]]:
+    def changed(self, kind: str, after: int) -> list[tuple[int, Json]]:
         """Likewise, those that have changed after an event."""
         query = (
             "SELECT last_seq, body FROM documents WHERE kind = ? AND last_seq > ? ORDER BY last_seq"
         )
         return [(seq, json.loads(body)) for seq, body in self._rows(query, (kind, after))]
 
-    def each_document(self, kind: str) -> Iterator[Document]:
+    def each_document(self, kind: str) -> Iterator[Json]:
         """Newest first."""
         query = "SELECT first_seq, body FROM documents WHERE kind = ? AND first_seq < ?"
         before = 2**62
@@ -203,7 +227,7 @@ class LogReader:
             before = rows[-1][0]
             yield from (json.loads(body) for _, body in rows)
 
-    def open_at(self, kind: str, epoch: str, time: float) -> list[Document]:
+    def open_at(self, kind: str, epoch: str, time: float) -> list[Json]:
         """As they stood at a time on the window's clock, those that changed later or still may."""
         (first,) = self._first(
             "SELECT min(seq) FROM events INDEXED BY events_by_time"
@@ -219,15 +243,13 @@ class LogReader:
         )
         return list(filter(None, (self.rebuild(kind, key, seq) for (key,) in keys)))
 
-    def attempts(self) -> list[dict[str, Any]]:
-        """How many there have ever been, and since when, by version, task, phase and robot."""
-        keys = ("version", "task", "phase", "robot_id", "count", "first")
-        rows = self._rows(f"SELECT nullif(version, ''), {', '.join(keys[1:])} FROM attempts")
-        return [dict(zip(keys, row, strict=True)) for row in rows]
+    def attempts(self) -> list[AttemptCount]:
+        query = "SELECT nullif(version, ''), task, phase, robot_id, count, first FROM attempts"
+        return [AttemptCount(*row) for row in self._rows(query)]
 
-    def rebuild(self, kind: str, document_id: str, until_seq: int) -> Document | None:
+    def rebuild(self, kind: str, document_id: str, until_seq: int) -> Json | None:
         """A document as it stood just after an event, from the changes alone."""
-        document: Document = {}
+        document: Json = {}
         for (fields,) in self._rows(
             "SELECT fields FROM changes WHERE kind = ? AND id = ? AND seq <= ? ORDER BY seq",
             (kind, document_id, until_seq),
@@ -275,9 +297,10 @@ class Log(LogReader):
     def transaction(self) -> AbstractContextManager[None]:
         return database.transaction(self._db)
 
-    def note_running(self, setup: dict[str, Any]) -> None:
+    def note_running(self, setup: RunningSetup) -> None:
         if self.running() != setup:
-            self._db.execute("REPLACE INTO meta VALUES ('running', ?)", (json.dumps(setup),))
+            text = json.dumps(setup.model_dump())
+            self._db.execute("REPLACE INTO meta VALUES ('running', ?)", (text,))
 
     def append(self, events: list[Event]) -> list[tuple[Event, bool]]:
         """Each event as it is stored, and whether it is new: a repeated id gives the first one."""

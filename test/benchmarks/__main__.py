@@ -6,11 +6,9 @@ import platform
 import sys
 from pathlib import Path
 
-from memory_layer.base.isolation import isolated
+from memory_layer.base.isolation import isolate_this_process
 
-environment = isolated(os.environ)
-os.environ.clear()
-os.environ.update(environment)
+isolate_this_process()
 
 from benchmarks import cpu, decoding, events, fleet, latency, lessons, review, soak  # noqa: E402
 from memory_layer.capture.survey import ProvenanceSettings, survey  # noqa: E402

@@ -26,7 +26,8 @@ SELECT case_id, robot_id, wall_time, substr(md5(kind::text), 1, 8), version, 'ta
     'code' || kind, (ARRAY['succeeded', 'failed', 'aborted'])[1 + n % 3], CASE WHEN n % 5000 = 0 THEN 'actuator' END
 FROM made;
 INSERT INTO case_details SELECT case_id, robot_id, concat_ws('|', task, phase, code, 'skill'),
-    to_jsonb(cases) || '{"duration": 25, "size": 50000000, "complete": true, "rerun_of": null}', '{}' FROM cases;
+    to_jsonb(cases) || '{"duration": 25, "size": 50000000, "complete": true, "rerun_of": null, "signature": "", "time": 0,
+        "cut_short": null, "type": "fail", "source": "skill", "scope": "action", "event_id": "", "attempts": 0, "triggers": 1, "messages": 0}', '{}' FROM cases;
 INSERT INTO attempts SELECT robot_id, version, task, phase, count(*) * 40, min(wall_time) FROM cases GROUP BY 1, 2, 3, 4;
 """
 LAST = 1.79e9 + 3e7

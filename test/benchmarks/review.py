@@ -106,7 +106,7 @@ def plugin():
         )
         for n in range(1, 100_001)
     ]
-    panel.source.tell("events", events)
+    panel.source.notify("events", events)
     while panel.timeline.model.rowCount() < len(events):
         turns.append(_timed(APPLICATION.processEvents))
     panel.timeline.fields["text"].setText("box 7")

@@ -33,7 +33,7 @@ def fail(bench, *codes):
 
 
 def room_for(bench, count, **settings):
-    size = max(row["size"] for row in list_cases(bench.data_dir, 0)[0])
+    size = max(row.size for row in list_cases(bench.data_dir, 0)[0])
     limits = {"cases": {"size": int((count + 0.5) * size)}, "keep_free": 0}
     return Retention(bench.data_dir, RetentionSettings.model_validate(limits | settings))
 

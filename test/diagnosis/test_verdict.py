@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from memory_layer.cases.recording import Recording
-from memory_layer.diagnosis.verdict import Diagnosis
+from memory_layer.diagnosis.diagnosis import Diagnosis
 from support import cli, cli_json, shared
 from support.messages import FLOAT, JOINTS, joints, number
 from support.scenes import TABLE, Scene, humanoid
 
 
 def judge(case):
-    return Diagnosis(Recording(case)).summary()
+    return Diagnosis(Recording(case)).verdict.model_dump()
 
 
 def push(body):

@@ -209,7 +209,7 @@ def test_filters_mean_the_same_on_the_fleet_as_on_one_robot(fleet, tmp_path):
         *(Query(**{key: value}) for key, values in wanted.items() for value in values),
     ]:
         for listing in (
-            lambda archive, q: [row["case_id"] for row in archive.cases(q, 4)],
+            lambda archive, q: [row.case_id for row in archive.cases(q, 4)],
             lambda archive, q: archive.buckets(q),
             lambda archive, q: [event.id for event in archive.events(q, 0)],
             lambda archive, q: [episode.episode_id for episode in archive.episodes(q, 0)],

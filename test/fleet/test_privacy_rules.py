@@ -25,7 +25,7 @@ RULES = {
 def earlier(scene, fleet):
     setup = Setup(Config.model_validate({"fleet": fleet}), scene.data_dir, "robot", {})
     with contextlib.closing(LogReader(scene.data_dir.log)) as log:
-        return EarlierRules(setup, log.running()["private"])
+        return EarlierRules(setup, log.running().private)
 
 
 def dry_run(scene, folder, fleet, *, check):

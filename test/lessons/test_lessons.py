@@ -324,5 +324,5 @@ def test_an_agent_that_dies_leaves_its_steps_and_bad_input_is_refused(memory, st
     with pytest.raises(MemoryLayerError, match="limited to"):
         episode.step(observation="x" * 100_000)
     reflection.reflect(store, DataDir(tmp_path), time.time() + 2 * DAY)
-    assert [event["type"] for event in store.events(episode.id)] == ["goal", "action", "interrupt"]
+    assert [event.type for event in store.events(episode.id)] == ["goal", "action", "interrupt"]
     assert "hunter2" not in str(store.events(episode.id))

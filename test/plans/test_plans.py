@@ -162,11 +162,7 @@ def test_a_cycle_is_refused_with_its_path(planner):
     error = planner.change("depend", step="cup", on="box")["error"]
     assert error["code"] == "cycle"
     path = error["message"].partition(": ")[2].split(" -> ")
-    assert set(itertools.pairwise(path)) == {
-        ("cup", "box"),
-        ("box", "gather"),
-        ("gather", "cup"),
-    }
+    assert set(itertools.pairwise(path)) == {("cup", "box"), ("box", "gather"), ("gather", "cup")}
 
 
 def test_a_rollback_names_what_is_stale_and_the_deed_stays_done(planner):

@@ -64,8 +64,8 @@ def copy(shift, tmp_path):
 )
 def test_cases_tasks_and_events_take_the_same_filters(shift, wanted, cases, tasks):
     archive, query = Archive(shift.data_dir, pytest.fail), Query(**wanted)
-    assert "".join(row["task_id"][1] for row in archive.cases(query, 0)) == cases
-    assert "".join(task["task_id"][1] for task in archive.tasks(query, 0)) == tasks
+    assert "".join(row.task_id[1] for row in archive.cases(query, 0)) == cases
+    assert "".join(task.task_id[1] for task in archive.tasks(query, 0)) == tasks
     assert "".join(sorted({event.task_id[1] for event in archive.events(query, 0)})) == tasks
 
 
@@ -231,20 +231,16 @@ def test_similar_cases_beat_scaled_statistics_on_real_failures(tmp_path):
         rows = Archive(scene.data_dir, pytest.fail).cases(Query(), 0)
         prints = similar.fingerprints(scene.data_dir, rows, pytest.fail)
         found = [
-            similar.nearest(prints[r["case_id"]], [o for o in rows if o != r], prints)[0]
-            for r in rows
+            similar.nearest(prints[r.case_id], [o for o in rows if o != r], prints)[0] for r in rows
         ]
         kind_of = {path.name: kind for path, kind in kinds.items()}
         accuracy.append(
             np.mean(
-                [
-                    kind_of[a["case_id"]] == kind_of[b["case_id"]]
-                    for a, b in zip(rows, found, strict=True)
-                ]
+                [kind_of[a.case_id] == kind_of[b.case_id] for a, b in zip(rows, found, strict=True)]
             )
         )
     print(accuracy)
     assert np.mean(accuracy) > np.mean([0.94, 0.70, 0.79])
     cli("label", found[0]["path"], "--cause", "external")
-    printed = cli("similar", rows[0]["case_id"], "--data-dir", scene.data_dir.path).stdout
+    printed = cli("similar", rows[0].case_id, "--data-dir", scene.data_dir.path).stdout
     assert f"suggested cause: external, as in {found[0]['case_id']}" in printed

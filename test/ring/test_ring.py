@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from memory_layer.base.units import NS
-from memory_layer.ring.arrival import Arrivals, Losses, RateLimit
+from memory_layer.ring.arrival import Arrivals, Losses
 from memory_layer.ring.latched import MAX_MESSAGES, Latched
+from memory_layer.ring.rate_limit import RateLimit
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.selection import Selection
@@ -96,7 +97,10 @@ def test_losses_are_counted_and_say_how_sure_they_are(publishers, numbers, lost,
 
 def test_a_rate_limit_holds_across_batches():
     limit, times = RateLimit(10), np.arange(1000) * MS
-    assert sum(len(limit.keep(part)) for part in np.split(times, 25)) == 10
+    batches = (Batch.of([b"x"] * 40, part, lost=1) for part in np.split(times, 25))
+    kept = [batch for batch in map(limit.thin, batches) if batch]
+    assert [int(time) for batch in kept for time in batch.times] == list(times[::100])
+    assert sum(batch.entries["lost"].sum() for batch in kept) == 23 * 40  # the rest are to come
 
 
 def test_simulated_time_starts_late_runs_slowly_pauses_and_resets():

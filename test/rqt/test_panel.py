@@ -69,7 +69,7 @@ def test_events_stay_in_order_and_each_filter_narrows_them(panel):
         late,
         late,
     ):
-        panel.source.tell("events", batch)
+        panel.source.notify("events", batch)
         shown(lambda: not panel.source.news)
     assert seqs(timeline) == [1, 2, 3, 4, 5]
     for name, value, expected in [
@@ -89,7 +89,7 @@ def test_events_stay_in_order_and_each_filter_narrows_them(panel):
 
 def test_a_pause_loses_nothing(panel):
     panel.timeline.pause.click()
-    panel.source.tell("events", [event(1), event(2)])
+    panel.source.notify("events", [event(1), event(2)])
     shown(lambda: panel.timeline.count.text() == "0 of 0 events; 2 waiting")
     panel.timeline.pause.click()
     shown(lambda: seqs(panel.timeline) == [1, 2])
@@ -99,7 +99,7 @@ def test_a_flood_is_taken_in_small_steps_and_only_the_newest_are_kept(panel, mon
     monkeypatch.setattr("memory_layer.rqt.event_model.MOST_EVENTS", 15_000)
     steps = []
     panel.timeline.model.rowsInserted.connect(lambda _, first, last: steps.append(last - first + 1))
-    panel.source.tell("events", [event(seq) for seq in range(1, 20_001)])
+    panel.source.notify("events", [event(seq) for seq in range(1, 20_001)])
     shown(lambda: sum(steps) == 20_000)
     assert max(steps) <= 2000
     assert seqs(panel.timeline) == list(range(5001, 20_001))

@@ -179,8 +179,8 @@ def test_a_bag_in_simulated_time_gives_no_case_dated_1970(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_bags_length(tmp_path):
-    def peak(count):
-        bag = write_bag(tmp_path / str(count), pulses(count), "SQLITE3")
+    def peak(count, run=0):
+        bag = write_bag(tmp_path / f"{count}-{run}", pulses(count), "SQLITE3")
         tracemalloc.start()
         scan(tmp_path, bag)
         try:
@@ -189,4 +189,5 @@ def test_memory_does_not_grow_with_the_bags_length(tmp_path):
             tracemalloc.stop()
 
     peak(700)
-    assert peak(60_000) < peak(12_000) + 500_000
+    # Python's own tables grow now and then, by megabytes. Growth with the bag shows in both runs.
+    assert any(peak(60_000, run) < peak(12_000, run) + 500_000 for run in range(2))

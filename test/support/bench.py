@@ -12,13 +12,13 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
 from memory_layer.capture.assemble import assemble
 from memory_layer.capture.recorder import Recorder, ring_seconds
+from memory_layer.cases.provenance import Provenance
 from memory_layer.config.model import Config
 from memory_layer.config.setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
 from memory_layer.ring.writer import RingWriter
-from memory_layer.service.annex import NodeAnnex
 from memory_layer.service.log_writer import LogWriter
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.events import Draft, stamp
@@ -75,14 +75,10 @@ class Tasks:
                 for t in tables
             )
             self._tables = {table.task: table for table in parsed}
-        self.log_writer = LogWriter(
-            self.path, self._tables, self.robot_id, self.signal_source, self._annex()
-        )
-        self.log_writer.serve(self.now)
-
-    def _annex(self):
         data_dir = DataDir(self.path.parent)
-        return NodeAnnex(Setup(self.config, data_dir, self.robot_id, self._tables, self.namespace))
+        setup = Setup(self.config, data_dir, self.robot_id, self._tables, self.namespace)
+        self.log_writer = LogWriter(setup, self.signal_source)
+        self.log_writer.serve(self.now)
 
     def text(self, op, **arguments):
         return json.dumps({"id": f"c{next(self._ids)}", "op": op, **arguments}).encode()
@@ -147,7 +143,7 @@ class Bench(Tasks):
     def restart_recorder(self):
         config, ring = self.config, Ring(self.data_dir.ring)
         self.recorder = Recorder(
-            self.data_dir, ring, config.window, config.triggers, lambda _: ({}, [])
+            self.data_dir, ring, config.window, config.triggers, lambda _: (Provenance(), [])
         )
 
     def tick(self):

@@ -5,6 +5,7 @@ import pytest
 
 from memory_layer.base.units import NS
 from memory_layer.capture.recorder import Recorder
+from memory_layer.cases.provenance import Provenance
 from memory_layer.config.setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
@@ -40,11 +41,8 @@ class Scene(Bench):
         self.detectors = setup.make_detectors(ring)
 
         def provenance(_):
-            return {
-                "version": self.signal_source.version,
-                "configuration": setup.effective(),
-                **self.in_force,
-            }
+            known = {"version": self.signal_source.version, "configuration": setup.effective()}
+            return Provenance(**known | self.in_force)
 
         self.recorder = Recorder(
             self.data_dir,
@@ -52,7 +50,7 @@ class Scene(Bench):
             config.window,
             config.triggers,
             lambda event: (provenance(event), []),
-            in_force=provenance,
+            provenance_at=provenance,
             opening=setup.openings(ring, self.detectors),
         )
 

@@ -8,7 +8,6 @@ import asyncio
 import importlib.metadata
 import inspect
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -20,7 +19,7 @@ import click
 
 import memory_layer
 from memory_layer.base.data_dir import NODES
-from memory_layer.base.isolation import isolated
+from memory_layer.base.isolation import isolate_this_process
 from memory_layer.cli.verbs import _verbs
 from memory_layer.config.model import Config
 from memory_layer.tasks.table import Table
@@ -209,9 +208,7 @@ def _graph():
     from support.live import Nodes, Peer
 
     with tempfile.TemporaryDirectory() as scratch:
-        environment = isolated(os.environ)
-        os.environ.clear()
-        os.environ.update(environment)
+        isolate_this_process()
         nodes, peer = Nodes(Path(scratch)), Peer()
         try:
             nodes.start()

@@ -189,7 +189,7 @@ def test_a_takeover_holds_one_task_or_all_and_works_with_none(tasks):
 
 def test_waiting_for_an_operator_is_not_a_takeover(tasks, tmp_path):
     assert tasks.result("odd")["status"] == "needs_operator"
-    assert tasks.log_writer.state.view()["takeover"] is None
+    assert tasks.log_writer.state.overview().takeover is None
     assert cli_json("takeovers", "--data-dir", tmp_path) == []
 
 

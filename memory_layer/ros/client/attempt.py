@@ -4,8 +4,8 @@ import re
 import threading
 from collections.abc import Callable
 from types import TracebackType
-from typing import Any
 
+from memory_layer.base.payload import Json
 from memory_layer.base.text import shorten
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.state import TaskView
@@ -30,14 +30,12 @@ class Attempt:
     class's name, and raised on. Nothing is reported for Ctrl-C: the lease lapses instead.
     """
 
-    def __init__(
-        self, task: TaskView, report: Callable[["Attempt", dict[str, Any] | None], None]
-    ) -> None:
+    def __init__(self, task: TaskView, report: Callable[["Attempt", Json | None], None]) -> None:
         self.id = task.attempt or ""
         self.task_id = task.task_id
         self.phase = task.phase or ""
         self.slots = task.slots
-        self.outputs: dict[str, Any] = {}
+        self.outputs: Json = {}
         """What the skill found or did. It is stored with the result."""
         self.ok: bool | None = None
         """After the block: what the skill reported, or None if it had been cancelled."""
@@ -65,7 +63,7 @@ class Attempt:
         if error is not None and not isinstance(error, Exception):
             self._report(self, None)
             return False
-        result: dict[str, Any] = {"ok": error is None, "outputs": self.outputs}
+        result: Json = {"ok": error is None, "outputs": self.outputs}
         if isinstance(error, SkillFailure):
             result |= {"code": error.code, "message": error.message, "suggest": error.suggest}
         elif error is not None:

@@ -14,15 +14,16 @@ from typing import Any, TypeVar
 
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.ids import new_id
-from memory_layer.base.payload import BadPayload
+from memory_layer.base.payload import BadPayload, Json
 from memory_layer.base.ros_names import check_namespace
 from memory_layer.base.to_json import abridged, to_json
 from memory_layer.ros.client.attempt import Attempt
-from memory_layer.ros.client.connection import Connection, Json, NoAnswer
+from memory_layer.ros.client.connection import Connection, NoAnswer
 from memory_layer.ros.client.skill import as_skill
+from memory_layer.service.replies import Reply
 from memory_layer.signals.window import Window
 from memory_layer.tasks.commands import Refusal
-from memory_layer.tasks.state import ENDED, TaskView
+from memory_layer.tasks.state import ENDED, Overview, TaskView
 from memory_layer.timeline.events import parse_draft
 
 _T = TypeVar("_T")
@@ -80,22 +81,30 @@ class Client:
 
     def command(self, op: str, **arguments: Any) -> Json:
         """Send any command, and give its reply. Raises `Refusal` or `NoAnswer`."""
+        return self._exchange(op, **arguments)[1]
+
+    def _exchange(self, op: str, **arguments: Any) -> tuple[Reply, Json]:
+        """The reply, parsed and as it came."""
         command = {"id": new_id(), **arguments, "op": op}
         replies: queue.SimpleQueue[Json] = queue.SimpleQueue()
         deadline = time.monotonic() + self._timeout
-        self._connection.send_command(command, to_json(command), self._timeout, replies.put)
+        self._connection.send_command(command, self._timeout, replies.put)
         error: MemoryLayerError = self._connection.no_answer("task_context", self._timeout)
         while not isinstance(error, Refusal) or error.retryable:
             try:
-                reply = replies.get(timeout=max(0, deadline - time.monotonic()))
+                fields = replies.get(timeout=max(0, deadline - time.monotonic()))
             except queue.Empty:
                 break
-            self._on_reply(reply)
-            if reply["ok"]:
-                return reply
-            found = reply["error"]
-            error = Refusal(found["code"], found["message"], retryable=found["retryable"])
+            reply = self._on_reply(fields)
+            if not reply.error:
+                return reply, fields
+            error = Refusal(**dict(reply.error))
         raise error
+
+    def _task_after(self, op: str, **arguments: Any) -> TaskView:
+        task = self._exchange(op, **arguments)[0].task
+        assert task
+        return task.model_copy(deep=True)  # the caller may change it
 
     def start(
         self,
@@ -117,8 +126,7 @@ class Client:
             if known := _only([t for t in same if t.slots == slots] or same):
                 return known
         details = {"work_order": work_order, "step": step, "scene_id": scene_id, "slots": slots}
-        reply = self.command("start", task=task, task_id=task_id, mode=mode, **details)
-        return TaskView.model_validate(reply["task"])
+        return self._task_after("start", task=task, task_id=task_id, mode=mode, **details)
 
     def tasks(self) -> list[TaskView]:
         """The tasks under way."""
@@ -170,8 +178,7 @@ class Client:
         while True:
             task = self._await(ready, deadline - time.monotonic(), f"attempt at {phase}")
             if task.mode == "follow":
-                reply = self.command("enter", task_id=task.task_id, phase=phase, inputs=inputs)
-                task = TaskView.model_validate(reply["task"])
+                task = self._task_after("enter", task_id=task.task_id, phase=phase, inputs=inputs)
             try:
                 self.command(
                     "claim", attempt=task.attempt, owner=self._owner, inputs=inputs, lease=lease
@@ -280,23 +287,25 @@ class Client:
             with self._changed:
                 self._held.pop(attempt.id, None)
 
-    def _on_reply(self, reply: Json) -> None:
-        if reply.get("task"):
-            self._learn([reply["task"]])
-            if "lessons" in reply:
-                self._advice[reply["task"]["task_id"]] = reply["lessons"]
+    def _on_reply(self, fields: Json) -> Reply:
+        reply = Reply.model_validate(fields)
+        if reply.task:
+            self._learn([reply.task])
+            if reply.lessons is not None:
+                self._advice[reply.task.task_id] = reply.lessons
+        return reply
 
-    def _on_overview(self, overview: Json) -> None:
+    def _on_overview(self, overview: Overview) -> None:
         with self._changed:
-            listed = {task["task_id"] for task in overview["tasks"]}
+            listed = {task.task_id for task in overview.tasks}
             under_way = {key for key, task in self._tasks.items() if task.status not in ENDED}
             self._doubtful |= under_way - listed  # it has ended, or this overview is older than it
             self._heard = True
-            self._learn(overview["tasks"])
+            self._learn(overview.tasks)
 
-    def _learn(self, views: list[Json]) -> None:
+    def _learn(self, views: list[TaskView]) -> None:
         with self._changed:
-            for task in map(TaskView.model_validate, views):
+            for task in views:
                 known = self._tasks.get(task.task_id)
                 if known is None or task.revision >= known.revision:
                     self._tasks[task.task_id] = task
@@ -332,7 +341,7 @@ class Client:
             question["id"] = new_id()
             patience = self._timeout if question["op"] == "task" else 0.5
             self._connection.send_command(
-                question, to_json(question), patience, functools.partial(self._on_answer, question)
+                question, patience, functools.partial(self._on_answer, question)
             )
         if (
             self._heard
@@ -348,17 +357,13 @@ class Client:
                 data={"message": message, "count": dropped},
             )
 
-    def _on_answer(self, question: Json, reply: Json) -> None:
-        self._on_reply(reply)
-        if (reply.get("error") or {}).get("code") == "unknown_task":  # the log has been replaced
+    def _on_answer(self, question: Json, fields: Json) -> None:
+        error = self._on_reply(fields).error
+        if error and error.code == "unknown_task":  # the log has been replaced
             with self._changed:
                 if lost := self._tasks.get(question.get("task_id", "")):
-                    self._learn(
-                        [
-                            lost.model_dump()
-                            | {"status": "aborted", "attempt": None, "code": "unknown_task"}
-                        ]
-                    )
+                    ended = {"status": "aborted", "attempt": None, "code": "unknown_task"}
+                    self._learn([lost.model_copy(update=ended)])
 
 
 def _only(tasks: list[TaskView]) -> TaskView | None:

@@ -10,23 +10,25 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
+from memory_layer.base.to_json import to_json
 from memory_layer.ros.transport import pubsub
+from memory_layer.tasks.state import Overview
 
 MAX_UNSENT_EVENTS = 10_000
 _EVENTS_IN_FLIGHT = 500
 _RESEND_COMMAND, _RESEND_EVENT, _RESEND_DUMP = 0.2, 1.0, 4.0  # seconds
-
-Json = dict[str, Any]
 
 
 class NoAnswer(MemoryLayerError, TimeoutError):
@@ -43,7 +45,10 @@ class _Pending:
 
 class Connection:
     def __init__(
-        self, namespace: str, on_overview: Callable[[Json], object], on_turn: Callable[[], object]
+        self,
+        namespace: str,
+        on_overview: Callable[[Overview], object],
+        on_turn: Callable[[], object],
     ) -> None:
         self.namespace = namespace
         self.dropped_events = 0
@@ -70,7 +75,7 @@ class Connection:
         pubsub.JsonSubscription(
             self.node,
             "memory/task",
-            lambda texts: [on_overview(found) for found in map(_parse, texts) if "tasks" in found],
+            lambda texts: list(map(on_overview, _overviews(texts))),
             pubsub.reliable(100, latched=True),
         )
         self._dump = self.node.create_client(Trigger, "memory/dump")
@@ -84,11 +89,11 @@ class Connection:
         self._thread.start()
 
     def send_command(
-        self, command: Json, text: str, timeout: float, answered: Callable[[Json], object]
+        self, command: Json, timeout: float, answered: Callable[[Json], object]
     ) -> None:
         """`answered` is called on the link's thread: once, and for each retryable refusal."""
         self._require_open()
-        now = time.monotonic()
+        now, text = time.monotonic(), to_json(command)
         self._commands[command["id"]] = _Pending(text, answered, now + timeout, sent=now)
         self._command_publisher.send(text)
 
@@ -185,6 +190,12 @@ def _parse(text: bytes) -> Json:
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
+
+
+def _overviews(texts: list[bytes]) -> Iterator[Overview]:
+    for text in texts:
+        with contextlib.suppress(ValidationError):
+            yield Overview.model_validate(_parse(text))
 
 
 def _settle(texts: list[bytes], waiting: dict[str, _Pending]) -> None:

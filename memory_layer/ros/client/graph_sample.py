@@ -3,9 +3,6 @@
 import contextlib
 import time
 
-from rclpy.context import Context
-from rclpy.node import Node
-
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import resolve
 from memory_layer.ring.selection import Selection
@@ -16,16 +13,12 @@ from memory_layer.scan.sample import TopicSample
 
 def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
     """Every published topic, with messages of the usual ones."""
-    context = Context()
-    context.init(args=[], initialize_logging=False)
-    node = Node(
-        "_memory_init", context=context, enable_rosout=False, start_parameter_services=False
-    )
+
     selection = Selection([], True, namespace)
     samples: dict[str, TopicSample] = {}
     drains: dict[str, pubsub.PolledSubscription] = {}
-    end = time.monotonic() + seconds
-    try:
+    with pubsub.private_node("_memory_init") as node:
+        end = time.monotonic() + seconds
         while time.monotonic() < end:
             for name, (kind, *_) in node.get_topic_names_and_types():
                 if (
@@ -50,7 +43,5 @@ def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
             for name, drain in drains.items():
                 for content, info in drain.take():
                     samples[name].add(info["source_timestamp"] or time.time_ns(), content)
-    finally:
-        node.destroy_node()
-        context.try_shutdown()
+
     return list(samples.values())

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from memory_layer.base.payload import Json
 from memory_layer.ros.client.attempt import Attempt, SkillFailure
 
 _T = TypeVar("_T")
 
 
 def as_skill(
-    begin: Callable[[dict[str, Any]], Attempt], function: Callable[..., _T]
+    begin: Callable[[Json], Attempt], function: Callable[..., _T]
 ) -> Callable[..., _T | None]:
     """`begin` claims an attempt, given its inputs."""
     if inspect.iscoroutinefunction(function):

@@ -10,15 +10,17 @@ from diagnostic_msgs.msg import DiagnosticArray
 from pydantic import ValidationError
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.health import Check, Level
 from memory_layer.ros.client.client import Client
 from memory_layer.ros.transport import pubsub
 from memory_layer.tasks.commands import MOST_LISTED
+from memory_layer.tasks.state import Overview
 from memory_layer.timeline.events import Event
 
 HISTORY = 5000  # events that are fetched at first, and each time that more are asked for
 _PREFIX = "memory_layer: "
 _CHECK_EVERY, _CASES_EVERY = 3, 30  # seconds
-_LEVELS = {0: "ok", 1: "warning"}
+_LEVELS: dict[int, Level] = {0: "ok", 1: "warning"}
 
 
 class Viewer(Client):
@@ -61,7 +63,7 @@ class Viewer(Client):
         self._cases_due = 0
         self._wake.set()
 
-    def _on_overview(self, overview: dict[str, Any]) -> None:
+    def _on_overview(self, overview: Overview) -> None:
         super()._on_overview(overview)
         self._notify("tasks", overview)
 
@@ -69,12 +71,12 @@ class Viewer(Client):
         self._notify(
             "health",
             [
-                {
-                    "name": status.name.removeprefix(_PREFIX),
-                    "level": _LEVELS.get(ord(status.level), "error"),
-                    "message": status.message,
-                    "values": {pair.key: pair.value for pair in status.values},
-                }
+                Check(
+                    name=status.name.removeprefix(_PREFIX),
+                    level=_LEVELS.get(ord(status.level), "error"),
+                    message=status.message,
+                    values={pair.key: pair.value for pair in status.values},
+                )
                 for status in array.status
                 if status.name.startswith(_PREFIX) and self._is_ours(status.hardware_id)
             ],
@@ -105,10 +107,10 @@ class Viewer(Client):
 
     def _fetch(self, **arguments: int) -> list[Event]:
         """Nothing, if the log turns out to be another: then all begins again."""
-        reply = self.command("events", **{"limit": MOST_LISTED} | arguments)
-        known, self._log = self._log, reply["log"]
+        reply = self._exchange("events", **{"limit": MOST_LISTED} | arguments)[0]
+        known, self._log = self._log, reply.log
         if known in (None, self._log):
-            return list(map(Event.model_validate, reply["events"]))
+            return reply.events or []
         with self._lock:
             self._oldest, self._whole_until, self._wanted = 0, 0, HISTORY
             self._notify("reset", None)
@@ -130,7 +132,7 @@ class Viewer(Client):
             self._wanted = self._wanted - MOST_LISTED
         if time.monotonic() >= self._cases_due:
             self._cases_due = time.monotonic() + _CASES_EVERY
-            self._notify("cases", self.command("cases", limit=200)["cases"])
+            self._notify("cases", self._exchange("cases", limit=200)[0].cases)
 
     def _keep_up(self) -> None:
         while not self._stop.is_set():

@@ -1,26 +1,23 @@
 """The node `event_timeline`: it takes events from outside, and publishes the whole log."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from memory_layer.base.health import Check
 from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.transport import pubsub
+from memory_layer.service.task_context import TaskContext
 from memory_layer.timeline.events import Event
-from memory_layer.timeline.inbox import Inbox, Tasks
 
 _MIRRORED_A_SECOND = 10  # for each severity, so that chatter can't hide an error
 
 
 class EventTimeline:
-    def __init__(
-        self, process: NodeProcess, tasks: Callable[[], Tasks], wake: Callable[[], None]
-    ) -> None:
+    def __init__(self, process: NodeProcess, context: TaskContext) -> None:
         self.node = process.add_node("event_timeline")
-        self.inbox = Inbox(process.setup.robot_id)
+
         self._process = process
-        self._tasks = tasks
-        self._wake = wake
+        self._context = context
         self._events = pubsub.JsonPublisher(self.node, "memory/events")
         self._emitted = pubsub.JsonSubscription(self.node, "memory/emit", self._receive)
         self._last_seq = 0
@@ -29,8 +26,7 @@ class EventTimeline:
         self._mirrored: dict[str, int] = {}
 
     def _receive(self, texts: list[bytes]) -> None:
-        self.inbox.put(texts, self._process.now(), self._tasks())
-        self._wake()
+        self._context.receive_events(texts, self._process.now())
 
     def catch_up(self) -> None:
         """Take in the events that came with a command, before that command moves their task on."""
@@ -54,8 +50,8 @@ class EventTimeline:
         if self._mirrored[event.severity] <= _MIRRORED_A_SECOND:
             self.node.log(event.severity, event.headline())
 
-    def check(self, problem: str | None) -> Check:
-        inbox = self.inbox
+    def check(self) -> Check:
+        inbox, problem = self._context.inbox, self._context.log_writer.problem
         values = {"waiting": len(inbox), "refused": inbox.refused, "dropped": inbox.dropped}
         check = Check(name="event_timeline", values={"last_seq": self._last_seq, **values})
         if problem:

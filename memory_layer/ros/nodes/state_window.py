@@ -10,7 +10,6 @@ from memory_layer.base.clock import Moment
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
 from memory_layer.base.units import NS, format_size, to_ns
-from memory_layer.capture.recorder import ring_seconds
 from memory_layer.ring.reader import DRAIN_PERIOD
 from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.writer import STALL, RingWriter
@@ -128,7 +127,7 @@ class StateWindow:
 def _open_ring(process: NodeProcess) -> RingWriter | None:
     """Waits for room, where a file system is too full even to begin."""
     setup, config = process.setup, process.setup.config
-    keep = ring_seconds(config.window, config.triggers)
+    keep = setup.ring_seconds
     while not process.stop.is_set():
         try:
             publish_signals(setup.data_dir.ring, setup.signals, simulated=setup.use_sim_time)

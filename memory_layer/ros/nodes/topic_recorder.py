@@ -9,10 +9,11 @@ from rclpy.node import Node
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
-from memory_layer.ring.arrival import Arrivals, Losses, RateLimit
-from memory_layer.ring.latched import MAX_MESSAGES
-from memory_layer.ring.segment import NEVER, Batch
+from memory_layer.ring.arrival import Arrivals, Losses
+from memory_layer.ring.latched import MAX_MESSAGES, is_stream
+from memory_layer.ring.segment import Batch
 from memory_layer.ring.selection import TopicChoice
 from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.topic import Qos, Topic
@@ -22,7 +23,7 @@ from memory_layer.ros.transport import definitions, pubsub
 _SENT = itemgetter("source_timestamp")
 _RECEIVED = itemgetter("received_timestamp")
 _BACKLOG = 2 * NS  # what a new latched subscription hears this early was published before it
-_STREAMING_RATE, _STREAMING_SECONDS = 20, 3
+_STREAMING_SECONDS = 3
 _WARN_FOR = 10 * NS
 
 
@@ -56,8 +57,7 @@ class TopicRecorder:
         self._streaming = False
         self._arrivals = Arrivals()
         self._losses = Losses(lambda: node.count_publishers(name))
-        self._limit = RateLimit(choice.max_rate) if choice.max_rate else None
-        self._skipped_losses = 0
+
         self._publishers = 0
         self._counted = (0, 0, 0)  # when last checked: the time, messages and losses
         self._lost_at: int | None = None
@@ -91,19 +91,7 @@ class TopicRecorder:
         may_be_latched = self._latched or self.writer.count < MAX_MESSAGES
         if may_be_latched and not len(batch := self._first_heard(batch)):
             return
-        if self._latched:
-            kept = Batch(batch.entries.copy(), batch.buffer)
-            if backlog:
-                kept.entries["time"] = NEVER
-            self.writer.latch(epoch, kept)
-        if self._limit:
-            self._skipped_losses += int(batch.entries["lost"].sum())
-            if not (keep := self._limit.keep(batch.times)):
-                return
-            batch = batch.select(keep)
-            batch.entries["lost"] = 0
-            batch.entries["lost"][0], self._skipped_losses = self._skipped_losses, 0
-        self.writer.append(epoch, batch)
+        self.writer.record(epoch, batch, latch=bool(self._latched), is_backlog=backlog)
 
     def _first_heard(self, batch: Batch) -> Batch:
         """A latched publisher's message comes through both subscriptions."""
@@ -116,7 +104,7 @@ class TopicRecorder:
     def look_at_publishers(self, now: Moment, *, thorough: bool) -> None:
         count = self._node.count_publishers(self.name)
         topic = self.writer.topic
-        changes: dict[str, Any] = {"lost_is": self._losses.quality}
+        changes: Json = {"lost_is": self._losses.quality}
         if count and (thorough or count != self._publishers):
             found = self._node.get_publishers_info_by_topic(self.name)
             if found := [info for info in found if info.topic_type == topic.type]:
@@ -126,7 +114,7 @@ class TopicRecorder:
         self._publishers = count
         if (changed := topic.model_copy(update=changes)) != topic:
             self.writer.describe(changed)
-        if any(qos.latched for qos in changed.qos) and not (self._latched or self._streaming):
+        if changed.latched and not (self._latched or self._streaming):
             qos = pubsub.reliable(MAX_MESSAGES, latched=True)
             self._latched = pubsub.PolledSubscription(self._node, self._type, self.name, qos)
             self._latched_since = now.steady
@@ -160,10 +148,9 @@ class TopicRecorder:
         return check
 
     def _stop_latching_a_stream(self, rate: float) -> None:
-        """Some drivers latch a fast topic. Every window has it anyway, and a reliable reader of
-        it could hold up its publisher."""
-        self._busy_seconds = self._busy_seconds + 1 if rate >= _STREAMING_RATE else 0
-        if self._latched and self._busy_seconds >= _STREAMING_SECONDS and "static" not in self.name:
+        """A reliable reader of a fast topic could hold up its publisher."""
+        self._busy_seconds = self._busy_seconds + 1 if is_stream(self.name, rate) else 0
+        if self._latched and self._busy_seconds >= _STREAMING_SECONDS:
             self._latched.close()
             self._latched, self._streaming = None, True
             self.writer.unlatch()

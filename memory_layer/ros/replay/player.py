@@ -1,34 +1,20 @@
 """Publishing a case's messages, byte for byte, with `/clock`."""
 
-import contextlib
 import time
-from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Collection
 
-from rclpy.context import Context
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.cases.recording import Recording
 from memory_layer.ros.transport import definitions, pubsub
 
 NODE = "memory_replay"
 _STEP = 0.004  # seconds of real time between two ticks of /clock
-
-
-@contextlib.contextmanager
-def replay_node() -> Iterator[Node]:
-    context = Context()
-    context.init(args=[], initialize_logging=False)
-    node = Node(NODE, context=context, enable_rosout=False, start_parameter_services=False)
-    try:
-        yield node
-    finally:
-        node.destroy_node()
-        context.try_shutdown()
 
 
 class Player:
@@ -40,7 +26,7 @@ class Player:
         self.time = start
         self.sent = 0
         self.warnings: list[str] = []
-        self.publishers: dict[str, Any] = {}
+        self.publishers: Json = {}
         self.latched = {report.name for report in recording.manifest.topics if report.latched}
         self._node = node
         self._offset = recording.offset
@@ -57,7 +43,7 @@ class Player:
             except MemoryLayerError:
                 self.warnings.append(f"{name} is left out: its type {topic.type} is not installed")
                 continue
-            for stamp, content in zip(batch.times.tolist(), batch.messages(), strict=True):
+            for stamp, _, content in batch.timed():
                 if name in self.latched and stamp <= opening:
                     self._publish(name, content)
                 elif stamp >= start:

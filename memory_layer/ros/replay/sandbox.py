@@ -98,19 +98,19 @@ def _read(folder: Path, recording: Recording, status: int) -> ProgramOutput:
     roles = {report.name: report.role for report in recording.manifest.topics}
     tracks = Bag(folder / "bag", MsgFolders()).tracks(recording.offset)
     for name, (topic, _) in tracks.items():
-        topic.role = roles.get(name, "state")  # type: ignore[assignment]
-    door = recording.manifest.events_topic.removesuffix("events") + "emit"
+        topic.role = roles.get(name, "state")
+    emit_topic = recording.manifest.events_topic.removesuffix("events") + "emit"
     emitted: dict[str, tuple[int, Draft]] = {}
-    if track := tracks.pop(door, None):
-        for time, content in zip(track[1].times.tolist(), track[1].messages(), strict=True):
+    if track := tracks.pop(emit_topic, None):
+        for time, _, content in track[1].timed():
             with contextlib.suppress(BadPayload):
                 draft = parse_draft(cdr.unpack_string(content))
                 emitted.setdefault(draft.id, (time, draft))
-    topics = [name for name in result["topics"] if name != door]
+    topics = [name for name in result["topics"] if name != emit_topic]
     return ProgramOutput(
         topics,
         tracks,
-        list(emitted.values()) if door in result["topics"] else None,
+        list(emitted.values()) if emit_topic in result["topics"] else None,
         result["parameters"],
         result["warnings"],
     )

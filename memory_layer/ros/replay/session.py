@@ -22,12 +22,13 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from memory_layer.bags.writer import PortableWriter
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.payload import Json
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.base.units import NS
 from memory_layer.cases.motion import starting_state
 from memory_layer.cases.recording import Recording
 from memory_layer.ring.topic import Qos, Topic
-from memory_layer.ros.replay.player import NODE, Player, replay_node
+from memory_layer.ros.replay.player import NODE, Player
 from memory_layer.ros.transport import definitions, pubsub
 from memory_layer.ros.transport.parameter_client import ParameterClient
 
@@ -68,11 +69,7 @@ def _running(command: str, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
 
 class Session:
     def __init__(
-        self,
-        node: Node,
-        recording: Recording,
-        plan: dict[str, Any],
-        program: subprocess.Popen[bytes],
+        self, node: Node, recording: Recording, plan: Json, program: subprocess.Popen[bytes]
     ) -> None:
         self._node, self._recording, self._plan, self._program = node, recording, plan, program
         bag = recording.bag
@@ -208,7 +205,7 @@ class Session:
                     f"the program's /clock stopped at {(self._player.time - bag.start) / NS:.1f} s"
                 )
 
-    def run(self, folder: Path) -> dict[str, Any]:
+    def run(self, folder: Path) -> Json:
         self._await_the_program()
         if "/clock" in self._drains:
             self._follow()
@@ -238,9 +235,7 @@ class Session:
         messages = []
         for number, (topic, _) in enumerate(self._drains.values()):
             heard = [
-                each
-                for each in self._heard[topic.name]
-                if each[0] >= walls[0] or topic.qos[0].latched
+                each for each in self._heard[topic.name] if each[0] >= walls[0] or topic.latched
             ]
             since = np.interp(
                 [wall - walls[0] for wall, _ in heard], walls - walls[0], times - times[0]
@@ -263,7 +258,7 @@ def main(folder: Path) -> None:
     (folder / "start.json").write_text(json.dumps(starting_state(recording)))
     if plan["sandbox"]:
         _enter_the_sandbox()
-    with replay_node() as node, _running(plan["command"], folder) as program:
+    with pubsub.private_node(NODE) as node, _running(plan["command"], folder) as program:
         try:
             result = Session(node, recording, plan, program).run(folder)
         except MemoryLayerError as error:

@@ -14,6 +14,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from memory_layer.base.data_dir import NODES
+from memory_layer.base.payload import Json
 from memory_layer.base.ros_names import resolve
 from memory_layer.capture.parameters import ParameterHistory
 from memory_layer.ros.transport import pubsub
@@ -43,7 +44,7 @@ class _Request:
     began: float = field(default_factory=time.monotonic)
     asked_at: float | None = None
     unanswered: int = 0
-    values: dict[str, Any] = field(default_factory=dict)
+    values: Json = field(default_factory=dict)
     done: bool = False
 
 
@@ -67,7 +68,7 @@ class ParameterClient:
                 1.0, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME)
             )
 
-    def at(self, wall_time: float) -> dict[str, Any]:
+    def at(self, wall_time: float) -> Json:
         with self._lock:
             return self._history.at(wall_time)
 

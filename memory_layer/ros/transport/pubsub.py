@@ -1,17 +1,20 @@
 """JSON in `std_msgs/String`, and subscriptions that are drained instead of called back."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
+from rclpy.context import Context
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 
 from memory_layer.base import cdr
+from memory_layer.base.payload import Json
 
 DEPTH = 4096  # Fast DDS drops the newest messages of a queue that is deeper than 5,000
-Taken = tuple[bytes, dict[str, Any]]
+Taken = tuple[bytes, Json]
 
 
 def reliable(depth: int = DEPTH, *, latched: bool = False) -> QoSProfile:
@@ -98,3 +101,16 @@ class JsonPublisher:
     @property
     def heard(self) -> bool:
         return bool(self._publisher.get_subscription_count())
+
+
+@contextlib.contextmanager
+def private_node(name: str) -> Iterator[Node]:
+    """A node with a context of its own, and no logging or parameter services."""
+    context = Context()
+    context.init(args=[], initialize_logging=False)
+    node = Node(name, context=context, enable_rosout=False, start_parameter_services=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        context.try_shutdown()

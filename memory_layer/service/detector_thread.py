@@ -4,17 +4,17 @@ import contextlib
 import threading
 import time
 from collections import deque
-from typing import Any
+from collections.abc import Callable
 
 from memory_layer.base import files
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
+from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.capture.detectors import Summary
+from memory_layer.config.setup import Setup
 from memory_layer.ring.reader import Ring, is_fresh, until_drained
-from memory_layer.ros.nodes.outbox import Outbox
-from memory_layer.ros.nodes.process import NodeProcess
-from memory_layer.ros.transport import pubsub
+from memory_layer.service.outbox import Outbox
 from memory_layer.signals.window import Window
 from memory_layer.timeline.events import Draft, alarm
 
@@ -22,21 +22,26 @@ _STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
 
 
 class DetectorThread:
-    def __init__(self, process: NodeProcess, outbox: Outbox, wake: threading.Event) -> None:
-        setup = process.setup
+    def __init__(
+        self,
+        setup: Setup,
+        outbox: Outbox,
+        stop: threading.Event,
+        fail: Callable[[Exception], object],
+    ) -> None:
         self.found: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
-        self._process = process
+        self._stop, self._fail, self._failed = stop, fail, False
         self._outbox = outbox
-        self._wake = wake
+        self.wake = threading.Event()  # set at each find
         self._ring = Ring(setup.data_dir.ring)
         self.detectors = setup.make_detectors(self._ring)
         self._window = Window(
             Ring(setup.data_dir.ring), setup.signals, simulated=setup.use_sim_time
         )
-        self._summary = pubsub.JsonPublisher(process.node, "memory/state", pubsub.reliable(1))
+
         self._path = setup.data_dir.ring / "detectors.json"
         self._saved = files.read_json(self._path)
-        self.position: dict[str, Any] | None = None  # everything before it has been found
+        self.position: Json | None = None  # everything before it has been found
         self._beat: Moment | None = None
         self._said_stopped = False
         self._thread = threading.Thread(target=self._run, name="detectors", daemon=True)
@@ -45,13 +50,14 @@ class DetectorThread:
 
     def _run(self) -> None:
         try:
-            while not self._process.stop.is_set():
+            while not self._stop.is_set():
                 time.sleep(until_drained())
                 if not self._look() and is_fresh(self._beat):  # the drain is running late
                     time.sleep(0.01)
                     self._look()
         except Exception as error:
-            self._process.fail(error)
+            self._failed = True
+            self._fail(error)
 
     def _look(self) -> bool:
         beat = self._ring.heartbeat()
@@ -64,7 +70,7 @@ class DetectorThread:
         for draft, moment in self.detectors.poll(beat):
             self._outbox.send(draft)
             self.found.append((draft, moment))
-            self._wake.set()
+            self.wake.set()
         self.position = self.detectors.position()
         return True
 
@@ -78,7 +84,7 @@ class DetectorThread:
             message = "state_window has stopped, so no detector can tell anything"
             self._outbox.send(alarm("signal_unknown", message, "failure_trigger"))
 
-    def remember(self, position: dict[str, Any] | None) -> None:
+    def remember(self, position: Json | None) -> None:
         """Call once the recorder has made durable all that was found before this position."""
         saved = self._saved
         if position and (
@@ -93,13 +99,6 @@ class DetectorThread:
     def _truths(self) -> dict[str, bool | None]:
         trackers, live = self.detectors.condition_set.trackers, is_fresh(self._beat)
         return {n: w.active if live and w.truth is not None else None for n, w in trackers.items()}
-
-    def publish_summary(self) -> None:
-        if self._summary.heard:
-            now, signals = self._process.now().ros / NS, self._window.latest()
-            self._summary.send(
-                Summary(time=now, signals=signals, detectors=self._truths()).model_dump_json()
-            )
 
     def checks(self) -> list[Check]:
         if not (truths := self._truths()):
@@ -127,5 +126,8 @@ class DetectorThread:
         """Look at the last that the ring has."""
         if self._thread.is_alive():
             self._thread.join()
-        if self._beat and not self._process.failure:
+        if self._beat and not self._failed:
             self._look()
+
+    def summary(self, now: Moment) -> Summary:
+        return Summary(time=now.ros / NS, signals=self._window.latest(), detectors=self._truths())

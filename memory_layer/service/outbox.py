@@ -2,11 +2,9 @@
 
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from rclpy.node import Node
-
-from memory_layer.ros.transport import pubsub
 from memory_layer.timeline.events import Draft
 from memory_layer.timeline.log import LenientReader
 
@@ -18,8 +16,8 @@ _RESEND_AFTER = 0.5  # seconds
 class Outbox:
     """It looks in the log's file for its events. Listening for them would mean hearing them all."""
 
-    def __init__(self, node: Node, log: Path) -> None:
-        self._publisher = pubsub.JsonPublisher(node, "memory/emit")
+    def __init__(self, publish: Callable[[str], object], log: Path) -> None:
+        self._publish = publish
         self._log = LenientReader(log)
         self._lock = threading.Lock()
         self._waiting: dict[str, tuple[str, float]] = {}
@@ -32,7 +30,7 @@ class Outbox:
         with self._lock:
             if len(self._waiting) < _MAX_WAITING:
                 self._waiting[draft.id] = (text, time.monotonic())
-        self._publisher.send(text)
+        self._publish(text)
 
     def resend(self) -> None:
         now = time.monotonic()
@@ -49,4 +47,4 @@ class Outbox:
                 if logged:
                     del self._waiting[key]
             if not logged:
-                self._publisher.send(text)
+                self._publish(text)

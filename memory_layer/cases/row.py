@@ -1,0 +1,74 @@
+"""A case in one row, for listings and for `memory/cases`."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field
+
+from memory_layer.base.payload import Record
+from memory_layer.cases.labels import Labels, labels_of
+from memory_layer.cases.manifest import read_manifest
+from memory_layer.timeline.log import AttemptCount
+
+
+class CaseRow(Record):
+    """The payload of `memory/cases`, and a row of `memory-layer cases --json`."""
+
+    case_id: str
+    path: str | None = Field(description="Null in a fleet's listing.")
+    code: str
+    robot_id: str
+    version: str | None
+    signature: str
+    time: float
+    wall_time: float
+    complete: bool
+    cut_short: str | None
+    type: str
+    source: str
+    scope: str
+    task: str | None
+    task_id: str | None
+    phase: str | None
+    event_id: str = Field(description="Its first trigger's.")
+    work_order: str | None
+    rerun_of: str | None
+    outcome: str | None = Field(description="The task's status, as last known.")
+    attempts: int
+    labels: Labels | None = Field(None, description="In listings. Null if unreadable.")
+    triggers: int
+    messages: int
+    duration: float
+    size: int = Field(description="Bytes on disk.")
+
+    @property
+    def folder(self) -> Path:
+        """Of a case on this computer."""
+        return Path(self.path or "")
+
+    def with_labels(self) -> "CaseRow":
+        self.labels = labels_of(self.folder)
+        return self
+
+    def attempt_count(self) -> AttemptCount:
+        """What this case tells of the attempts at its phase."""
+        place = (self.version, self.task, self.phase, self.robot_id)
+        return AttemptCount(*place, self.attempts, self.wall_time)
+
+
+def row_of(folder: Path) -> CaseRow:
+    case = read_manifest(folder)
+    own = {"case_id", "code", "robot_id", "version", "signature", "time", "wall_time"}
+    held = [t for topic in case.topics for t in (topic.first, topic.last) if t is not None]
+    return CaseRow(
+        **case.model_dump(include={*own, "complete", "cut_short", "outcome", "attempts"}),
+        **case.trigger.model_dump(include={"type", "source", "scope", "task", "task_id", "phase"}),
+        rerun_of=case.rerun.of if case.rerun else None,
+        event_id=case.trigger.id,
+        work_order=case.task.work_order if case.task else None,
+        triggers=len(case.triggers) + case.triggers_unlisted,
+        messages=sum(topic.messages for topic in case.topics),
+        duration=max(held, default=0) - min(held, default=0),
+        size=sum(entry.stat().st_size for entry in os.scandir(folder)),
+        path=str(folder),
+    )

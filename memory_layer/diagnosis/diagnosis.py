@@ -1,0 +1,108 @@
+"""From a case's changes and events to the verdict on it."""
+
+from collections.abc import Iterator, Sequence
+
+from memory_layer.cases.differences import differences, flat_provenance
+from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import longest_step, traces_of
+from memory_layer.diagnosis import evidence
+from memory_layer.diagnosis.changes import find_changes, usual_until
+from memory_layer.diagnosis.evidence import Evidence, Module
+from memory_layer.diagnosis.verdict import FirstChange, SuggestedLabels, Verdict
+from memory_layer.timeline.events import Event
+
+_CHANGES_SHOWN = 5
+
+_REPLAY = {
+    "perception": "log",
+    "planning": "log",
+    "control": "simulation",
+    "actuator": "on_site",
+    "external": "on_site",
+}
+
+
+class Diagnosis:
+    """The analysis behind a `verdict`. It comes from fixed rules, and proves nothing."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording, case = recording, recording.manifest
+        self.traces = traces_of(recording)
+        self.changes, self.scores = find_changes(recording, self.traces)
+        since_success = None
+        if case.last_success:
+            now = flat_provenance(case.provenance, recording.own_attempt)
+            since_success = differences(case.last_success.facts, now)
+        found = [
+            *evidence.from_dropouts(recording, self.changes),
+            *evidence.from_motion(recording, self.changes, self.traces),
+            *evidence.from_events(recording),
+            *evidence.from_the_retry(recording),
+            *evidence.from_differences(since_success or []),
+        ]
+        module, is_weak = _likeliest(found)
+        self.verdict = Verdict(
+            failed=case.trigger.headline(),
+            phase=case.trigger.phase,
+            changes=[
+                FirstChange(name=change.name, time=round(change.time, 4), text=change.text)
+                for change in self.changes[:_CHANGES_SHOWN]
+            ],
+            module=module,
+            thin=is_weak,
+            evidence=sorted(found, key=lambda item: (item.module != module, -item.weight)),
+            caveats=list(self._caveats()),
+            since_last_success=since_success,
+            suggested_labels=_suggested_labels(case.trigger, None if is_weak else module),
+        )
+
+    @property
+    def if_no_change(self) -> str:
+        if self.recording.is_cut_off:
+            return "unknown: the signals can't all be read"
+        if not self.traces:
+            return "unknown: there are no signals"
+        return "no signal left its usual range before the trigger"
+
+    def _caveats(self) -> Iterator[str]:
+        case, traces = self.recording.manifest, self.traces
+        yield from self.recording.problems
+        if not traces:
+            yield "the case has no signals"
+        elif usual_until(self.recording) > -0.25:
+            yield "too little was recorded before the trigger to know what is usual"
+        elif all(longest_step(trace.times) > 2 for trace in traces):
+            yield "the signals have too few samples a second to show what changed first"
+        if any(t.group == "joint" for t in traces) and not any(t.command for t in traces):
+            yield "with no joint commands recorded, a policy's fault looks like an actuator's"
+        if case.cut_short:
+            yield f"the case was cut short: {case.cut_short}"
+        alike: dict[str, list[str]] = {}
+        for name, gap in case.all_gaps():
+            span = f"{gap.start - case.time:+.1f} s to {gap.end - case.time:+.1f} s"
+            alike.setdefault(f"a gap from {span}: {gap.explanation}", []).append(name or "the case")
+        for text, names in alike.items():
+            yield f"{', '.join(names)} {'have' if names[1:] else 'has'} {text}"
+        yield from (
+            f"{topic.name} lost {topic.lost} messages" for topic in case.topics if topic.lost
+        )
+
+
+def _likeliest(found: Sequence[Evidence]) -> tuple[Module | None, bool]:
+    """The module with the most evidence, and whether that is too little to act on."""
+    totals: dict[Module | None, float] = {}
+    for item in found:
+        totals[item.module] = totals.get(item.module, 0) + item.weight
+    best, second, *_ = [*sorted(totals.values(), reverse=True), 0, 0]
+    module = max(totals, key=totals.__getitem__, default=None)
+    return module, best < evidence.FAIR or best - second < evidence.WEAK
+
+
+def _suggested_labels(trigger: Event, cause: Module | None) -> SuggestedLabels:
+    severity = "task_failed"
+    goes_on = trigger.origin != "emit" and trigger.data.get("next") in ("retry", "rollback")
+    if trigger.scope in ("stop", "degraded"):
+        severity = "safety_degraded"
+    elif goes_on or trigger.type not in ("fail", "abort"):
+        severity = "cycle_time"
+    return SuggestedLabels(cause=cause, severity=severity, replay=_REPLAY.get(cause or ""))

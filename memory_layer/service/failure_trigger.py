@@ -1,0 +1,227 @@
+"""The work of `failure_trigger`: from triggers to written cases, and keeping within the limits."""
+
+import contextlib
+import shutil
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+
+from memory_layer.base import health
+from memory_layer.base.clock import Moment
+from memory_layer.base.data_dir import PROCESSES
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.health import Check
+from memory_layer.base.progress import Notify
+from memory_layer.base.units import NS, format_size, to_ns
+from memory_layer.capture.recorder import Recorder
+from memory_layer.cases import index
+from memory_layer.cases.retention import Retention
+from memory_layer.cases.row import CaseRow, row_of
+from memory_layer.config.setup import Setup
+from memory_layer.ring.reader import Ring
+from memory_layer.service.detector_thread import DetectorThread
+from memory_layer.service.outbox import Outbox
+from memory_layer.service.provenance_tracker import ProvenanceTracker
+from memory_layer.service.writer_process import WriterProcess
+from memory_layer.timeline.events import Draft
+
+_POLL, _IDLE = 0.1, 0.25  # seconds
+_RETAIN_EVERY = 60.0
+_OTHERS_STOP, _LAST_WRITE = 3, 60  # seconds to wait for each, at a clean stop
+
+
+class FailureTrigger:
+    def __init__(
+        self,
+        setup: Setup,
+        outbox: Outbox,
+        detectors: DetectorThread,
+        provenance: ProvenanceTracker,
+        writer: WriterProcess,
+        listen: Callable[[], Iterable[Draft]],
+        saved: Callable[[CaseRow], object],
+        warn: Notify,
+    ) -> None:
+        """`listen` gives the listeners' new events, and `saved` is told of each new case."""
+        self._setup, self._outbox, self._detectors = setup, outbox, detectors
+        self._provenance, self._writer = provenance, writer
+        self._listen, self._saved, self._warn = listen, saved, warn
+        self._lock = threading.Lock()  # for the recorder, which a dump uses from another thread
+        self._ring = Ring(setup.data_dir.ring)
+        self._recorder = Recorder(
+            setup.data_dir,
+            self._ring,
+            setup.config.window,
+            setup.config.triggers,
+            provenance.describe,
+            setup.resolve("memory/events"),
+            provenance_at=provenance.at,
+            opening=setup.openings(self._ring, detectors.detectors),
+        )
+        self._problem: str | None = None
+        self._failing: str | None = None  # the problem of the turn before
+        self._retention = Retention(setup.data_dir, setup.config.retention)
+        self._retained = -_RETAIN_EVERY
+        self._deleting = self._indexed = False
+        self._written = 0
+        self._tidied = 0.0
+        self._heard: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
+        for trigger in self._recorder.unlogged:
+            outbox.send(Draft.model_validate(trigger.model_dump()))
+
+    def _now(self) -> Moment:
+        return self._ring.now(simulated=self._setup.use_sim_time)
+
+    def dump(self) -> str:
+        """Capture now, from any thread. Gives the case's id."""
+        now = self._now()
+        draft = Draft(type="notice", source="operator", code="dump", stamp=now.ros / NS)
+        with self._recording():
+            case_id = self._recorder.dump(self._recorder.stamp(draft, now, self._setup.robot_id))
+            self._outbox.send(draft)
+            self._recorder.poll(now)
+            return case_id
+        raise MemoryLayerError(f"{self._problem}; a capture that has begun is tried again")
+
+    def wait(self) -> None:
+        self._detectors.wake.wait(_POLL if self._recorder.captures else _IDLE)
+        self._detectors.wake.clear()
+
+    def _offer(self, waiting: deque[tuple[Draft, Moment]], *, only_triggers: bool) -> None:
+        """Each offer is a write to the disk. One that fails is made again at the next turn."""
+        while waiting:
+            event = self._recorder.stamp(*waiting[0], self._setup.robot_id)
+            if not only_triggers or self._recorder.is_trigger(event):
+                self._recorder.offer(event)
+            waiting.popleft()
+
+    @contextlib.contextmanager
+    def _recording(self) -> Iterator[None]:
+        """A disk in trouble is reported, and the same work is tried again at the next turn."""
+        with self._lock:
+            try:
+                yield
+            except (OSError, sqlite3.Error, MemoryLayerError) as error:
+                self._problem = f"cannot capture into {self._setup.data_dir.path}: {error}"
+
+    def turn(self) -> None:
+        for draft in self._listen():
+            now = self._now()
+            draft.stamp = now.ros / NS
+            self._outbox.send(draft)
+            self._heard.append((draft, now))
+        self._outbox.resend()
+        self._failing, self._problem = self._problem, None
+        with self._recording():
+            self._write_cases()
+        with self._recording():
+            self._retain()
+            if change := self._provenance.software_change(self._recorder.log):
+                self._outbox.send(change)
+        with self._recording():
+            position = self._detectors.position
+            self._offer(self._detectors.found, only_triggers=False)
+            self._offer(self._heard, only_triggers=True)  # listeners can be chatty
+            self._recorder.poll(self._now())
+            self._detectors.remember(position)
+            if time.monotonic() - self._tidied >= 1:
+                self._tidied = time.monotonic()
+                self._tidy_ring()
+            self._write_cases()
+
+    def _write_cases(self) -> None:
+        data_dir, recorder = self._setup.data_dir, self._recorder
+        done = [c.case_id for c in recorder.ready if (data_dir.cases / c.case_id).exists()]
+        for case_id in done:
+            self._saved(row_of(data_dir.cases / case_id))
+            self._written += 1
+            self._retained = -_RETAIN_EVERY
+            self._indexed = False
+            recorder.written(case_id)
+        self._writer.poll([capture.case_id for capture in recorder.ready])
+        if not self._indexed:
+            with contextlib.suppress(sqlite3.Error, OSError):  # listing works without it
+                self._indexed = True
+                for problem in index.update(data_dir):
+                    self._warn(problem)
+
+    def _retain(self) -> None:
+        now, troubled = time.monotonic(), self._failing or self._writer.problem
+        if self._retention.unfinished or now - self._retained >= (2 if troubled else _RETAIN_EVERY):
+            self._retained = now
+            self._retention.enforce(time.time())
+            self._indexed, self._deleting = False, True
+        if self._deleting:
+            unlogged = list(self._retention.unlogged(self._recorder.log))
+            self._deleting = bool(unlogged)
+            for draft in unlogged:
+                if draft.id not in self._outbox:
+                    self._outbox.send(draft)
+
+    def _tidy_ring(self) -> None:
+        """Salvage the generations whose writer died, and drop those that no window can reach."""
+        now = self._now()
+        past = self._ring.generations()
+        if self._setup.data_dir.holder("state_window") is not None:
+            past = past[:-1]
+        keep = to_ns(self._setup.ring_seconds)
+        for generation in past:
+            beat = generation.heartbeat()
+            if generation.needs_salvage():
+                if event := self._recorder.salvage(generation, self._setup.robot_id):
+                    self._outbox.send(Draft.model_validate(event.model_dump()))
+                    self._recorder.poll(now)
+                generation.mark_salvaged()
+            elif not beat or beat.boot != now.boot or now.steady - beat.steady > keep:
+                self._recorder.drop_generation(generation)
+
+    def checks(self) -> list[Check]:
+        recorder, data_dir = self._recorder, self._setup.data_dir
+        own = Check(name="failure_trigger")
+        own.values = {"capturing": len(recorder.captures), "written": self._written}
+        if problem := self._problem or self._writer.problem:
+            own.level, own.message = "error", problem
+        elif recorder.muted(self._now()):
+            own.level, own.message = "warning", "muted: only dumps make cases"
+        disk = Check(name="disk", level="error", message=f"{data_dir.path} has gone")
+        with contextlib.suppress(OSError):
+            free = shutil.disk_usage(data_dir.path).free
+            disk = Check(
+                name="disk", message=f"{format_size(free)} free", values={"free_bytes": free}
+            )
+            if self._setup.config.retention.shortfall(data_dir.path):
+                disk.level = "warning"
+                disk.message = f"only {disk.message}: below retention.keep_free"
+        unread, recorder.log.problem = recorder.log.problem, None
+        log = [Check(name="log", level="error", message=unread)] if unread else []
+        return [own, disk, *log, *self._detectors.checks()]
+
+    def close(self) -> None:
+        """Finish every capture, with the last that the other nodes have written."""
+        data_dir = self._setup.data_dir
+        deadline = time.monotonic() + _OTHERS_STOP
+        others = [name for name in PROCESSES if name != "failure_trigger"]
+        while time.monotonic() < deadline and any(data_dir.holder(n) is not None for n in others):
+            self.turn()
+            time.sleep(_POLL / 2)
+        self._tidied = 0
+        self._detectors.finish()
+        self.turn()
+        with self._recording():
+            self._recorder.stop(self._now(), "the memory nodes were stopped")
+        deadline = time.monotonic() + _LAST_WRITE
+        while self._recorder.ready and time.monotonic() < deadline:
+            with self._recording():
+                self._write_cases()
+            if self._problem or self._writer.hopeless:
+                break
+            time.sleep(_POLL / 2)
+        self._recorder.log.close()
+        unneeded = not self._recorder.captures and not any(
+            generation.needs_salvage() for generation in self._ring.generations()
+        )
+        if unneeded and all(data_dir.holder(name) is None for name in others):
+            health.clear(data_dir.ring, "failure_trigger")
+            shutil.rmtree(data_dir.ring.resolve(), ignore_errors=True)

@@ -1,0 +1,113 @@
+"""The work of `task_context` and `event_timeline`: commands and events in, commits out."""
+
+import contextlib
+import sqlite3
+import threading
+import time
+from collections import deque
+
+from memory_layer.base.clock import Moment
+from memory_layer.base.health import Check
+from memory_layer.config.setup import Setup
+from memory_layer.ring.reader import until_drained
+from memory_layer.service.log_upkeep import LogUpkeep
+from memory_layer.service.log_writer import LogWriter, Served
+from memory_layer.service.reflection_process import ReflectionProcess
+from memory_layer.tasks.state import Takeover, Task
+from memory_layer.tasks.step import Action
+from memory_layer.tasks.takeover_conditions import TakeoverMonitor
+from memory_layer.timeline.events import Event, stamp, under_way
+from memory_layer.timeline.inbox import Inbox
+
+MAX_WAITING_COMMANDS = 10_000
+_COMMANDS_A_COMMIT = 50
+_EVENTS_A_COMMIT, _EVENTS_BESIDE_COMMANDS = 200, 20
+_IDLE, _RETRY = 0.5, 0.5  # seconds between looks
+
+
+class TaskContext:
+    def __init__(self, setup: Setup) -> None:
+        self.inbox = Inbox(setup.robot_id)
+        self._setup = setup
+        self._wake = threading.Event()
+        self._signal_source = setup.signal_source()
+        self.log_writer = LogWriter(setup, self._signal_source)
+        self._takeovers = TakeoverMonitor(
+            setup.config.takeovers, self._signal_source, self._latest_takeover
+        )
+        self._upkeep = LogUpkeep(setup, self.log_writer)
+        self._reflection = ReflectionProcess(setup)
+        self._commands: deque[bytes] = deque()
+        self._unstored: list[Event] = []
+        self._undone: list[Action] = []
+        self._retry_at = 0.0
+        self._reports = 0
+
+    @property
+    def _tasks(self) -> list[Task]:
+        return list(self.log_writer.state.tasks.values())
+
+    def receive_events(self, texts: list[bytes], now: Moment) -> None:
+        """From any thread."""
+        self.inbox.put(texts, now, self._tasks)
+        self._wake.set()
+
+    def receive_commands(self, texts: list[bytes]) -> None:
+        """From any thread. One that is dropped goes unanswered, and so is sent again."""
+        for text in texts:
+            if len(self._commands) < MAX_WAITING_COMMANDS or b'"takeover"' in text:
+                self._commands.append(text)
+        self._wake.set()
+
+    def _latest_takeover(self) -> Takeover | None:
+        with contextlib.suppress(sqlite3.Error, OSError):
+            return self.log_writer.latest_takeover()
+        return None
+
+    def turn(self, now: Moment) -> Served:
+        """One commit: the commands that are waiting, with some events."""
+        count = min(_COMMANDS_A_COMMIT, len(self._commands))
+        requests = [self._commands.popleft() for _ in range(count)]
+        if not requests and time.monotonic() < self._retry_at:
+            return Served(stored=False)
+        limit = _EVENTS_BESIDE_COMMANDS if requests else _EVENTS_A_COMMIT
+        events = self._unstored or self.inbox.take(limit, now)
+        self._signal_source.look(now)
+        for draft in self._signal_source.alarms():
+            context = under_way(self._tasks, None)
+            events.append(stamp(draft, now, self._setup.robot_id, "memory", **context))
+        actions = [*self._undone[-100:], *self._takeovers.actions(self.log_writer.state, now)]
+        upkeep = [] if requests else self._upkeep.actions(now)
+        served = self.log_writer.serve(now, requests, events, [*actions, *upkeep])
+        self._unstored, self._undone = ([], []) if served.stored else (events, actions)
+        self._retry_at = 0 if served.stored else time.monotonic() + _RETRY
+        return served
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._commands or (len(self.inbox) and not self._retry_at))
+
+    def wait(self) -> None:
+        if not self.has_work:
+            running = any(task.status == "running" for task in self._tasks)
+            watching = running or self._setup.config.takeovers or self._upkeep.pruner.at_work
+            self._wake.wait(until_drained() if watching else _IDLE)
+        self._wake.clear()
+
+    def check(self) -> Check:
+        self._reports += 1
+        if self._reports < 5 or self._reports % 30 == 0:
+            self._signal_source.snapshot()  # a type's first reading is slow: keep it off a command
+        problem, tasks = self.log_writer.problem, self._tasks
+        own = Check(name="task_context", values={task.task_id: task.status for task in tasks})
+        self._reflection.poll(self.log_writer.state)
+        if self._reflection.problem:
+            own.level, own.message = "warning", self._reflection.problem
+        if problem:
+            own.level, own.message = "error", f"commands are refused: {problem}"
+        return own
+
+    def close(self) -> None:
+
+        self._reflection.close()
+        self.log_writer.close()

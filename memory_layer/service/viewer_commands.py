@@ -1,0 +1,36 @@
+"""The commands of a viewer on another computer: listing events and cases, and labelling."""
+
+import time
+
+from memory_layer.base import files
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases import index, labels
+from memory_layer.service.replies import Reply, reply_to
+from memory_layer.tasks.commands import MOST_LISTED, Label, ListCases, ListEvents, Refusal
+from memory_layer.timeline.log import LogReader
+
+
+def answer_listing(data_dir: DataDir, log: LogReader, command: ListEvents | ListCases) -> Reply:
+    limit = min(command.limit or MOST_LISTED, MOST_LISTED)
+    if isinstance(command, ListCases):
+        rows = index.list_cases(data_dir, limit)[0]
+        return reply_to(command.id, cases=[row.with_labels() for row in rows])
+    after = command.after_seq
+    events = log.latest(limit) if after is None else log.after(after, limit)
+    return reply_to(command.id, events=events, log=log.identity())
+
+
+def answer_label(data_dir: DataDir, command: Label) -> Reply:
+    fitting = [name for name in files.names_in(data_dir.cases) if name.startswith(command.case_id)]
+    if len(fitting) != 1:
+        raise Refusal("unknown_case", f"{command.case_id!r} fits {len(fitting)} cases, not one")
+    given = command.model_dump(include=set(labels.UNSET))
+    try:
+        entry = labels.change(given, command.by, time.time())
+    except MemoryLayerError as error:
+        raise Refusal("malformed", str(error)) from None
+    try:
+        return reply_to(command.id, labels=labels.set_labels(data_dir.cases / fitting[0], entry))
+    except (MemoryLayerError, OSError) as error:
+        raise Refusal("storage", f"cannot label {fitting[0]}: {error}") from None
