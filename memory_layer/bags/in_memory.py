@@ -10,7 +10,7 @@ from memory_layer.ring.topic import Topic
 
 @dataclass(frozen=True)
 class InMemoryBag:
-    """Times are nanoseconds, all of one epoch."""
+    """A recording in memory. Times are nanoseconds, all of one epoch."""
 
     tracks: Mapping[str, tuple[Topic, Batch]]
     start: int
@@ -19,7 +19,7 @@ class InMemoryBag:
 
 
 class InMemoryReader:
-    """It begins with each topic's first message."""
+    """A reader of an InMemoryBag. It begins with each topic's first message."""
 
     def __init__(self, bag: InMemoryBag) -> None:
         self._bag = bag

@@ -26,6 +26,8 @@ _LARGEST_RECORD = 2**30
 
 
 class McapFile:
+    """One MCAP file of a bag."""
+
     def __init__(self, path: Path, scratch: Path) -> None:
         self.declared: int | None = None
         self.topics: list[Topic] = []

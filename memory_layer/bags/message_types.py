@@ -19,7 +19,7 @@ _MAX_DEPTH = 32
 
 @dataclass(frozen=True)
 class MessageField:
-    """`kind` is a number's or string's type name, or a message's own fields."""
+    """A field of a message. `kind` is a primitive type's name, or a nested message's fields."""
 
     kind: "str | dict[str, MessageField]"
     count: int | None = None  # of a fixed array
@@ -79,10 +79,7 @@ def structure(
                 "wstring" if detail.endswith("/wstring") else message(detail, depth + 1)
             )
         kind = field(detail[0], depth).kind
-        return (
-            MessageField(kind, sequence=True)
-            if node.name == "SEQUENCE"
-            else MessageField(kind, detail[1])
-        )
+        is_sequence = node.name == "SEQUENCE"
+        return MessageField(kind, None if is_sequence else detail[1], is_sequence)
 
     return message(own, 0)

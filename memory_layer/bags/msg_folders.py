@@ -13,7 +13,7 @@ _FIELD_TYPE = re.compile(r"^\s*((?:\w+/)*[A-Z]\w*)\S*\s+\w", re.MULTILINE)
 
 
 class MsgFolders:
-    """Looks in the given folders, then in the sourced ROS, then among ROS 2's standard types."""
+    """A search for definitions: the given folders, the sourced ROS, then the standard types."""
 
     def __init__(self, folders: Sequence[Path] = ()) -> None:
         self._given: dict[str, Path] = {}

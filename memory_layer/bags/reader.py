@@ -35,7 +35,7 @@ def _in_order(path: Path) -> list[str | int]:
 
 
 class Bag:
-    """`count`, `topics` and `warnings` are whole once `messages` has been read to its end."""
+    """A bag to read. `count`, `topics` and `warnings` are whole once `messages` has ended."""
 
     def __init__(self, path: Path, definitions: MsgFolders, scratch: Path | None = None) -> None:
         if not path.exists():
@@ -79,11 +79,8 @@ class Bag:
             )
             return found
         self.warnings += [f"{path.name} is missing" for path in listed if path not in present]
-        self.warnings += [
-            f"{p.name} was not read: metadata.yaml doesn't list it"
-            for p in found
-            if p not in listed
-        ]
+        unlisted = (path.name for path in found if path not in listed)
+        self.warnings += [f"{n} was not read: metadata.yaml doesn't list it" for n in unlisted]
         return present
 
     def messages(self, *, any_order: bool = False) -> Generator[Recorded, None, None]:

@@ -24,6 +24,8 @@ _UNPACKERS: dict[bytes, Any] = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.L
 
 
 class Ros1File:
+    """One ROS 1 bag file."""
+
     def __init__(self, path: Path, scratch: Path) -> None:
         self.declared: int | None = None
         self.topics: list[Topic] = []
@@ -88,13 +90,9 @@ class Ros1File:
                 about = {
                     key: value.decode(errors="replace") for key, value in _fields(body).items()
                 }
-                self._add(
-                    int.from_bytes(fields[b"conn"], "little"),
-                    fields[b"topic"].decode(),
-                    full_type(about[b"type"]),
-                    about[b"message_definition"],
-                    latched=about.get(b"latching") == "1",
-                )
+                number, name = int.from_bytes(fields[b"conn"], "little"), fields[b"topic"].decode()
+                kind, definition = full_type(about[b"type"]), about[b"message_definition"]
+                self._add(number, name, kind, definition, latched=about.get(b"latching") == "1")
 
 
 def _sized(file: IO[bytes]) -> bytes:

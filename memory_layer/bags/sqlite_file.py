@@ -13,6 +13,8 @@ MAGIC = b"SQLite f"
 
 
 class SqliteFile:
+    """One `.db3` file of a bag."""
+
     def __init__(self, path: Path, scratch: Path) -> None:
         self._uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
         journal = Path(f"{path}-wal")

@@ -19,6 +19,8 @@ Message = tuple[int, int, int, bytes]
 
 
 class BagWriter(Protocol):
+    """Anything that can write a rosbag2 bag into a folder."""
+
     name: str
 
     def write(self, folder: Path, topics: Sequence[Topic], messages: Iterable[Message]) -> None:
@@ -42,6 +44,8 @@ def qos_text(offered: Sequence[Qos]) -> str:
 
 
 class PortableWriter:
+    """The BagWriter that needs no ROS."""
+
     name = "portable"
 
     def write(self, folder: Path, topics: Sequence[Topic], messages: Iterable[Message]) -> None:

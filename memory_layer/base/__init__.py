@@ -1,1 +1,4 @@
-"""Small things that every other package needs: errors, units, files and text."""
+"""The small things that every other package needs.
+
+Errors, files, SQLite, units, the clock, ids, health, and the data directory's layout.
+"""

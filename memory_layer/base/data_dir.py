@@ -25,6 +25,8 @@ class AlreadyRunning(MemoryLayerError):
 
 @dataclass(frozen=True)
 class DataDir:
+    """A data directory, and the path of each thing in it."""
+
     path: Path
 
     @classmethod

@@ -99,7 +99,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 
 class Closing:
-    """For a class with a connection: a `with` closes it."""
+    """A base for classes with a connection, so that a `with` closes it."""
 
     def close(self) -> None:
         raise NotImplementedError

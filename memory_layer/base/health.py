@@ -16,6 +16,8 @@ _STALE = 5 * NS
 
 
 class Check(Payload):
+    """One item of a node's health, like a `DiagnosticStatus`."""
+
     name: str
     level: Level = "ok"
     message: str = "ok"
@@ -23,11 +25,8 @@ class Check(Payload):
 
 
 def save(ring: Path, process: str, checks: list[Check]) -> None:
-    report = {
-        "boot": boot_id(),
-        "steady": time.monotonic_ns(),
-        "checks": [check.model_dump() for check in checks],
-    }
+    dumped = [check.model_dump() for check in checks]
+    report = {"boot": boot_id(), "steady": time.monotonic_ns(), "checks": dumped}
     with contextlib.suppress(OSError):  # /diagnostics says the same, and needs no space
         (ring / "health").mkdir(exist_ok=True)
         try:

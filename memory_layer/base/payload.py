@@ -29,7 +29,7 @@ Text = Annotated[str, StringConstraints(max_length=4096)]
 
 
 class Payload(BaseModel):
-    """Fields that this version doesn't know are ignored, and a numeric id is taken as text."""
+    """A JSON object. Unknown fields are ignored, and a numeric id is taken as text."""
 
     model_config = ConfigDict(
         extra="ignore", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
@@ -48,7 +48,7 @@ class Record(Payload):
 
 
 class BadPayload(ValueError):
-    """`code` is `oversized` or `malformed`. `id` is the payload's own, where it could be read."""
+    """An `oversized` or `malformed` payload. `id` is its own, where that could be read."""
 
     def __init__(self, code: str, message: str, fields: object = None) -> None:
         super().__init__(message)

@@ -17,11 +17,8 @@ def parse_time(text: str, now: float, *, end: bool = False) -> float:
     with contextlib.suppress(ValueError, OverflowError):
         if given in _DAYS_AGO or re.fullmatch(r"\d{4}-\d\d-\d\d", given):
             ago = _DAYS_AGO.get(given)
-            day = (
-                date.fromisoformat(given)
-                if ago is None
-                else date.fromtimestamp(now) - timedelta(ago)
-            )
+            today = date.fromtimestamp(now)
+            day = date.fromisoformat(given) if ago is None else today - timedelta(ago)
             return datetime.combine(day + timedelta(int(end)), datetime.min.time()).timestamp()
         if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", given):
             given = f"{date.fromtimestamp(now)} {given.zfill(5 if given.count(':') == 1 else 8)}"

@@ -22,6 +22,8 @@ from memory_layer.timeline.events import DETECTOR, Draft, Scope, alarm
 
 
 class Detector(TimedCondition):
+    """The settings of one detector: an entry under `detectors`."""
+
     rearm: Duration = 0.0
     scope: Scope = "action"
 
@@ -39,6 +41,8 @@ def _in_words(values: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The detectors' state at one time, from which they can go on."""
+
     epoch: str
     time: int
     signals: FeedState
@@ -46,7 +50,7 @@ class Checkpoint:
 
 
 class Detectors:
-    """The same samples give the same events, ids included, however often they are read."""
+    """The running detectors. The same samples always give the same events, ids included."""
 
     def __init__(
         self,
@@ -59,12 +63,8 @@ class Detectors:
         """Checkpoints are kept for `keep` seconds, and hold the signals in `also` too."""
         self._checkpoints: deque[Checkpoint] = deque(maxlen=int(keep) + 2)
         self.detectors = detectors
-        self.condition_set = ConditionSet(
-            medium,
-            signals,
-            {n: ConditionTracker(d.condition, d.rearm) for n, d in detectors.items()},
-            also,
-        )
+        trackers = {n: ConditionTracker(d.condition, d.rearm) for n, d in detectors.items()}
+        self.condition_set = ConditionSet(medium, signals, trackers, also)
 
     def poll(self, beat: Moment) -> list[tuple[Draft, Moment]]:
         """Detections, and alarms about conditions that are unknown, each with when it happened."""
@@ -81,22 +81,14 @@ class Detectors:
                     "since": beat.at(edge.since).ros / NS,
                 }
                 scope = self.detectors[name].scope
-                found.append(
-                    (
-                        Draft(type="alarm", source=DETECTOR, code=name, scope=scope, data=data),
-                        moment,
-                    )
-                )
+                draft = Draft(type="alarm", source=DETECTOR, code=name, scope=scope, data=data)
+                found.append((draft, moment))
         for name, cause in self.condition_set.newly_unknown().items():
             message = f"the detector {name} can't tell: {cause}"
             found.append((alarm("signal_unknown", message, "failure_trigger", detector=name), beat))
         for draft, moment in found:
-            unique = (
-                moment.epoch,
-                moment.time,
-                draft.code,
-                draft.data.get("condition") or draft.data["detector"],
-            )
+            about = draft.data.get("condition") or draft.data["detector"]
+            unique = (moment.epoch, moment.time, draft.code, about)
             draft.id = digest(*unique)
             draft.stamp = max(0, moment.ros / NS)
         feed, last = self.condition_set.feed, self._checkpoints[-1] if self._checkpoints else None
@@ -109,20 +101,14 @@ class Detectors:
 
     def checkpoint_before(self, moment: Moment) -> Checkpoint | None:
         """From any thread."""
-        earlier = [
-            c
-            for c in list(self._checkpoints)
-            if c.epoch == moment.epoch and c.time < moment.time - 2
-        ]
+        same_epoch = (each for each in list(self._checkpoints) if each.epoch == moment.epoch)
+        earlier = [each for each in same_epoch if each.time < moment.time - 2]
         return earlier[-1] if earlier else None
 
     def position(self) -> Json:
         active = [name for name, tracker in self.condition_set.trackers.items() if tracker.active]
-        return {
-            "epoch": self.condition_set.feed.epoch,
-            "time": self.condition_set.feed.time,
-            "active": active,
-        }
+        feed = self.condition_set.feed
+        return {"epoch": feed.epoch, "time": feed.time, "active": active}
 
     def resume(self, position: Mapping[str, Any], beat: Moment) -> None:
         """Go on from where an earlier process had come to, so that nothing is missed or doubled."""

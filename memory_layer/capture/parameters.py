@@ -36,7 +36,7 @@ class _Node:
 
 
 class ParameterHistory:
-    """Times are wall seconds. None stands for a parameter that isn't set."""
+    """Parameters' recent values, by wall seconds. None stands for one that isn't set."""
 
     def __init__(self) -> None:
         self._nodes: dict[str, _Node] = {}
@@ -81,11 +81,8 @@ class ParameterHistory:
             note = None if node.answered else "did not answer"
             if node.gone_at and node.gone_at <= when:
                 note = f"left the graph {when - node.gone_at:.0f} s before the trigger"
-            found[name] = {
-                "values": dict(sorted(values.items())),
-                "changes": earlier[-_CHANGES_SHOWN:],
-                "note": note,
-            }
+            shown = earlier[-_CHANGES_SHOWN:]
+            found[name] = {"values": dict(sorted(values.items())), "changes": shown, "note": note}
         return found
 
 

@@ -23,7 +23,7 @@ def case_id_for(trigger: Event) -> str:
 
 
 class Capture(BaseModel):
-    """Times are nanoseconds on the window's clock, in the trigger's epoch."""
+    """A case in the making. Times are nanoseconds on the window's clock, in the trigger's epoch."""
 
     format: int = FORMAT
     case_id: str

@@ -58,7 +58,7 @@ class _Cursor(BaseModel):
 
 
 class Recorder:
-    """Its methods raise OSError when the disk does. Nothing is forgotten then: call them again."""
+    """The open captures. After an OSError from a method nothing is forgotten: call it again."""
 
     def __init__(
         self,
@@ -323,11 +323,8 @@ class Recorder:
                 if capture.held_by:
                     self.spool.save(capture)
         for capture in self.open:
-            if (
-                capture.epoch == now.epoch
-                and capture.opening.time != capture.start
-                and (changed or capture in ending)
-            ):
+            lacks_opening = capture.epoch == now.epoch and capture.opening.time != capture.start
+            if lacks_opening and (changed or capture in ending):
                 capture.opening = self._opening(now.at(capture.start))
                 self.spool.save(capture)
         self._unsaved.clear()

@@ -15,7 +15,7 @@ _QUALITIES = ["exact", "estimated", "unknown"]
 
 
 class RingExcerpt:
-    """`tracks` are one topic's, oldest generation first. `report` is whole once `records` ends."""
+    """One topic's `tracks`, oldest generation first. `report` is whole once `records` ends."""
 
     def __init__(self, tracks: Sequence[TopicReader], capture: Capture) -> None:
         self._tracks = tracks

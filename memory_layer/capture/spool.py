@@ -20,6 +20,8 @@ from memory_layer.ring.segment import NEVER
 
 
 class Spool:
+    """The folder that holds the open captures, so that they survive a crash."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._copied: dict[Path, int] = {}  # messages, by the copy's path

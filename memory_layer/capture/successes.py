@@ -24,7 +24,7 @@ ProvenanceAt = Callable[[float], Provenance]
 
 
 class Successes:
-    """Losing one costs a comparison and never a case, so the disk's troubles are ignored."""
+    """The store of last successes. Disk errors are ignored: they cost a comparison, not a case."""
 
     def __init__(self, folder: Path, provenance_at: ProvenanceAt) -> None:
         self._folder = folder

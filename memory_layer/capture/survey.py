@@ -1,4 +1,4 @@
-"""Which software and which models were in force: git commits, packages and file hashes."""
+"""Which software and which models the robot has: git commits, packages and file hashes."""
 
 import contextlib
 import hashlib
@@ -22,6 +22,8 @@ _REHASH_LIMIT = 32_000_000  # a larger file that has changed is flagged without 
 
 
 class ProvenanceSettings(Settings):
+    """The `provenance` section: which repositories, files, packages and parameters to record."""
+
     git: Paths = []
     files: Paths = []
     packages: Names = []

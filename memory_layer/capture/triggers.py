@@ -12,7 +12,7 @@ from memory_layer.timeline.events import DETECTOR, Event, EventType, Scope, Sour
 
 
 class TriggerRow(Settings):
-    """An omitted key matches everything. Window lengths default to those under `window`."""
+    """An entry under `triggers`. An omitted key matches all, and lengths default to `window`."""
 
     type: Annotated[list[EventType], BeforeValidator(as_list)] = []
     source: Annotated[list[Source], BeforeValidator(as_list)] = []

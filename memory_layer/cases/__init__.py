@@ -1,1 +1,4 @@
-"""From a trigger to a case: the trigger table, the spool, the bag and the index."""
+"""What a case is: its files, the index of all cases, and their retention.
+
+`writer` writes every case, `recording` opens one, and `manifest` is its `case.json`.
+"""

@@ -40,6 +40,8 @@ _MOST_FIELDS = 24
 
 @dataclass(frozen=True)
 class Channel:
+    """A signal of a case, with what it measures."""
+
     signal: Signal
     topic: str
     quantity: str  # a key of GROUPS; or `pose`, `age` or `other`
@@ -121,12 +123,10 @@ def channels_of(
     bag: InMemoryBag, configured: Mapping[str, Signal], namespace: str
 ) -> dict[str, Channel]:
     """Their names leave out the namespace, so that they are the same on every robot."""
-    found = {
-        name: _channel(
-            name, signal, configured[in_order(configured, [name])[0]], bag, configured=True
-        )
-        for name, signal in configured.items()
-    }
+    found = {}
+    for name, signal in configured.items():
+        source = configured[in_order(configured, [name])[0]]
+        found[name] = _channel(name, signal, source, bag, configured=True)
     taken = {
         (signal.topic, _plain(signal.field or "data"), signal.kind)
         for signal in configured.values()

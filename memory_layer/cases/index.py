@@ -87,11 +87,8 @@ def list_cases(
             (query.code, query.task),
         )
         prefix = f"{data_dir.cases}/"
-        stored = (
-            CaseRow.model_validate(json.loads(row) | {"path": prefix + name})
-            for name, row in found
-            if name in present
-        )
+        fields = (json.loads(row) | {"path": prefix + n} for n, row in found if n in present)
+        stored = map(CaseRow.model_validate, fields)
         rows, known = list(itertools.islice(filter(fits, stored), limit or None)), indexed
     problems = []
     for name in sorted(present - known):

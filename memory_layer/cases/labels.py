@@ -105,11 +105,8 @@ def change(given: Mapping[str, Any], by: str | None, wall_time: float) -> Json:
             )
     if len(entry.get("note", "")) > LONGEST_NOTE:
         raise MemoryLayerError(f"a note is limited to {LONGEST_NOTE} characters")
-    return {
-        "wall_time": wall_time,
-        "by": by,
-        **{k: None if v == "" else v for k, v in entry.items()},
-    }
+    values = {key: None if value == "" else value for key, value in entry.items()}
+    return {"wall_time": wall_time, "by": by, **values}
 
 
 def merged(labels: Mapping[str, Any], changes: Iterable[Json]) -> Json:

@@ -20,12 +20,14 @@ FORMAT = 1
 
 
 class Stretch(Payload):
+    """A time interval."""
+
     start: float
     end: float
 
 
 class GapReason(Enum):
-    """The values are what format 1 stores, so none may be reworded."""
+    """Why a case has a gap. The values are what format 1 stores, so none may be reworded."""
 
     NOT_RUNNING = "state_window was not running"
     NOT_BEGUN = "the recording had not begun"
@@ -46,6 +48,8 @@ class Gap(Stretch):
 
 
 class TopicReport(Payload):
+    """What a case holds of one topic, and what is missing."""
+
     name: str
     type: str
     role: Role

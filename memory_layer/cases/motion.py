@@ -30,11 +30,8 @@ class PoseSeries:
 
 
 def joints_of(recording: Recording, quantity: str = "position") -> dict[str, SignalTrace]:
-    measured = (
-        t
-        for t in traces_of(recording, unused=True)
-        if t.channel.quantity == quantity and t.joint and not t.channel.is_command
-    )
+    fitting = (t for t in traces_of(recording, unused=True) if t.channel.quantity == quantity)
+    measured = (trace for trace in fitting if trace.joint and not trace.channel.is_command)
     found: dict[str, SignalTrace] = {}
     for trace in measured:
         found.setdefault(trace.joint, trace)
@@ -64,13 +61,8 @@ def _track(
     good &= positions is None or np.isfinite(positions.values).all(axis=1)
     if values.shape[1] != 4 or not good.any():
         return None
-    return PoseSeries(
-        topic,
-        frame,
-        recording.seconds(turns.times[good]),
-        None if positions is None else positions.values[good],
-        values[good],
-    )
+    places = None if positions is None else positions.values[good]
+    return PoseSeries(topic, frame, recording.seconds(turns.times[good]), places, values[good])
 
 
 def pose_of(recording: Recording, topic: str | None = None) -> PoseSeries | None:
@@ -83,11 +75,8 @@ def pose_of(recording: Recording, topic: str | None = None) -> PoseSeries | None
         )
     for name in poses:
         found, batch = recording.bag.tracks[name]
-        if name == topic or (
-            not topic
-            and found.role == "state"
-            and (kinds[name] == "Odometry" or _OF_THE_BASE.search(name))
-        ):
+        is_of_base = kinds[name] == "Odometry" or _OF_THE_BASE.search(name)
+        if name == topic or (not topic and found.role == "state" and is_of_base):
             base = Signal(topic="any").model_copy(update={"topic": name})
             parts = {
                 key: base.model_copy(update={"field": f"{_POSES[kinds[name]]}.{key}"})

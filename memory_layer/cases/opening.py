@@ -21,6 +21,8 @@ FORMAT = 1
 
 
 class StoredSamples(BaseModel):
+    """A signal's samples, as JSON can hold them."""
+
     model_config = ConfigDict(defer_build=True)
 
     times: list[int]
@@ -29,6 +31,8 @@ class StoredSamples(BaseModel):
 
 
 class Opening(BaseModel):
+    """The content of `opening.json`."""
+
     model_config = ConfigDict(defer_build=True)
 
     format: int = FORMAT
@@ -41,14 +45,12 @@ class Opening(BaseModel):
     takeovers: list[Takeover] = []
 
     def feed_state(self, names: Iterable[str]) -> FeedState:
-        return {
-            name: {
-                key: Samples(np.array(s.times, np.int64), np.array(s.values, float), s.labels)
-                for key, s in self.signals[name].items()
-            }
-            for name in names
-            if name in self.signals
-        }
+        def restored(stored: StoredSamples) -> Samples:
+            times, values = np.array(stored.times, np.int64), np.array(stored.values, float)
+            return Samples(times, values, stored.labels)
+
+        known = self.signals.keys() & set(names)
+        return {n: {key: restored(s) for key, s in self.signals[n].items()} for n in known}
 
 
 def read_opening(case: Path) -> Opening:

@@ -43,7 +43,7 @@ class HashedFile(Record):
 
 
 class ParameterChange(Record):
-    """None stands for a parameter that isn't set."""
+    """A parameter's change of value. None stands for a parameter that isn't set."""
 
     name: str
     old: Any
@@ -68,7 +68,7 @@ class Announcement(Record):
 
 
 class Provenance(Record):
-    """A part that is None was not recorded, which is not the same as empty."""
+    """A robot's versions and parameters. A part that is None was not recorded."""
 
     version: str | None = None
     bag: str | None = Field(None, description="What a scanned case was cut from.")

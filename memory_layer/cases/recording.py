@@ -28,7 +28,7 @@ from memory_layer.timeline.events import Event, chain_of
 
 
 class Recording:
-    """Each part is read when it is first used. The bag is on the window's clock."""
+    """An open case. Each part is read when first used. The bag is on the window's clock."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -108,13 +108,8 @@ class Recording:
         blind = list(self.opening.blind)
         for gap in case.gaps:
             stopped, resumed = (to_ns(time) - self.offset for time in (gap.start, gap.end))
-            blind.append(
-                (
-                    stopped - 1000,
-                    resumed,
-                    resumed + (AFTER_STALL if gap.reason is GapReason.STALL else AFTER_START),
-                )
-            )
+            wait = AFTER_STALL if gap.reason is GapReason.STALL else AFTER_START
+            blind.append((stopped - 1000, resumed, resumed + wait))
         for _, gap in case.all_gaps():  # in a fast simulation, these outlast AFTER_START
             began, heard = (to_ns(time) - self.offset for time in (gap.start, gap.end))
             if gap.reason is GapReason.UNDISCOVERED and gap.start > case.window.start:
@@ -176,11 +171,8 @@ class Recording:
 
     def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
         """Those that mean what they did on the robot, so that the opening's state is theirs."""
-        return {
-            name
-            for name in signals
-            if all(signals[n] == self.configured.get(n) for n in in_order(signals, [name]))
-        }
+        same = {name for name, signal in signals.items() if signal == self.configured.get(name)}
+        return {name for name in signals if same.issuperset(in_order(signals, [name]))}
 
     def read(self, signals: Mapping[str, Signal], bag: InMemoryBag | None = None) -> Frame:
         """Any signals, over the whole case or over a bag made from it."""

@@ -32,15 +32,21 @@ _DELETED = "gone."
 
 
 class CaseLimits(Settings):
+    """How much room the cases may take, and for how long."""
+
     size: Size = Field(20_000_000_000, gt=0)
     age: Duration | None = Field(None, gt=0)
 
 
 class LogLimits(CaseLimits):
+    """How much room the log may take, and for how long."""
+
     size: Size = Field(1_000_000_000, ge=1_000_000)
 
 
 class RetentionSettings(Settings):
+    """The `retention` section."""
+
     cases: CaseLimits = CaseLimits()
     log: LogLimits = LogLimits()
     keep_free: Size | None = None
@@ -96,7 +102,7 @@ def _open_in(folder: Path) -> set[str]:
 
 
 class Retention:
-    """A deleted case leaves its case.json in the spool, until the log has its event."""
+    """Deletes cases. Each leaves its case.json in the spool, until the log has its event."""
 
     def __init__(self, data_dir: DataDir, settings: RetentionSettings) -> None:
         self.unfinished = False  # whether the last pass stopped early, to let other work go on
@@ -126,8 +132,8 @@ class Retention:
             reason = "size" if excess > 0 else "free" if shortfall > 0 and helps else None
             if reason is None or not self._room:
                 break
-            is_news = row is rows[-1] and not self._deleted[row.signature]
-            if not is_news and self._delete(row, reason):
+            is_first_of_bucket = row is rows[-1] and not self._deleted[row.signature]
+            if not is_first_of_bucket and self._delete(row, reason):
                 total, excess, shortfall = (n - row.size for n in (total, excess, shortfall))
         self.unfinished = not self._room
         if self._room < _AT_ONCE:
@@ -175,10 +181,7 @@ class Retention:
                 signature = (files.read_json(remains / "case.json") or {}).get("signature")
                 message = f"deleted the case {case_id} to keep within {_REASONS[reason]}"
                 data = {"message": message, "case_id": case_id, "signature": signature}
+                source = "memory/failure_trigger"
                 yield Draft(
-                    id=event_id,
-                    type="notice",
-                    source="memory/failure_trigger",
-                    code="case_deleted",
-                    data=data,
+                    id=event_id, type="notice", source=source, code="case_deleted", data=data
                 )

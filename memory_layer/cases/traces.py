@@ -14,6 +14,8 @@ UNITS = {"tilt": "rad", "spin": "rad/s", "acceleration": "m/s²", "force": "N", 
 
 @dataclass(frozen=True, eq=False)
 class SignalTrace:
+    """One column of a signal over a case's window."""
+
     signal: str
     column: str
     channel: Channel
@@ -62,11 +64,8 @@ def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace
         times = recording.seconds(samples.times)
         columns = np.ascontiguousarray(samples.values[:, :_MOST_COLUMNS].T)
         for label, values in zip(samples.labels, columns, strict=False):
-            unused_motor = (
-                channel.quantity in ("position", "velocity", "effort")
-                and label.isdigit()
-                and not values.any()
-            )
+            of_a_motor = channel.quantity in ("position", "velocity", "effort")
+            unused_motor = of_a_motor and label.isdigit() and not values.any()
             if np.isfinite(values).any() and not (
                 unused_motor and not channel.configured and not unused
             ):

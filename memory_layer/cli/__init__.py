@@ -1,1 +1,4 @@
-"""The command line. Verbs parse, call and show; the work is done elsewhere."""
+"""The command line. Verbs parse, call and print; the work is done elsewhere.
+
+`verbs` lists them all, and `common` has their shared options.
+"""

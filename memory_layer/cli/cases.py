@@ -23,24 +23,15 @@ def _state(row: CaseRow) -> str:
     return "cut short" if row.cut_short else "has gaps"
 
 
+def _case_cells(row: CaseRow) -> tuple[object, ...]:
+    what = (row.case_id, row.code, joined(row.task, row.phase))
+    extent = (f"{row.duration:.1f} s", format_size(row.size))
+    return *what, *extent, _state(row), labels.in_words(row.labels)
+
+
 def print_cases(rows: list[CaseRow], empty: str) -> None:
-    print_table(
-        ("CASE", "CODE", "TASK/PHASE", "LENGTH", "SIZE", "STATE", "LABELS"),
-        [
-            (
-                row.case_id,
-                row.code,
-                joined(row.task, row.phase),
-                f"{row.duration:.1f} s",
-                format_size(row.size),
-                _state(row),
-                labels.in_words(row.labels),
-            )
-            for row in rows
-        ],
-        empty=empty,
-        robots=[row.robot_id for row in rows],
-    )
+    headings = ("CASE", "CODE", "TASK/PHASE", "LENGTH", "SIZE", "STATE", "LABELS")
+    print_table(headings, map(_case_cells, rows), empty=empty, robots=[r.robot_id for r in rows])
 
 
 @click.command()
@@ -65,13 +56,18 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
 
 
 def _trend(bucket: Bucket) -> str:
-    parts = [
-        joined(each.version, each.count, by=": " if each.count else "")
-        + (": 0" if not each.count else "")
-        + (f" in {each.attempts} ({each.rate:.1%})" if each.attempts else "")
-        for each in bucket.versions[-4:]
-    ]
-    return joined(bucket.new_in and f"NEW in {bucket.new_in}", *parts, by="; ")
+    parts = [bucket.new_in and f"NEW in {bucket.new_in}"]
+    for each in bucket.versions[-4:]:
+        count = f"{each.version}: {each.count}" if each.version else str(each.count)
+        parts.append(f"{count} in {each.attempts} ({each.rate:.1%})" if each.attempts else count)
+    return joined(*parts, by="; ")
+
+
+def _bucket_cells(bucket: Bucket) -> tuple[object, ...]:
+    what = (bucket.bucket, bucket.code, joined(bucket.task, bucket.phase), bucket.source)
+    seen = (local_time(each)[:-3] for each in (bucket.first, bucket.last))
+    robots = bucket.robots[0] if len(bucket.robots) == 1 else len(bucket.robots)
+    return *what, bucket.count, *seen, robots, _trend(bucket)
 
 
 @click.command()
@@ -85,29 +81,8 @@ def buckets(place: Place, query: Query, limit: int, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [
-        (
-            bucket.bucket,
-            bucket.code,
-            joined(bucket.task, bucket.phase),
-            bucket.source,
-            bucket.count,
-            local_time(bucket.first)[:-3],
-            local_time(bucket.last)[:-3],
-            bucket.robots[0] if len(bucket.robots) == 1 else len(bucket.robots),
-            _trend(bucket),
-        )
-        for bucket in found
-    ]
-    headings = (
-        "BUCKET",
-        "CODE",
-        "TASK/PHASE",
-        "SOURCE",
-        "CASES",
-        "FIRST",
-        "LAST",
-        "ROBOTS",
-        "CASES IN ATTEMPTS, BY VERSION",
+
+    headings = ("BUCKET", "CODE", "TASK/PHASE", "SOURCE", "CASES", "FIRST", "LAST", "ROBOTS")
+    print_table(
+        (*headings, "CASES IN ATTEMPTS, BY VERSION"), map(_bucket_cells, found), empty="no cases"
     )
-    print_table(headings, rows, empty="no cases")

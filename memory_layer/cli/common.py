@@ -40,6 +40,8 @@ limit_option = click.option(
 
 
 class Number(click.FloatRange):
+    """An option's type: a number within a range, and never NaN."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if (number := super().convert(value, param, ctx)) != number:
             self.fail("nan is not a number", param, ctx)
@@ -217,9 +219,6 @@ def print_table(
         start = "".join(
             set_cell_size(cell, width + 2) for cell, width in zip(first, widths, strict=False)
         )
-        parts = (
-            textwrap.wrap(last, room, break_long_words=False, break_on_hyphens=False)
-            if room >= 30
-            else [last]
-        )
+        wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
+        parts = wrapper.wrap(last) if room >= 30 else [last]
         print((start + f"\n{' ' * indent}".join(parts)).rstrip())

@@ -28,12 +28,8 @@ def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_j
             (e.episode_id, local_time(e.wall_time), e.verdict, f"{e.reward:.2f}", e.summary)
             for e in found
         ]
-        print_table(
-            ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY"),
-            rows,
-            empty="no episodes",
-            robots=[each.robot_id for each in found],
-        )
+        headings = ("EPISODE", "STARTED", "VERDICT", "REWARD", "SUMMARY")
+        print_table(headings, rows, empty="no episodes", robots=[each.robot_id for each in found])
 
 
 @click.command()
@@ -60,17 +56,11 @@ def episode(place: Place, episode_id: str, phase: str | None, limit: int, as_jso
         f"{found['reward']:.2f}"
     )
     seqs = {event.id: event.seq for event in found["events"]}
-    rows = [
-        (
-            e.seq,
-            seqs.get(e.parent),
-            f"{e.wall_time - found['wall_time']:.2f} s",
-            e.phase,
-            joined(e.type, e.code, by=" "),
-            in_brief({"": e.data.get("message")})[1:],
-        )
-        for e in found["events"]
-    ]
+    rows = []
+    for e in found["events"]:
+        at, what = f"{e.wall_time - found['wall_time']:.2f} s", joined(e.type, e.code, by=" ")
+        message = in_brief({"": e.data.get("message")})[1:]
+        rows.append((e.seq, seqs.get(e.parent), at, e.phase, what, message))
     print_table(
         ("SEQ", "CAUSE", "AT", "PHASE", "EVENT", ""),
         rows,

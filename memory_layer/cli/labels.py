@@ -62,23 +62,12 @@ def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) ->
     if as_json:
         print_json(found)
         return
-    print_table(
-        ("CASE", "DISTANCE", "CODE", "TASK/PHASE", "LABELS"),
-        [
-            (
-                r.case_id,
-                f"{r.distance:.3f}",
-                r.code,
-                joined(r.task, r.phase),
-                labels.in_words(r.labels),
-            )
-            for r in found
-        ],
-        empty="no other case has any of its signals",
-    )
+    rows = []
+    for row in found:
+        where, labelled = joined(row.task, row.phase), labels.in_words(row.labels)
+        rows.append((row.case_id, f"{row.distance:.3f}", row.code, where, labelled))
+    headings = ("CASE", "DISTANCE", "CODE", "TASK/PHASE", "LABELS")
+    print_table(headings, rows, empty="no other case has any of its signals")
     for key, each in suggested.items():
-        print_line(
-            "suggested {key}: {value}, as in {from} ({agree} of {of} labelled agree)".format(
-                key=key, **each
-            )
-        )
+        support = "{value}, as in {from} ({agree} of {of} labelled agree)".format(**each)
+        print_line(f"suggested {key}: {support}")

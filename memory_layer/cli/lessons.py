@@ -59,16 +59,10 @@ def reflect(
     for each in found["proposals"]:
         print()
         print_line(f"proposed for the top of `{each['table']}` in {each['task']}'s table:")
-        print_line(
-            "  - "
-            + yaml.safe_dump(
-                each["row"],
-                default_flow_style=True,
-                sort_keys=False,
-                allow_unicode=True,
-                width=1000,
-            ).strip()
+        row = yaml.safe_dump(
+            each["row"], width=1000, default_flow_style=True, sort_keys=False, allow_unicode=True
         )
+        print_line("  -", row.strip())
         print_line(f"  # {each['evidence']}")
 
 
@@ -161,13 +155,8 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
         "confidence": f"{lesson.confidence:.2f}, {lesson.tier}, after {lesson.uses} uses",
         "learnt": joined(local_time(lesson.created), lesson.version, by="; last seen in version "),
     }
-    print_table(
-        ("", ""),
-        [
-            *rows.items(),
-            *common.listed("episodes", (f"{e['episode_id']}  {e['summary']}" for e in sources)),
-        ],
-    )
+    lines = (f"{episode['episode_id']}  {episode['summary']}" for episode in sources)
+    print_table(("", ""), [*rows.items(), *common.listed("episodes", lines)])
 
 
 @lessons.command()

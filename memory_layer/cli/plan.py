@@ -43,14 +43,8 @@ def _read(place: Place, work_order: str | None, *, create: bool = False) -> Plan
 def _send(
     place: Place, work_order: str | None, as_json: bool, operations: list[Json], **more: Any
 ) -> None:
-    reply = change_plan(
-        place.data_dir,
-        place.namespace,
-        work_order=work_order,
-        operations=operations,
-        by=common.user(),
-        **more,
-    )
+    command = {"work_order": work_order, "operations": operations, "by": common.user()}
+    reply = change_plan(place.data_dir, place.namespace, **command, **more)
     for warning in reply["warnings"]:
         common.warn(warning)
     if as_json:
@@ -63,11 +57,7 @@ def _send(
 
 def _operation(op: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> None:
     def send(place: Place, work_order: str | None, as_json: bool, **arguments: Any) -> None:
-        given = {
-            key: value
-            for key, value in arguments.items()
-            if value not in (None, ()) or key == "value"
-        }
+        given = {k: v for k, v in arguments.items() if v not in (None, ()) or k == "value"}
         _send(place, work_order, as_json, [{"op": op, **given}])
 
     settings = {"ignore_unknown_options": op == "set"}  # its value may be negative
@@ -196,14 +186,9 @@ def list_(place: Place, limit: int, as_json: bool) -> None:
     if as_json:
         print_json([each.view() for each in found])
     else:
-        print_table(
-            ("WORK ORDER", "STEPS", "STATUS"),
-            [
-                (p.plan.work_order, len(p.plan.steps) - 1, p.describe(p.plan.work_order))
-                for p in found
-            ],
-            empty="no plans",
-        )
+        orders = [(each.plan.work_order, each) for each in found]
+        rows = [(name, len(each.plan.steps) - 1, each.describe(name)) for name, each in orders]
+        print_table(("WORK ORDER", "STEPS", "STATUS"), rows, empty="no plans")
 
 
 @plan.command()
@@ -247,11 +232,8 @@ def tell(
     before = _read(place, work_order, create=True)
     wanted, after = propose(before, instruction, tasks, **endpoint)
     operations = [each.model_dump(exclude_defaults=True) for each in wanted]
-    for line in [
-        *(json.dumps(each, ensure_ascii=False) for each in operations),
-        "",
-        *views.tree(Progress(after)),
-    ]:
+    proposed = (json.dumps(each, ensure_ascii=False) for each in operations)
+    for line in (*proposed, "", *views.tree(Progress(after))):
         common.print_note(line)
     if not yes:
         print("Apply these? [y/N] ", end="", file=sys.stderr, flush=True)

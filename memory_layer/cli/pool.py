@@ -63,17 +63,11 @@ def list_(_: Place, folder: Path, as_json: bool) -> None:
     """List the pool's cases and their expectations."""
     entries = {case: pools.read_entry(case) for case in pools.members(folder)}
     if as_json:
-        print_json(
-            [
-                {
-                    "case_id": c.name,
-                    "path": str(c),
-                    "expect": list(map(str, e.expect)),
-                    "known_failure": e.known_failure,
-                }
-                for c, e in entries.items()
-            ]
-        )
+        listed = []
+        for case, entry in entries.items():
+            own = {"expect": list(map(str, entry.expect)), "known_failure": entry.known_failure}
+            listed.append({"case_id": case.name, "path": str(case), **own})
+        print_json(listed)
     else:
         print_table(
             ("CASE", "EXPECT"),

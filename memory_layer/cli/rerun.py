@@ -22,22 +22,14 @@ def _print_comparison(found: Json) -> None:
         return common.at_most(_SHOWN, [f"{item.time:+.2f} s: {item.text}" for item in items])
 
     phases = found["phases"]
-    sections = {
-        "A": [found["a"]],
-        "B": [found["b"]],
-        "first divergence": timed([found["first_divergence"]])
-        if not found["same"]
-        else [f"none, in events and {found['signals_compared']} signals"],
-        **(
-            {f"phases in {key.upper()}": [", ".join(own) or "none"] for key, own in phases.items()}
-            if phases["a"] != phases["b"]
-            else {}
-        ),
-        "events": timed(found["events"]),
-        "signals": timed(found["signals"]),
-        "settings": common.at_most(_SHOWN, found["settings"]),
-        "bear in mind": found["notes"],
-    }
+    same = f"none, in events and {found['signals_compared']} signals"
+    first = [same] if found["same"] else timed([found["first_divergence"]])
+    sections = {"A": [found["a"]], "B": [found["b"]], "first divergence": first}
+    if phases["a"] != phases["b"]:
+        sections |= {f"phases in {k.upper()}": [", ".join(v) or "none"] for k, v in phases.items()}
+    sections |= {key: timed(found[key]) for key in ("events", "signals")}
+    sections["settings"] = common.at_most(_SHOWN, found["settings"])
+    sections["bear in mind"] = found["notes"]
     print_table(
         ("", ""),
         [row for heading, lines in sections.items() for row in common.listed(heading, lines)],
@@ -59,12 +51,8 @@ def rerun(place: Place, case: str, run: Run, as_json: bool) -> None:
     for warning in done.warnings:
         common.warn(warning)
     if as_json:
-        own = {
-            "case_id": path.name,
-            "path": str(path),
-            "produced": done.output.topics,
-            "stops": done.run.stops,
-        }
+        own: Json = {"case_id": path.name, "path": str(path)}
+        own |= {"produced": done.output.topics, "stops": done.run.stops}
         print_json(own | {"warnings": done.warnings, "comparison": found})
     else:
         print_line(f"saved {path}")

@@ -82,11 +82,8 @@ def _provenance(found: Provenance, wall_time: float) -> Iterator[tuple[str, obje
 
 
 def _topic_row(topic: TopicReport) -> tuple[object, ...]:
-    lost = (
-        "unknown"
-        if topic.lost is None
-        else f"{'' if topic.lost_is == 'exact' else 'about '}{topic.lost}"
-    )
+    about = "" if topic.lost_is == "exact" else "about "
+    lost = "unknown" if topic.lost is None else f"{about}{topic.lost}"
     held = "latched" if topic.latched else f"{topic.seconds_held:.1f} s"
     return topic.name, topic.type, topic.role, topic.messages, held, lost
 
@@ -143,15 +140,8 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
         common.print_json(manifest.model_dump(mode="json") | own)
         return
     said = [f"{key}: {value}" for key, value in labels or [("labels.json", "unreadable")] if value]
-    print_table(
-        ("", ""),
-        [
-            *_verdict_rows(diagnosis),
-            *common.listed("labelled", said),
-            ("", ""),
-            *_case_rows(manifest, folder),
-        ],
-    )
+    rows = [*_verdict_rows(diagnosis), *common.listed("labelled", said), ("", "")]
+    print_table(("", ""), [*rows, *_case_rows(manifest, folder)])
     print()
     headings = ("TOPIC", "TYPE", "ROLE", "MESSAGES", "HELD", "LOST")
     print_table(headings, map(_topic_row, manifest.topics), empty="no topic was recorded")

@@ -39,15 +39,8 @@ def _topic_row(topic: Json) -> tuple[object, ...]:
         return (topic["name"], *[None] * 5, topic["message"])
     lost = {"exact": "{}", "estimated": "about {}", "unknown": "unknown"}[topic["lost_is"]]
     held, size = f"{topic['seconds_held']:g} s", format_size(topic["bytes"])
-    return (
-        topic["name"],
-        topic["role"],
-        topic["rate"],
-        held,
-        size,
-        lost.format(topic["lost"]),
-        topic["message"],
-    )
+    lost = lost.format(topic["lost"])
+    return topic["name"], topic["role"], topic["rate"], held, size, lost, topic["message"]
 
 
 @click.command()

@@ -32,14 +32,8 @@ def _bandwidth(_: click.Context, __: click.Parameter, given: str | None) -> int 
 def _show(setup: Setup, found: Preview, objections: list[str], *, as_json: bool) -> None:
     settings = setup.config.fleet
     if as_json:
-        common.print_json(
-            {
-                "rules": found.effects,
-                "topics": found.topics,
-                "keys": found.keys,
-                "problems": objections,
-            }
-        )
+        sent = {"topics": found.topics, "keys": found.keys}
+        common.print_json({"rules": found.effects, **sent, "problems": objections})
         return
     rows = []
     for each in found.effects:

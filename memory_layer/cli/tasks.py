@@ -28,20 +28,12 @@ def tasks(place: Place, query: Query, only_open: bool, limit: int, as_json: bool
     if as_json:
         print_json(found)
         return
+    rows = []
+    for t in found:
+        status = joined(t.status, t.code, by=": ")
+        rows.append((t.task_id, local_time(t.wall_time), status, t.phase, t.retries, t.work_order))
     print_table(
-        ("TASK", "STARTED", "STATUS", "PHASE", "RETRIES", "WORK ORDER"),
-        [
-            (
-                t.task_id,
-                local_time(t.wall_time),
-                joined(t.status, t.code, by=": "),
-                t.phase,
-                t.retries,
-                t.work_order,
-            )
-            for t in found
-        ],
-        empty="no tasks",
+        ("TASK", "STARTED", "STATUS", "PHASE", "RETRIES", "WORK ORDER"), rows, empty="no tasks"
     )
 
 
@@ -65,20 +57,16 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
         "completed": ", ".join(found.completed),
         "tries": f"{found.retries} retries, {found.rollbacks} rollbacks",
     }
-    print_table(("", ""), [fact for fact in header.items() if fact[1]])
+    print_table(("", ""), [(name, value) for name, value in header.items() if value])
     print()
-    rows = [
-        (
-            f"{e.wall_time - found.wall_time:.2f} s",
-            "(the task)"
-            if e.scope == "task" and e.type in ("start", "success", "fail")
-            else e.phase,
-            joined(e.type, e.code, by=" "),
-            e.source,
-            e.detail(),
+    rows = []
+    for event in found.events:
+        of_the_task = event.scope == "task" and event.type in ("start", "success", "fail")
+        where = "(the task)" if of_the_task else event.phase
+        at = f"{event.wall_time - found.wall_time:.2f} s"
+        rows.append(
+            (at, where, joined(event.type, event.code, by=" "), event.source, event.detail())
         )
-        for e in found.events
-    ]
     print_table(("AT", "PHASE", "EVENT", "SOURCE", "DETAIL"), rows)
 
 
@@ -101,16 +89,10 @@ def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
         robots = [getattr(takeover, "robot_id", None) for takeover in found]
         print_table(headings, map(_takeover_row, found), empty="no takeovers", robots=robots)
     else:
-        rows = [
-            (
-                g.task or "(no task)",
-                g.phase,
-                g.reason,
-                g.count,
-                joined(f"{g.seconds:.1f} s", g.open and "one is open", by="; "),
-            )
-            for g in groups
-        ]
+        rows = []
+        for group in groups:
+            spent = joined(f"{group.seconds:.1f} s", group.open and "one is open", by="; ")
+            rows.append((group.task or "(no task)", group.phase, group.reason, group.count, spent))
         print_table(("TASK", "PHASE", "REASON", "COUNT", "TIME"), rows, empty="no takeovers")
 
 

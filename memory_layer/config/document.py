@@ -38,6 +38,8 @@ _EXPECTED = {
 
 @dataclass(frozen=True)
 class Problem:
+    """One mistake in a file, with its line."""
+
     file: Path
     line: int | None
     message: str
@@ -47,12 +49,16 @@ class Problem:
 
 
 class ConfigError(MemoryLayerError):
+    """All the problems that were found in a configuration."""
+
     def __init__(self, problems: list[Problem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
 
 
 class Document:
+    """A YAML file that knows the line of each of its values."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Location, int] = {}
@@ -95,11 +101,8 @@ class Document:
         if error.context and error.context_mark:
             message += f" ({error.context} on line {error.context_mark.line + 1})"
         line = text.splitlines()[mark.line : mark.line + 1] if mark else []
-        if (
-            line
-            and mark
-            and (line[0][: mark.column + 1].endswith(("[", "*", ":")) or "alias" in message)
-        ):
+        up_to_mark = line[0][: mark.column + 1] if line and mark else ""
+        if up_to_mark.endswith(("[", "*", ":")) or (line and "alias" in message):
             message += "; put quotes around a value that has [, : or a leading *"
         return self._error(mark.line + 1 if mark else None, message)
 

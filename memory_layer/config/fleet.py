@@ -45,6 +45,8 @@ class Rule(NamedTuple):
 
 
 class FleetSettings(Settings):
+    """The `fleet` section."""
+
     url: Annotated[str, AfterValidator(_without_password)] | None = None
     bandwidth: Annotated[int, BeforeValidator(parse_bandwidth)] = 2_000_000
     every: Duration = Field(60.0, ge=0.1)

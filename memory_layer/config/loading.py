@@ -30,12 +30,10 @@ def load_config(path: Path) -> tuple[Config, dict[str, Table]]:
     located = [(("signals", *at), message) for at, message in broken_links(signals)]
     for at, condition in config.conditions():
         located += [(at, message) for message in unknown_signals(signals, condition)]
-    problems = [
-        (
-            profile if at[0] in _BY_NAME and at[1] not in getattr(own, str(at[0])) else document
-        ).problem(at, message)
-        for at, message in located
-    ]
+    problems = []
+    for at, message in located:
+        is_profiles = at[0] in _BY_NAME and at[1] not in getattr(own, str(at[0]))
+        problems.append((profile if is_profiles else document).problem(at, message))
     tables: dict[str, Table] = {}
     for index, table_path in enumerate(config.tasks):
         if table_path.is_file():
@@ -86,28 +84,18 @@ def _with_profile(own: Config, document: Document) -> tuple[Config, Document]:
     ]
     used = {signal.topic for signal in base.signals.values() if signal and signal.topic}
     used |= {rule.name for rule in base.topics}
-    remap = {
-        name: new
-        for old, new in own.remap.items()
-        for name in used
-        if name.strip("/") == old.strip("/")
-    }
+    wanted = {old.strip("/"): new for old, new in own.remap.items()}
+    remap = {name: wanted[name.strip("/")] for name in used if name.strip("/") in wanted}
     for old in own.remap:
         if old.strip("/") not in {name.strip("/") for name in used}:
-            problems.append(
-                document.problem(
-                    ("remap", old), f"the profile has no such topic; {choices(old, used)}"
-                )
-            )
+            message = f"the profile has no such topic; {choices(old, used)}"
+            problems.append(document.problem(("remap", old), message))
     for key in _BY_NAME:
         for name, entry in getattr(own, key).items():
             if entry is None and name not in getattr(base, key):
                 hint = choices(name, getattr(base, key))
-                problems.append(
-                    document.problem(
-                        (key, name), f"it is empty or off, and no profile has it; {hint}"
-                    )
-                )
+                message = f"it is empty or off, and no profile has it; {hint}"
+                problems.append(document.problem((key, name), message))
     if problems:
         raise ConfigError(problems)
     signals = {

@@ -22,11 +22,15 @@ from memory_layer.timeline.listeners import ListenerSettings
 
 
 class LessonSettings(Settings):
+    """The `lessons` section."""
+
     enabled: bool = True
     quiet: Duration = Field(30.0, ge=0.1)
 
 
 class Config(Settings):
+    """The content of the configuration file."""
+
     robot_id: Name | None = None
     version: Name | None = None
     data_dir: LocalPath | None = None
@@ -57,7 +61,7 @@ class Config(Settings):
         for name, detector in self.detectors.items():
             if detector:
                 yield ("detectors", name, "when"), detector.when
-        for name, button in self.takeovers.items():
-            yield ("takeovers", name, "when"), button.when
-            if button.until:
-                yield ("takeovers", name, "until"), button.until
+        for name, takeover in self.takeovers.items():
+            yield ("takeovers", name, "when"), takeover.when
+            if takeover.until:
+                yield ("takeovers", name, "until"), takeover.until

@@ -38,6 +38,8 @@ OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
 
 @dataclass(frozen=True)
 class Setup:
+    """A checked configuration with its task tables, data directory and namespace."""
+
     config: Config
     data_dir: DataDir
     robot_id: str
@@ -57,29 +59,22 @@ class Setup:
     def detectors(self) -> dict[str, Detector]:
         return {name: found for name, found in self.config.detectors.items() if found}
 
-    def _conditions(self) -> list[Condition]:
+    def conditions(self) -> list[Condition]:
         return [condition for table in self.tables.values() for _, condition in table.conditions()]
 
     def _lasting(self) -> list[Condition]:
-        return [
-            condition for condition in self._conditions() if has_memory(self.signals, condition)
-        ]
+        return [condition for condition in self.conditions() if has_memory(self.signals, condition)]
 
     def signal_source(self) -> RingSignalSource:
         return RingSignalSource(self.data_dir.ring, self.signals, self.version(), self._lasting())
 
     def make_detectors(self, ring: Ring) -> Detectors:
         keep = self.ring_seconds
-        return Detectors(
-            ring,
-            self.signals,
-            self.detectors,
-            keep,
-            (name for c in self._lasting() for name in c.signals),
-        )
+        lasting = (name for condition in self._lasting() for name in condition.signals)
+        return Detectors(ring, self.signals, self.detectors, keep, lasting)
 
     def openings(self, ring: Ring, live: Detectors) -> Callable[[Moment], Opening]:
-        return functools.partial(find_opening, ring, self.signals, live, self._conditions())
+        return functools.partial(find_opening, ring, self.signals, live, self.conditions())
 
     def selection(self) -> Selection:
         config = self.config

@@ -55,6 +55,8 @@ def _for_joint(
 
 
 class Body:
+    """The humanoid's MuJoCo model, and its state."""
+
     def __init__(self) -> None:
         model = self._model = mujoco.MjModel.from_xml_string(URDF.replace("</robot>", _WORLD))
         self._data = mujoco.MjData(model)

@@ -33,6 +33,8 @@ def _filled(kind: Any, values: Vector, fields: str = "xyz") -> Any:
 
 
 class Robot(Node):
+    """The node that publishes the simulated humanoid's sensors."""
+
     def __init__(self, topics: Collection[str] = (*_TOPICS, "robot_description")) -> None:
         super().__init__("controller")
         self.body = Body()
@@ -40,10 +42,9 @@ class Robot(Node):
         self.sees_target = True
         self.teleop_turn: float | None = None  # what an operator's stick asks for
         self.declare_parameter("grip_force", 0.4)
+        kinds = {name: kind for name, kind in _TOPICS.items() if name in topics}
         self._outputs = {
-            name: self.create_publisher(kind, name, 50)
-            for name, kind in _TOPICS.items()
-            if name in topics
+            name: self.create_publisher(kind, name, 50) for name, kind in kinds.items()
         }
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         if "robot_description" in topics:
@@ -56,7 +57,7 @@ class Robot(Node):
             with self.lock:
                 self.body.grip_force = self.get_parameter("grip_force").value
                 self.body.advance(STEPS)
-                messages = self.sense(with_target=self.sees_target and sample % 5 == 0)
+                messages = self.sensor_messages(with_target=self.sees_target and sample % 5 == 0)
             self.publish(messages)
             sample += 1
 
@@ -65,7 +66,7 @@ class Robot(Node):
             if name in messages:
                 output.publish(messages[name])
 
-    def sense(self, *, with_target: bool) -> dict[str, Any]:
+    def sensor_messages(self, *, with_target: bool) -> dict[str, Any]:
         body, stamp = self.body, self.get_clock().now().to_msg()
         local = Header(stamp=stamp, frame_id="pelvis")
         world = Header(stamp=stamp, frame_id="world")

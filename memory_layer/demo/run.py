@@ -1,4 +1,4 @@
-"""Starts the memory and the humanoid, plays the story, and shows what was remembered."""
+"""Starts the memory and the humanoid, plays the scenario, and shows what was remembered."""
 
 import contextlib
 import json

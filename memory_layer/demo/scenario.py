@@ -11,6 +11,8 @@ _PATIENCE = 20  # seconds
 
 
 class Scenario:
+    """The demo's script, with a skill for each phase of its task."""
+
     def __init__(self, robot: Robot, memory: Client) -> None:
         self._robot = robot
         self._body = robot.body

@@ -47,7 +47,7 @@ def main() -> None:
         tick = Clock()
         tick.clock.sec, tick.clock.nanosec = divmod(round(body.time * 1e9), 10**9)
         clock.publish(tick)
-        robot.publish(robot.sense(with_target=False))
+        robot.publish(robot.sensor_messages(with_target=False))
         due = max(due + STEPS * STEP, time.monotonic())
         time.sleep(max(0, due - time.monotonic()))
 

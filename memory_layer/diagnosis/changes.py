@@ -24,7 +24,7 @@ _LATE = 0.05
 
 @dataclass(frozen=True)
 class SignalChange:
-    """`kind` is silence, invalid, jump, tracking, or the trace's group."""
+    """A change in a signal. `kind` is silence, invalid, jump, tracking, or the trace's group."""
 
     kind: str
     name: str
@@ -40,6 +40,8 @@ class SignalChange:
 
 @dataclass(frozen=True)
 class Deviation:
+    """How far, and since when, one series was outside its usual range."""
+
     score: float = 0
     onset: float | None = None  # of the run that leads up to the trigger
     peak: float = 0
@@ -130,16 +132,12 @@ def _silences(recording: Recording) -> Iterator[SignalChange]:
         ours = [*case.gaps, *(gap for t in case.topics if t.name == name for gap in t.gaps)]
         for index in np.flatnonzero(steps > longest_step(times)).tolist():
             start, end = times[index : index + 2]
-            if (
-                topic.role != "operator"
-                and index >= _FEWEST_USUAL
-                and start < 0
-                and end > -_LEADS_UP
-                and steps[index] > 3 * steps[:index].max()
-                and not any(
-                    g.start - case.time < min(end, 0) and g.end - case.time > start for g in ours
-                )
-            ):
+            leads_up = index >= _FEWEST_USUAL and start < 0 and end > -_LEADS_UP
+            is_unusual = leads_up and steps[index] > 3 * steps[:index].max()
+            in_gap = any(
+                g.start - case.time < min(end, 0) and g.end - case.time > start for g in ours
+            )
+            if topic.role != "operator" and is_unusual and not in_gap:
                 length = "to the end" if index == len(steps) - 1 else f"for {steps[index]:.2f} s"
                 yield SignalChange("silence", name, float(start), 100, f"went silent {length}")
 

@@ -94,26 +94,17 @@ def from_motion(
     elif first.kind == "tracking":
         yield Evidence("actuator", FAIR, f"{_at(first)}, though the command was smooth")
     else:
-        moved = [
-            np.ptp(recent)
-            for trace in traces
-            if trace.channel.is_command and trace.channel.quantity == "position"
-            if len(recent := trace.between(first.time - 0.3, first.time))
-        ]
+        commands = (t for t in traces if t.channel.is_command and t.channel.quantity == "position")
+        recent = (trace.between(first.time - 0.3, first.time) for trace in commands)
+        moved = [np.ptp(values) for values in recent if len(values)]
         if moved and max(moved) < 0.05:
-            yield Evidence(
-                "external",
-                STRONG,
-                f"{_at(first)}, while the commands were still and every joint was following",
-            )
+            text = f"{_at(first)}, while the commands were still and every joint was following"
+            yield Evidence("external", STRONG, text)
         else:
             yield Evidence("external", WEAK, f"{_at(first)}, before any joint was seen to go wrong")
             if moved:
-                yield Evidence(
-                    "control",
-                    WEAK,
-                    "the joints were following moving commands, which may have led there",
-                )
+                text = "the joints were following moving commands, which may have led there"
+                yield Evidence("control", WEAK, text)
 
 
 def from_events(recording: Recording) -> Iterator[Evidence]:
@@ -149,11 +140,8 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
 def from_the_retry(recording: Recording) -> Iterator[Evidence]:
     if (own := recording.own_attempt) and own.outcome == "fail":
         for later in recording.attempts:
-            if later.start > own.start and (later.task_id, later.phase, later.outcome) == (
-                own.task_id,
-                own.phase,
-                "success",
-            ):
+            same_phase = (later.task_id, later.phase) == (own.task_id, own.phase)
+            if same_phase and later.start > own.start and later.outcome == "success":
                 found = differences(flat_inputs(own), flat_inputs(later))
                 if inputs := [str(each) for each in found if each.kind == "input"]:
                     yield Evidence(

@@ -1,0 +1,1 @@
+"""Tables for other tools: one case's signals, or episodes and takeovers for training."""

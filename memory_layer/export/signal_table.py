@@ -61,11 +61,9 @@ def table_of(
                 (times >= attempt.start)
                 & (times < (np.inf if attempt.end is None else attempt.end))
             ] = attempt.phase
-    columns = {
-        "time": times + recording.manifest.time,
-        "since_trigger": times.round(6) + 0.0,
-        "phase": phases,
-    }
+    since_trigger = times.round(6) + 0.0  # with no negative zero
+    columns = {"time": times + recording.manifest.time, "since_trigger": since_trigger}
+    columns["phase"] = phases
     for trace in traces:
         name = f"signal.{trace.name}" if trace.name in columns else trace.name
         if held_at is None:

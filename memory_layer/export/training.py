@@ -25,28 +25,28 @@ from memory_layer.lessons.episode import Episode
 from memory_layer.query.archive import Searchable
 from memory_layer.timeline.filters import Query
 
+
+def _texts(*names: str) -> list[Any]:
+    return [(name, pa.string()) for name in names]
+
+
+def _numbers(*names: str) -> list[Any]:
+    return [(name, pa.float64()) for name in names]
+
+
 METADATA = {"memory_layer_format": "1"}
 _TEXTS = ("episode_id", "task", "outcome", "verdict", "robot_id", "version", "work_order")
-_ABOUT = pa.schema([*((name, pa.string()) for name in _TEXTS), ("reward", pa.float64())])
-_TICKS = pa.schema([*_ABOUT, ("t", pa.float64()), ("time", pa.float64()), ("phase", pa.string())])
+_ABOUT = pa.schema([*_texts(*_TEXTS), *_numbers("reward")])
+_TICKS = pa.schema([*_ABOUT, *_numbers("t", "time"), *_texts("phase")])
 _EPISODES = pa.schema(
     [
         *_ABOUT,
-        *((name, pa.string()) for name in ("goal", "code", "summary", "era", "origin")),
-        ("wall_time", pa.float64()),
-        ("duration", pa.float64()),
+        *_texts("goal", "code", "summary", "era", "origin"),
+        *_numbers("wall_time", "duration"),
     ]
 )
-_EVENTS = pa.schema(
-    [
-        ("episode_id", pa.string()),
-        ("t", pa.float64()),
-        *(
-            (name, pa.string())
-            for name in ("id", "parent", "type", "source", "code", "phase", "data")
-        ),
-    ]
-)
+_EVENT_TEXTS = _texts("id", "parent", "type", "source", "code", "phase", "data")
+_EVENTS = pa.schema([*_texts("episode_id"), *_numbers("t"), *_EVENT_TEXTS])
 
 
 class _Parts:
@@ -106,6 +106,8 @@ def _spans(recording: Recording) -> Iterator[tuple[str, float, float]]:
 
 
 class TrainingSet:
+    """The Parquet tables that are made from an archive."""
+
     def __init__(
         self, archive: Searchable, query: Query, rate: float, signals: Sequence[str]
     ) -> None:
@@ -116,18 +118,11 @@ class TrainingSet:
         self._chosen = {(e.robot_id, e.episode_id): e for e in archive.episodes(query, 0)}
         self.left_out = self.unread = 0  # cases; some may only lack the signals asked for
         self._covered: dict[tuple[str, str], int] = {}  # the last tick of each episode and takeover
-        rows = [
-            row
-            for row in archive.cases(Query(robot=query.robot, version=query.version), 0)
-            if not row.rerun_of
-        ]
+        every = archive.cases(Query(robot=query.robot, version=query.version), 0)
+        rows = [row for row in every if not row.rerun_of]
         self._unlogged = {(row.robot_id, row.task_id): row for row in archive.cases(query, 0)}
-        self.cases = [
-            row
-            for row in rows
-            if (key := (row.robot_id, row.task_id)) in self._chosen
-            or (key not in self._known and key in self._unlogged)
-        ]
+        wanted = self._chosen.keys() | (self._unlogged.keys() - self._known.keys())
+        self.cases = [row for row in rows if (row.robot_id, row.task_id) in wanted]
 
     def _about(self, recording: Recording, task_id: str | None) -> Json | None:
         """From its episode; or for an imported case, or with no task, as far as the cases tell."""

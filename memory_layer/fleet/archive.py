@@ -48,15 +48,8 @@ _BY_LABEL = {"any": _LABELLED, "none": f"NOT {_LABELLED}", "pinned": "pinned"}
 
 
 def _where(given: Mapping[str, Any], **instead: str) -> str:
-    clauses = (
-        _CLAUSES
-        | {
-            "label": _BY_LABEL.get(
-                given.get("label") or "", "%(label)s IN (cause, severity, replay)"
-            )
-        }
-        | instead
-    )
+    label = _BY_LABEL.get(given.get("label") or "", "%(label)s IN (cause, severity, replay)")
+    clauses = _CLAUSES | {"label": label} | instead
     return " AND ".join(
         ["true", *(clauses[key] for key, value in given.items() if value is not None)]
     )
@@ -77,7 +70,7 @@ class FleetTakeover(Takeover):
 
 
 class FleetArchive:
-    """A case's files are fetched when they are needed, into `cache`."""
+    """The cases, logs and episodes of a fleet. Files are fetched into `cache` when needed."""
 
     def __init__(self, url: str, cache: Path) -> None:
         self._database = Database(url)
@@ -132,17 +125,10 @@ class FleetArchive:
             f" WHERE {_where(given) if counted else 'true'} GROUP BY bucket, version",
             given,
         )
-        every = (
-            cells
-            if query == Query()
-            else self._database.rows(f"SELECT {sums} FROM cells GROUP BY bucket, version")
-        )
-        lasts = {
-            cell["bucket"]: cell["last"]
-            for cell in sorted(
-                (*every, *cells), key=lambda cell: (cell.get("robots") is not None, cell["last"])
-            )
-        }
+        unfiltered = f"SELECT {sums} FROM cells GROUP BY bucket, version"
+        every = cells if query == Query() else self._database.rows(unfiltered)
+        in_order = sorted((*every, *cells), key=lambda c: (c.get("robots") is not None, c["last"]))
+        lasts = {cell["bucket"]: cell["last"] for cell in in_order}
         latest = self._database.rows(
             "SELECT DISTINCT ON (bucket) bucket, case_id, signature"
             " FROM unnest(%s::text[], %s::float8[]) AS wanted (bucket, wall_time)"
@@ -177,11 +163,8 @@ class FleetArchive:
 
     def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
         given = dataclasses.asdict(query) | more
-        by_task = (
-            _through("episodes", "outcome", given)
-            | _through("episodes", "work_order", given)
-            | _through("cases", "label", given)
-        )
+        by_task = _through("episodes", "outcome", given) | _through("episodes", "work_order", given)
+        by_task |= _through("cases", "label", given)
         found = [
             Event.model_validate(row["body"])
             for row in self._newest("events", _where(given, **by_task), given, limit)
@@ -224,11 +207,8 @@ class FleetArchive:
                 break
         if len(found) != 1:
             examples = ", ".join(row["case_id"] for row in found)
-            raise MemoryLayerError(
-                f"{given!r} fits several cases, such as {examples}"
-                if found
-                else f"the fleet has no case {given!r}"
-            )
+            several = f"{given!r} fits several cases, such as {examples}"
+            raise MemoryLayerError(several if found else f"the fleet has no case {given!r}")
         return found[0]
 
     def labels(self, case: str) -> tuple[str, Json]:

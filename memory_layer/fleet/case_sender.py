@@ -49,6 +49,8 @@ def urgency(row: CaseRow) -> int:
 
 
 class CaseSender:
+    """The half of a sync that uploads cases."""
+
     def __init__(self, uplink: Uplink, notify: Notify) -> None:
         self._uplink, self._notify, self._staged = uplink, notify, uplink.data_dir.sync / "staged"
         self._objects: ObjectStore | None = None
@@ -57,11 +59,8 @@ class CaseSender:
 
     def _waiting(self) -> list[CaseRow]:
         """The cases that the fleet lacks, most severe first. Sends new labels of the others."""
-        rows = {
-            row.case_id: row
-            for row in Archive(self._uplink.data_dir, self._notify).cases(Query(), 0)
-            if not row.rerun_of
-        }
+        every = Archive(self._uplink.data_dir, self._notify).cases(Query(), 0)
+        rows = {row.case_id: row for row in every if not row.rerun_of}
         query = (
             "SELECT case_id, (SELECT array_agg(digest) FROM labels"
             " WHERE labels.case_id = cases.case_id) AS labels FROM cases WHERE case_id = ANY(%s)"
@@ -80,11 +79,8 @@ class CaseSender:
             self._uplink.insert("labels", new)
             self._uplink.sent["labels"] += len(new)
             (self._uplink.data_dir.uploaded / check_id(case_id)).touch()
-        waiting = (
-            row
-            for case_id, row in rows.items()
-            if case_id not in listed and case_id not in self._failed
-        )
+        settled = listed.keys() | self._failed
+        waiting = (row for case_id, row in rows.items() if case_id not in settled)
         return sorted(waiting, key=lambda row: (urgency(row), -row.wall_time))
 
     def _labels(self, row: CaseRow) -> list[Json]:
@@ -92,11 +88,8 @@ class CaseSender:
         with contextlib.suppress(MemoryLayerError, OSError):
             history = labels.read_labels(row.folder)["history"]
         # The digest is of the entry as it is here, so new privacy settings don't send it again.
-        return [
-            label_row(row.case_id, row.robot_id, entry)
-            | {"body": self._uplink.privacy.scrub(entry)}
-            for entry in history
-        ]
+        scrub = self._uplink.privacy.scrub
+        return [label_row(row.case_id, row.robot_id, e) | {"body": scrub(e)} for e in history]
 
     def _in_turn(self, least_urgent: int) -> Iterator[CaseRow]:
         while waiting := [row for row in self._waiting() if urgency(row) <= least_urgent]:
@@ -149,15 +142,13 @@ class CaseSender:
         objects = self._objects = self._objects or ObjectStore(
             self._uplink.fleet["store"], self._uplink.fleet.get("endpoint")
         )
-        return {
-            name: objects.upload(
-                staged / name,
-                objects.key(row.robot_id, row.case_id, name),
-                staged.parent / f"{name}.upload",
-                self._uplink.throttle,
+        entries = {}
+        for name in files.names_in(staged):
+            key, journal = objects.key(row.robot_id, row.case_id, name), f"{name}.upload"
+            entries[name] = objects.upload(
+                staged / name, key, staged.parent / journal, self._uplink.throttle
             )
-            for name in files.names_in(staged)
-        }
+        return entries
 
     def _list(self, row: CaseRow, entries: dict[str, Json]) -> None:
         body = self._uplink.privacy.scrub(row.model_dump(mode="json", exclude={"path", "labels"}))
@@ -165,14 +156,8 @@ class CaseSender:
         own = {key: body[key] for key in ("case_id", "robot_id")}
         version = {"version": body["version"] or ""}
         with self._uplink.database.transaction():
-            self._uplink.insert(
-                "cases",
-                [
-                    {key: body[key] for key in _CASE}
-                    | version
-                    | {"bucket": bucket_id(body["signature"])}
-                ],
-            )
+            columns = {key: body[key] for key in _CASE} | version
+            self._uplink.insert("cases", [columns | {"bucket": bucket_id(body["signature"])}])
             self._uplink.insert(
                 "case_details",
                 [own | {"signature": body["signature"], "body": body, "files": entries}],

@@ -48,17 +48,12 @@ def _storable(value: Any) -> Any:
 
 def label_row(case_id: str, robot_id: str, entry: Json) -> Json:
     unique = digest(json.dumps(entry, sort_keys=True))
-    return {
-        "case_id": case_id,
-        "robot_id": robot_id,
-        "digest": unique,
-        "wall_time": entry["wall_time"],
-        "body": entry,
-    }
+    owners = {"case_id": case_id, "robot_id": robot_id}
+    return owners | {"digest": unique, "wall_time": entry["wall_time"], "body": entry}
 
 
 class Database:
-    """It connects when first used, and again after an error. No message has the password."""
+    """A connection, opened when first used and after an error. No message has the password."""
 
     def __init__(self, url: str) -> None:
         if not url.strip():
@@ -165,16 +160,10 @@ class Database:
             for table in (*_ADDED, *_UPDATED):
                 connection.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
             given = {"store": store, "endpoint": endpoint, "version": str(len(MIGRATIONS))}
-            meta = {
-                "identity": new_id(),
-                **before,
-                **{key: value for key, value in given.items() if value is not None},
-            }
-            self.insert(
-                "meta",
-                [{"key": k, "value": v} for k, v in meta.items()],
-                "(key) DO UPDATE SET value = excluded.value",
-            )
+            meta = {"identity": new_id(), **before}
+            meta |= {key: value for key, value in given.items() if value is not None}
+            rows = [{"key": key, "value": value} for key, value in meta.items()]
+            self.insert("meta", rows, "(key) DO UPDATE SET value = excluded.value")
         return version, int(meta["version"])
 
     def grant(self, role: str, robot_id: str | None, *, labels: bool) -> None:

@@ -36,6 +36,8 @@ def _covers(wide: Rule, narrow: Rule, namespace: str) -> bool:
 
 
 class EarlierRules:
+    """The privacy rules that were used before, and those that are now left out."""
+
     def __init__(self, setup: Setup, of_nodes: Iterable[Any]) -> None:
         """`of_nodes` pairs each of their rules with the time of the last start that had it."""
         self._path = setup.data_dir.sync / "rules.json"

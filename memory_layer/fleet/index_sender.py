@@ -1,5 +1,6 @@
 """Sending events, takeovers, episodes and lessons, each from where the fleet has come to."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from memory_layer.lessons.terms import terms_of
 from memory_layer.timeline.log import LogReader
 
 _BATCH = 500
+_NEW_BODY = "DO UPDATE SET body = excluded.body"
 _EVENT = (
     "robot_id",
     "id",
@@ -28,6 +30,8 @@ _EVENT = (
 
 
 class IndexSender:
+    """The half of a sync that sends the log and the lessons."""
+
     def __init__(self, uplink: Uplink) -> None:
         self._uplink = uplink
 
@@ -72,25 +76,13 @@ class IndexSender:
             ]
 
         def takeovers(after: int) -> list[tuple[int, Json | None]]:
-            return [
-                (
-                    seq,
-                    own
-                    | {
-                        "id": held["takeover_id"],
-                        "wall_time": held["wall_time"],
-                        "body": scrub(held),
-                    },
-                )
-                for seq, held in log.changed("takeover", after)
-            ]
+            rows: list[tuple[int, Json | None]] = []
+            for seq, held in log.changed("takeover", after):
+                keys = {"id": held["takeover_id"], "wall_time": held["wall_time"]}
+                rows.append((seq, own | keys | {"body": scrub(held)}))
+            return rows
 
-        self._batches(
-            "takeovers",
-            log.identity(),
-            takeovers,
-            "(robot_id, id) DO UPDATE SET body = excluded.body",
-        )
+        self._batches("takeovers", log.identity(), takeovers, f"(robot_id, id) {_NEW_BODY}")
         self._batches("events", log.identity(), events)
         if self._uplink.sent["events"]:
             self._uplink.count_attempts(
@@ -101,12 +93,8 @@ class IndexSender:
         with up_to_date(self._uplink.data_dir) as store:
             identity = store.get("identity")
             self._batches("episodes", identity, lambda after: self._episodes(store, after))
-            self._batches(
-                "lessons",
-                identity,
-                lambda after: self._lessons(store, after),
-                "(id, robot_id) DO UPDATE SET body = excluded.body",
-            )
+            lessons = functools.partial(self._lessons, store)
+            self._batches("lessons", identity, lessons, f"(id, robot_id) {_NEW_BODY}")
             self._move("eras", eras(store, self._uplink.data_dir))
 
     def _episodes(self, store: Store, after: int) -> list[tuple[int, Json | None]]:
@@ -116,13 +104,8 @@ class IndexSender:
                 "robot_id": self._uplink.robot_id
             }
             columns = ("robot_id", "wall_time", "task", "work_order", "version", "outcome")
-            rows.append(
-                (
-                    number,
-                    {key: body[key] for key in columns}
-                    | {"task_id": episode.episode_id, "body": body},
-                )
-            )
+            row = {key: body[key] for key in columns}
+            rows.append((number, row | {"task_id": episode.episode_id, "body": body}))
         return rows
 
     def _lessons(self, store: Store, after: int) -> list[tuple[int, Json | None]]:
@@ -137,13 +120,7 @@ class IndexSender:
                 "id": lesson.id,
                 "terms": terms_of(lesson.topic),
             }
-            rows.append(
-                (
-                    revision,
-                    None
-                    if private or lesson.id in seen
-                    else row | {"robot_id": self._uplink.robot_id, "body": lesson.model_dump()},
-                )
-            )
+            row |= {"robot_id": self._uplink.robot_id, "body": lesson.model_dump()}
+            rows.append((revision, None if private or lesson.id in seen else row))
             seen.add(lesson.id)
         return rows

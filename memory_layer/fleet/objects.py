@@ -28,6 +28,8 @@ class StoreRefusal(MemoryLayerError):
 
 
 class Throttle:
+    """A bandwidth limit, in bytes a second."""
+
     def __init__(self, rate: float) -> None:
         self._rate = rate
         self._free_at = 0.0
@@ -60,7 +62,7 @@ def _code(error: ClientError) -> str:
 
 
 class ObjectStore:
-    """Credentials are boto3's usual ones. AWS_ENDPOINT_URL takes the place of `endpoint`."""
+    """An S3 bucket, with boto3's usual credentials. AWS_ENDPOINT_URL overrides `endpoint`."""
 
     def __init__(self, store: str, endpoint: str | None) -> None:
         import boto3  # slow to import, and listings don't need it

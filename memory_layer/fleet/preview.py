@@ -21,10 +21,12 @@ _SHORTEST = 4  # characters, for one wrong character to look like a slip too
 
 @dataclass(frozen=True)
 class Effect:
+    """What one privacy rule hides."""
+
     key: str  # of the configuration
     rule: str
     hides: list[str]
-    meant: str | None  # if it hides nothing, and all but matches this
+    meant: str | None  # if it hides nothing, and nearly matches this
 
     @property
     def idle(self) -> str:
@@ -33,6 +35,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Preview:
+    """What the privacy rules hide, and what they let through."""
+
     effects: list[Effect]
     topics: list[str]  # that are sent as they are
     keys: list[str]  # likewise

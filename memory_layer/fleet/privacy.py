@@ -69,6 +69,8 @@ def privacy_of(setup: Setup) -> "Privacy":
 
 
 class Privacy:
+    """The privacy rules, ready to apply to JSON, topics and signals."""
+
     def __init__(self, settings: FleetSettings, namespace: str, key: bytes | None) -> None:
         self.settings = settings
         self.keys_seen: set[str] = set()  # of those that `mask_keys` applies to
@@ -141,11 +143,9 @@ class Privacy:
             text = _ASSIGNMENT.sub(
                 lambda m: f"{m[1]}={MASK}" if self.is_masked(m[1]) else m[0], text
             )
-        return (
-            self._mentions.sub(lambda m: self._pseudonym(m[0]), text)
-            if self._mentions and key in _FREE_TEXT
-            else text
-        )
+        if self._mentions and key in _FREE_TEXT:
+            return self._mentions.sub(lambda found: self._pseudonym(found[0]), text)
+        return text
 
     def scrub(self, value: Any, key: str = "", *, own: bool = False) -> Any:
         """A copy. `mask_keys` applies only in the parts that users fill, where `own` is true."""
@@ -168,10 +168,7 @@ class Privacy:
                 self.keys_seen.add(str(name))
             masked = (own and self.is_masked(name)) or (about_a_secret and name in _OF_A_NAME)
             found[name] = MASK if masked and item is not None else self.scrub(item, name, own=own)
-        if (
-            "condition" in value
-            and isinstance(tripped := value.get("values"), dict)
-            and not self._hidden.isdisjoint(tripped)
-        ):
+        tripped = value.get("values") if "condition" in value else None
+        if isinstance(tripped, dict) and not self._hidden.isdisjoint(tripped):
             found["message"] = value["condition"]  # a detector's would quote the values
         return found

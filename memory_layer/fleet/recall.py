@@ -34,15 +34,15 @@ WHERE body->>'tier' IN ('short_term', 'long_term')
 _NOW = "now"
 
 
-def _merged(told: Sequence[tuple[Lesson, Json]]) -> Lesson:
+def _merged(versions: Sequence[tuple[Lesson, Json]]) -> Lesson:
     """A condition keeps the counts of the robot with most evidence, as thresholds differ."""
-    own = [each for each, _ in told]
+    own = [each for each, _ in versions]
     lesson = max(own, key=lambda each: each.count).model_copy()
     total = sum(each.count for each in own)
     lesson.confidence = sum(each.confidence * each.count for each in own) / max(1, total)
     if not lesson.when:
         lesson.hits, lesson.count = sum(each.hits for each in own), total
-    is_current = any(eras.get(each.origin) in (None, each.era) for each, eras in told)
+    is_current = any(eras.get(each.origin) in (None, each.era) for each, eras in versions)
     lesson.era = _NOW if is_current else ""
     return lesson
 
@@ -51,11 +51,8 @@ def recall_across(
     database: Database, text: str, *, limit: int = 5, tokens: int = 500, **keys: Any
 ) -> list[Json]:
     situation = Situation(text, **{key: value for key, value in keys.items() if value is not None})
-    given = {
-        "task": situation.task,
-        "phase": situation.phase,
-        "code": situation.code and without_ids(situation.code),
-    }
+    code = situation.code and without_ids(situation.code)
+    given = {"task": situation.task, "phase": situation.phase, "code": code}
     by_id: dict[str, list[tuple[Lesson, Json]]] = {}  # each with its robot's eras
     for row in database.rows(
         _CANDIDATES, given | {"keyed": any(given.values()), "terms": terms_of(text)}
@@ -64,7 +61,7 @@ def recall_across(
         # Not the row's id: text that PostgreSQL can't hold was changed after that was made.
         by_id.setdefault(lesson.id, []).append((lesson, row["eras"] or {}))
     with Store.reading(None) as store:
-        for told in by_id.values():
-            LessonTable(store).save(_merged(told))
+        for versions in by_id.values():
+            LessonTable(store).save(_merged(versions))
         found = recall(store, situation, {"robot": _NOW, "agent": _NOW}, limit=limit, tokens=tokens)
     return [each | {"robots": len(by_id[each["lesson_id"]])} for each in found]

@@ -76,11 +76,8 @@ def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     privacy.know_people(case.takeovers)
     for _ in bag.messages(any_order=True):  # to know its topics
         pass
-    topics = [
-        topic
-        for topic in bag.topics.values()
-        if topic.name == case.events_topic or not privacy.leaves_out(topic.name)
-    ]
+    topics = list(bag.topics.values())
+    topics = [t for t in topics if t.name == case.events_topic or not privacy.leaves_out(t.name)]
     places = {topic.name: number for number, topic in enumerate(topics)}
     changes = dict[str, Callable[[bytes], bytes]]()
     for topic in topics:
@@ -100,22 +97,13 @@ def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     PortableWriter().write(folder, topics, messages())
     manifest = case.model_dump(mode="json")
     manifest["topics"] = [report for report in manifest["topics"] if report["name"] in places]
-    manifest["warnings"] += [
-        f"{report.name} was left out before upload"
-        for report in case.topics
-        if report.name not in places
-    ]
-    manifest["warnings"] += [
-        f"fields of {name} were masked before upload"
-        for name in changes
-        if name != case.events_topic
-    ]
+    left_out = (report.name for report in case.topics if report.name not in places)
+    manifest["warnings"] += [f"{name} was left out before upload" for name in left_out]
+    masked = (name for name in changes if name != case.events_topic)
+    manifest["warnings"] += [f"fields of {name} were masked before upload" for name in masked]
     files.write_json(folder / "case.json", privacy.scrub(manifest), durable=False)
-    files.write_json(
-        folder / "opening.json",
-        privacy.scrub(recording.opening.model_dump(mode="json")),
-        durable=False,
-    )
+    opening = recording.opening.model_dump(mode="json")
+    files.write_json(folder / "opening.json", privacy.scrub(opening), durable=False)
 
 
 def stage(case: Path, target: Path, privacy: Privacy) -> None:

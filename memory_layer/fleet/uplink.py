@@ -20,7 +20,7 @@ _LARGER = (
 
 
 class Uplink:
-    """For one pass. What fails goes into `problems`, and what doesn't depend on it goes on."""
+    """One pass of a sync. What fails goes into `problems`, and the rest goes on."""
 
     def __init__(self, setup: Setup, database: Database) -> None:
         settings = setup.config.fleet

@@ -22,6 +22,8 @@ _HOW = (
 
 @dataclass(frozen=True)
 class GazeboInstall:
+    """One installation of Gazebo, with the Python that can import it."""
+
     python: str
     environment: dict[str, str]
 

@@ -31,6 +31,8 @@ _PATIENCE = 90  # seconds
 
 @dataclass(frozen=True)
 class PlayOptions:
+    """How a replay is shown and recorded."""
+
     window: bool
     speed: float | None  # None for as fast as it goes
     frames: Path | None
@@ -47,12 +49,8 @@ class GazeboPlayer:
         trajectory: Trajectory,
         options: PlayOptions,
     ) -> None:
-        self._install, self._model, self._trajectory, self._options = (
-            install,
-            model,
-            trajectory,
-            options,
-        )
+        self._install, self._model = install, model
+        self._trajectory, self._options = trajectory, options
         self.link_poses: dict[str, Values] = {}
         """After `play`: where Gazebo had each link at each step, as x, y, z and then w, x, y, z."""
         self._environment = dict(install.environment)
@@ -71,21 +69,13 @@ class GazeboPlayer:
             contextlib.ExitStack() as stack,
         ):
             self._folder, trajectory = Path(folder), self._trajectory
-            sdf, names = world.describe(
-                self._model,
-                trajectory,
-                self._folder / "frames" if self._films else None,
-                self._rate,
-            )
+            frames_folder = self._folder / "frames" if self._films else None
+            sdf, names = world.describe(self._model, trajectory, frames_folder, self._rate)
             (self._folder / "world.sdf").write_text(sdf, encoding="utf-8")
             if self._films and not self._environment.get("DISPLAY"):
                 self._virtual_screen(stack)
-            command = [
-                self._install.python,
-                str(WORKER),
-                f"{folder}/world.sdf",
-                *(names[name] for name in trajectory.angles),
-            ]
+            command = [self._install.python, str(WORKER), f"{folder}/world.sdf"]
+            command += [names[name] for name in trajectory.angles]
             self._worker = stack.enter_context(self._process(command))
             self._links = world.moving_links(self._model)
             self._angles = np.column_stack(list(trajectory.angles.values()))
@@ -159,12 +149,8 @@ class GazeboPlayer:
     def _virtual_screen(self, stack: contextlib.ExitStack) -> None:
         if not (program := self._install.program("Xvfb")):
             raise MemoryLayerError("frames need a display: set DISPLAY, or install xvfb")
-        screen = stack.enter_context(
-            self._process(
-                [program, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"],
-                stop=signal.SIGTERM,
-            )
-        )
+        command = [program, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24"]
+        screen = stack.enter_context(self._process(command, stop=signal.SIGTERM))
         if not (number := screen.stdout and screen.stdout.readline().strip()):
             raise self._failure("Xvfb did not start")
         self._environment["DISPLAY"] = f":{number}"
@@ -222,16 +208,8 @@ class GazeboPlayer:
             middle = base[max(0, index - 50) : index + 50 if index >= 0 else None, :2].mean(axis=0)
             models[world.CAMERA] = (self._view + np.pad(middle, (0, 4))).tolist()
         with contextlib.suppress(BrokenPipeError):
-            print(
-                json.dumps(
-                    {
-                        "models": models,
-                        "joints": self._angles[index].tolist(),
-                        "links": list(self._links.values()),
-                    }
-                ),
-                file=worker.stdin,
-            )
+            wanted = {"models": models, "joints": self._angles[index].tolist()}
+            print(json.dumps(wanted | {"links": list(self._links.values())}), file=worker.stdin)
         answer: Json = json.loads((worker.stdout and worker.stdout.readline()) or "{}")
         if "error" in answer or not answer:
             raise self._failure(f"Gazebo failed: {answer.get('error', 'it stopped')}")
@@ -247,12 +225,13 @@ class GazeboPlayer:
                 shutil.copyfile(kept, options.frames / kept.name)
         if options.video:
             made = self._folder / f"video{options.video.suffix}"
+            ffmpeg, rate = self._install.program("ffmpeg") or "", self._rate * (options.speed or 1)
             command = [
-                self._install.program("ffmpeg") or "",
+                ffmpeg,
                 "-v",
                 "error",
                 "-r",
-                f"{self._rate * (options.speed or 1):g}",
+                f"{rate:g}",
                 "-i",
                 f"{self._folder}/frame_%05d.png",
             ]

@@ -24,7 +24,7 @@ def _model(recording: Recording, urdf: Path | None) -> RobotModel:
 
 
 class GazeboReplay:
-    """`span` is in seconds after the trigger. `base` is a topic, `imu`, or None to choose."""
+    """A replay. `span` is in seconds after the trigger; `base` is as in Trajectory."""
 
     def __init__(
         self, recording: Recording, span: tuple[float, float], urdf: Path | None, base: str | None

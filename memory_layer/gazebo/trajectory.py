@@ -34,7 +34,7 @@ def _levelling(model: RobotModel, placed: dict[str, Values]) -> Values:
 
 
 class Trajectory:
-    """Times are seconds after the trigger. `base` is a topic, `imu`, or None to choose."""
+    """Poses by seconds after the trigger. `base` is a topic, `imu`, or None to choose."""
 
     def __init__(
         self, recording: Recording, model: RobotModel, start: float, end: float, base: str | None
@@ -68,22 +68,15 @@ class Trajectory:
     def _by_name(
         self, recorded: dict[str, SignalTrace], model: RobotModel
     ) -> dict[str, SignalTrace]:
-        if (
-            recorded
-            and all(map(str.isdigit, recorded))
-            and recorded.keys().isdisjoint(model.joints)
-        ):
+        only_numbered = recorded and all(map(str.isdigit, recorded))
+        if only_numbered and recorded.keys().isdisjoint(model.joints):
             self.warnings.append(
                 "the case's joints have only numbers, so they are taken in the model's order"
             )
             return {
                 name: recorded[str(n)] for n, name in enumerate(model.joints) if str(n) in recorded
             }
-        return {
-            name: trace
-            for name, trace in recorded.items()
-            if not name.isdigit() or name in model.joints
-        }
+        return {n: trace for n, trace in recorded.items() if not n.isdigit() or n in model.joints}
 
     def _place_base(self, recording: Recording, model: RobotModel, wanted: str | None) -> None:
         count = len(self.times)

@@ -22,6 +22,8 @@ _BONE = 0.014  # metres: the radius of a rod between two joints
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """One visual of a link."""
+
     kind: str  # box, cylinder, sphere or mesh
     origin: Values
     size: Values  # its extent along each axis; for a mesh, its scale
@@ -37,7 +39,7 @@ class Shape:
 
 @dataclass(eq=False)
 class Link:
-    """With the joint that attaches it to its parent."""
+    """A link, with the joint that attaches it to its parent."""
 
     name: str
     shapes: list[Shape] = field(default_factory=list)
@@ -99,16 +101,12 @@ def _equivalent_box(link: Element) -> Iterator[Shape]:
 def _rod(end: Values) -> Iterator[Shape]:
     if (length := float(np.linalg.norm(end))) > 0.01:
         tilt = np.array([0, np.arccos(end[2] / length), np.arctan2(end[1], end[0])])
-        yield Shape(
-            "cylinder",
-            transforms.from_pose(end / 2, tilt),
-            np.array([2 * _BONE, 2 * _BONE, length]),
-            _STAND_IN,
-        )
+        size = np.array([2 * _BONE, 2 * _BONE, length])
+        yield Shape("cylinder", transforms.from_pose(end / 2, tilt), size, _STAND_IN)
 
 
 class RobotModel:
-    """`links` has each parent before its children. The first is the base."""
+    """A URDF's tree. `links` has each parent before its children, and the base first."""
 
     def __init__(self, text: str, folder: Path | None = None) -> None:
         self.missing_meshes: set[str] = set()
@@ -122,11 +120,8 @@ class RobotModel:
             raise MemoryLayerError(f"cannot read the URDF: {error}") from None
 
     def _read(self, robot: Element) -> None:
-        self._colours = {
-            m.get("name"): m.find("color")
-            for m in robot.iter("material")
-            if m.find("color") is not None
-        }
+        colours = ((each.get("name"), each.find("color")) for each in robot.iter("material"))
+        self._colours = {name: colour for name, colour in colours if colour is not None}
         elements = {element.get("name", ""): element for element in robot.findall("link")}
         links = {name: Link(name) for name in elements}
         for joint in robot.findall("joint"):
@@ -145,11 +140,11 @@ class RobotModel:
             link.origin = _origin(joint)
             link.axis = axis / np.linalg.norm(axis) if axis.any() else link.axis
             if (mimic := joint.find("mimic")) is not None:
-                link.mimic = (
-                    mimic.get("joint", ""),
+                factor, offset = (
                     _numbers(mimic, "multiplier", 1)[0],
                     _numbers(mimic, "offset", 0)[0],
                 )
+                link.mimic = (mimic.get("joint", ""), factor, offset)
         self.links = [link for link in links.values() if link.parent is None]
         if len(self.links) != 1:
             raise ValueError(f"it must have one root link, and has {len(self.links)}")
@@ -178,22 +173,17 @@ class RobotModel:
                 *_equivalent_box(element),
                 *(solid for solid in solids if solid.kind != "mesh"),
             ]
-            link.shapes += [
-                rod
-                for child in self.links
-                if child.parent == link.name and child.moves
-                for rod in _rod(child.origin[:3, 3])
-            ]
+            for child in self.links:
+                if child.parent == link.name and child.moves:
+                    link.shapes += _rod(child.origin[:3, 3])
 
     def _shape(self, visual: Element) -> Shape | None:
         if (geometry := visual.find("geometry/*")) is None:
             return None
         material, mesh = visual.find("material"), None
-        known = (
-            None
-            if material is None
-            else next(material.iter("color"), self._colours.get(material.get("name")))
-        )
+        known = None
+        if material is not None:
+            known = next(material.iter("color"), self._colours.get(material.get("name")))
         colour = tuple(_numbers(known, "rgba", *_COLOUR, 1)[:3])
         if geometry.tag == "mesh":
             if (mesh := _find_mesh(geometry.get("filename", ""), self._folder)) is None:

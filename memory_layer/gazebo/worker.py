@@ -22,6 +22,8 @@ def load() -> tuple[Any, Any]:
 
 
 class Simulation:
+    """A Gazebo server that is stepped one pose at a time."""
+
     def __init__(self, world: str, joints: list[str]) -> None:
         self._math, self._sim = load()
         self._names = joints

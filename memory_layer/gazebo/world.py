@@ -1,6 +1,7 @@
 """The Gazebo world for a replay: the robot's shapes and joints, with no gravity or collisions."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -51,11 +52,8 @@ def _visual(link: Element, shape: Shape, within: Values) -> None:
 
 def moving_links(model: RobotModel) -> dict[str, str]:
     """The base and each link on a moving joint, with its name in the world."""
-    return {
-        link.name: f"link_{safe_name(link.name, number)}"
-        for number, link in enumerate(model.links)
-        if link.moves or not link.parent
-    }
+    moving = ((n, link) for n, link in enumerate(model.links) if link.moves or not link.parent)
+    return {link.name: f"link_{safe_name(link.name, number)}" for number, link in moving}
 
 
 def _robot(world: Element, model: RobotModel) -> dict[str, str]:
@@ -73,12 +71,8 @@ def _robot(world: Element, model: RobotModel) -> dict[str, str]:
             _add(body, "pose", transforms.to_pose(at_zero[link.name]))
             if link.parent:
                 joints[link.joint] = f"joint_{safe_name(link.joint, number)}"
-                joint = _add(
-                    robot,
-                    "joint",
-                    name=joints[link.joint],
-                    type="prismatic" if link.kind == "prismatic" else "revolute",
-                )
+                kind = "prismatic" if link.kind == "prismatic" else "revolute"
+                joint = _add(robot, "joint", name=joints[link.joint], type=kind)
                 _add(joint, "parent", bodies[link.parent][0].get("name"))
                 _add(joint, "child", body.get("name"))
                 _add(joint, "axis/xyz", link.axis)
@@ -88,31 +82,24 @@ def _robot(world: Element, model: RobotModel) -> dict[str, str]:
     return joints
 
 
+def _box(
+    link: Element, at: Sequence[float], size: Sequence[float], colour: tuple[float, ...]
+) -> None:
+    _visual(link, Shape("box", transforms.shifted(np.array(at)), np.array(size), colour), np.eye(4))
+
+
 def _floor(world: Element, path: Values) -> None:
     floor = _add(world, "model", name="floor")
     _add(floor, "static", "true")
     link = _add(floor, "link", name="floor")
-    _visual(
-        link,
-        Shape(
-            "box",
-            transforms.shifted(np.array([0, 0, -0.051])),
-            np.array([400, 400, 0.1]),
-            (0.85, 0.85, 0.83),
-        ),
-        np.eye(4),
-    )
+    _box(link, (0, 0, -0.051), (400, 400, 0.1), (0.85, 0.85, 0.83))
     reach = min(40, int(np.abs(path[:, :2]).max()) + 6)
     for line in np.arange(-reach, reach + 0.1, 0.5):
         for at, size in (
             ((line, 0, 0), (0.008, 2 * reach, 0.001)),
             ((0, line, 0), (2 * reach, 0.008, 0.001)),
         ):
-            _visual(
-                link,
-                Shape("box", transforms.shifted(np.array(at)), np.array(size), (0.6, 0.6, 0.6)),
-                np.eye(4),
-            )
+            _box(link, at, size, (0.6, 0.6, 0.6))
 
 
 def viewpoint(trajectory: Trajectory) -> Values:
@@ -124,17 +111,12 @@ def viewpoint(trajectory: Trajectory) -> Values:
 
 
 def _camera(world: Element, frames: Path, rate: float) -> None:
-    _add(
-        _add(world, "plugin", filename="gz-sim-sensors-system", name="gz::sim::systems::Sensors"),
-        "render_engine",
-        "ogre2",
+    plugin = _add(
+        world, "plugin", filename="gz-sim-sensors-system", name="gz::sim::systems::Sensors"
     )
-    sensor = _add(
-        _add(_add(world, "model", name=CAMERA), "link", name="link"),
-        "sensor",
-        name="frame",
-        type="camera",
-    )
+    _add(plugin, "render_engine", "ogre2")
+    link = _add(_add(world, "model", name=CAMERA), "link", name="link")
+    sensor = _add(link, "sensor", name="frame", type="camera")
     _add(sensor, "update_rate", rate)
     _add(sensor, "topic", "/replay/image")
     camera = _add(sensor, "camera")

@@ -1,1 +1,4 @@
-"""Episodes, and the lessons that they teach: judge, distil, consolidate and recall."""
+"""Episodes, and the lessons that they teach.
+
+`reflection` turns episodes into lessons, `recall` finds them, and `experience` is the public API.
+"""

@@ -59,16 +59,9 @@ def _surprise(inside: Mask, failed: Mask) -> NDArray[np.float64]:
     total = len(failed)
     all_hits = failed.sum()
     cells = np.array([hits, count - hits, all_hits - hits, total - count - all_hits + hits])
+    sides = (count, total - count)
     expected = (
-        np.array(
-            [
-                count * all_hits,
-                count * (total - all_hits),
-                (total - count) * all_hits,
-                (total - count) * (total - all_hits),
-            ]
-        )
-        / total
+        np.array([n * outcome for n in sides for outcome in (all_hits, total - all_hits)]) / total
     )
     ratio = (cells * np.log(np.maximum(cells, 1e-9) / np.maximum(expected, 1e-9))).sum(axis=0)
     return np.where(hits > expected[0], ratio, 0)
@@ -109,11 +102,8 @@ class PhaseSample:
     ) -> None:
         self.phase, self.rows = phase, rows
         self.codes = np.array([code for _, code, _ in rows], object)
-        self.failures = [
-            code
-            for code, count in Counter(self.codes.tolist()).items()
-            if code is not None and count >= _FEWEST_FAILURES
-        ]
+        counts = Counter(code for code in self.codes.tolist() if code is not None)
+        self.failures = [code for code, count in counts.items() if count >= _FEWEST_FAILURES]
         self._succeeded = np.array([code is None for _, code, _ in rows])
         names = (
             dict.fromkeys(name for _, _, inputs in rows for name in inputs) if self.failures else ()
@@ -127,11 +117,8 @@ class PhaseSample:
         values = [inputs.get(name) for _, _, inputs in self.rows]
         numeric = set(map(type, values)) <= {int, float, type(None)}
         column = np.array(values, float if numeric else object)
-        return _Input(
-            name,
-            np.isfinite(column) if numeric else np.array([v is not None for v in values]),
-            column,
-        )
+        known = np.isfinite(column) if numeric else np.array([v is not None for v in values])
+        return _Input(name, known, column)
 
     def _best(self, rows: Mask, failed: Mask) -> tuple[float, _Input | None]:
         best: tuple[float, _Input | None] = (1.0, None)

@@ -34,35 +34,16 @@ def observations(episode: Episode) -> Iterator[tuple[Lesson, bool]]:
             )
             if again or episode.outcome in ("succeeded", "failed"):
                 action = failed.then + (_adjustment(failed, again) if again else "")
-                yield (
-                    Lesson(
-                        kind="recovery",
-                        phase=failed.phase,
-                        code=without_ids(failed.code),
-                        action=action,
-                        **own,
-                    ),
-                    again.ok if again else succeeded,
-                )
+                about = {"phase": failed.phase, "code": without_ids(failed.code), "action": action}
+                yield Lesson(kind="recovery", **own | about), again.ok if again else succeeded
     for held in episode.takeovers:
         done = [*held.notes, *([f"resumed at {held.resumed_phase}"] if held.resumed_phase else [])]
         if done or held.reason:
-            where = {
-                "phase": held.phase or "",
-                "code": without_ids(held.code),
-                "about": held.reason or "",
-            }
-            yield (
-                Lesson(
-                    kind="operator", action="; ".join(done) or "no note was left", **where, **own
-                ),
-                succeeded,
-            )
+            where = {"phase": held.phase or "", "code": without_ids(held.code)}
+            where["about"] = held.reason or ""
+            action = "; ".join(done) or "no note was left"
+            yield Lesson(kind="operator", action=action, **where, **own), succeeded
     if 0 < len(episode.actions) <= _MOST_ACTIONS and episode.outcome in ("succeeded", "failed"):
         good = episode.reward >= 0.5 if episode.judged_by == "caller" else succeeded
-        yield (
-            Lesson(
-                kind="approach", action=", then ".join(episode.actions), about=episode.goal, **own
-            ),
-            good,
-        )
+        action = ", then ".join(episode.actions)
+        yield Lesson(kind="approach", action=action, about=episode.goal, **own), good

@@ -38,7 +38,7 @@ def _model(name: str, *, download: bool = False) -> Any:
 
 
 class EmbeddingIndex:
-    """`model` is a name on Hugging Face, or a folder. Only `download` uses the network."""
+    """The index. `model` is a Hugging Face name or a folder. Only `download` uses the network."""
 
     def __init__(self, store: Store, folder: Path, model: str, *, download: bool = False) -> None:
         self._store = store
@@ -48,11 +48,8 @@ class EmbeddingIndex:
         self._loaded: int | None = None
 
     def embed(self, texts: list[str]) -> Any:
-        return self._model.encode(
-            [text.replace("_", " ") for text in texts],
-            normalize_embeddings=True,
-            show_progress_bar=False,
-        )
+        spaced = [text.replace("_", " ") for text in texts]
+        return self._model.encode(spaced, normalize_embeddings=True, show_progress_bar=False)
 
     def _current(self) -> Any:
         from usearch.index import Index
@@ -72,15 +69,8 @@ class EmbeddingIndex:
         from usearch.index import Index
 
         index = self._current()
-        wanted = np.array(
-            [
-                number
-                for (number,) in self._store.db.execute(
-                    f"SELECT number FROM lessons WHERE {ACTIVE}"
-                )
-            ],
-            np.uint64,
-        )
+        active = self._store.db.execute(f"SELECT number FROM lessons WHERE {ACTIVE}")
+        wanted = np.array([number for (number,) in active], np.uint64)
         held = np.array(index.keys if index is not None else [], np.uint64)
         new, gone = np.setdiff1d(wanted, held), np.setdiff1d(held, wanted)
         if len(gone):

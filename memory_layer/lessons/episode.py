@@ -29,7 +29,7 @@ class EpisodeAttempt(Payload):
 
 
 class EpisodeTakeover(Payload):
-    """A takeover."""
+    """A takeover during an episode."""
 
     phase: str | None
     code: str | None = Field(description="Of the failure before it.")
@@ -57,6 +57,8 @@ class EpisodeEvent(Record):
 
 
 class Episode(Payload):
+    """One finished task or agent run, with its outcome."""
+
     episode_id: str
     task: str
     goal: str
@@ -98,22 +100,16 @@ def judge(
     """A success starts at 1, and loses a share for each setback, takeover and delay."""
     failures = [each for each in episode.tries if not each.ok]
     if episode.outcome == "succeeded":
-        pace = (
-            min(1, 1.2 * usual_duration / episode.duration)
-            if usual_duration and episode.duration
-            else 1
-        )
+        pace = 1.0
+        if usual_duration and episode.duration:
+            pace = min(1, 1.2 * usual_duration / episode.duration)
         own = max(0.25, 0.85 ** len(failures) * 0.6 ** len(episode.takeovers) * max(0.7, pace**0.5))
         episode.verdict = (
             "assisted" if episode.takeovers else "recovered" if failures else "success"
         )
     else:
-        own = (
-            0.2
-            * len({each.phase for each in episode.tries if each.ok})
-            / max(1, len(episode.phases))
-            / (1 + len(episode.takeovers))
-        )
+        done = {each.phase for each in episode.tries if each.ok}
+        own = 0.2 * len(done) / max(1, len(episode.phases)) / (1 + len(episode.takeovers))
         episode.verdict = "failure"
     episode.reward = round(own, 3) if reward is None else reward
     episode.verdict = verdict or episode.verdict

@@ -48,15 +48,12 @@ def episode_in_full(store: Store, given: str, phase: str | None, limit: int) -> 
         )
     events = store.events(episode.episode_id, phase)
     shown = events[-limit:] if phase is not None or not limit or len(events) <= limit else []
-    return episode.row() | {
-        "takeovers": [each.model_dump() for each in episode.takeovers],
-        "event_count": len(events),
-        "events": shown,
-    }
+    own = {"takeovers": episode.takeovers, "event_count": len(events), "events": shown}
+    return episode.row() | own
 
 
 class Experience:
-    """Safe to share between threads, and to use from several processes at once."""
+    """A store of episodes and lessons. Threads and processes may share one."""
 
     def __init__(
         self, data_dir: str | os.PathLike[str] | None = None, *, namespace: str = ""
@@ -102,12 +99,8 @@ class Experience:
         """Begin an episode. Those of one `task`, by default the goal, are learnt from together."""
         if not isinstance(goal, str) or not goal.strip():
             raise MemoryLayerError("an episode needs a goal, as text")
-        start = {
-            "goal": goal,
-            "task": str(task or goal)[:200],
-            "inputs": inputs or {},
-            "version": version and str(version),
-        }
+        start: Json = {"goal": goal, "task": str(task or goal)[:200]}
+        start |= {"inputs": inputs or {}, "version": version and str(version)}
         with self._lock:
             return Trace(self._store(write=True), self._lock, start)
 
@@ -156,14 +149,9 @@ class Experience:
             store = self._store(write=False)
             embedding_index = self._open_embedding_index(store) if text.strip() else None
             situation = Situation(text, task, phase, code, inputs or {})
-            return recall(
-                store,
-                situation,
-                eras(store, self._data_dir),
-                limit=limit,
-                tokens=tokens,
-                nearest=embedding_index.nearest if embedding_index else None,
-            )
+            nearest = embedding_index.nearest if embedding_index else None
+            now = eras(store, self._data_dir)
+            return recall(store, situation, now, limit=limit, tokens=tokens, nearest=nearest)
 
     def feedback(self, lesson_id: str, outcome: float) -> None:
         """Say how following a lesson went, from 0 to 1, where no episode will show it."""

@@ -71,11 +71,9 @@ def read_episode(task: TaskRecord, log: LogReader) -> tuple[Episode, list[Event]
     first, last = (own[0], own[-1]) if own else (None, None)
     duration = 0.0
     if first and last:
-        duration = (
-            last.window_time - first.window_time
-            if first.epoch == last.epoch
-            else last.wall_time - first.wall_time
-        )
+        duration = last.wall_time - first.wall_time
+        if first.epoch == last.epoch:
+            duration = last.window_time - first.window_time
     stated = next(
         (e.data.get("message") or e.data.get("goal") for e in events if e.type == "goal"), None
     )
@@ -100,10 +98,7 @@ def given_reward(events: Sequence[Event]) -> tuple[float | None, str | None]:
     """From the last `reward` event of scope `task`."""
     for event in reversed(events):
         reward, verdict = event.data.get("reward"), event.data.get("verdict")
-        if (
-            (event.type, event.scope) == ("reward", "task")
-            and isinstance(reward, int | float)
-            and 0 <= reward <= 1
-        ):
+        is_valid = isinstance(reward, int | float) and 0 <= reward <= 1
+        if (event.type, event.scope) == ("reward", "task") and is_valid and reward is not None:
             return float(reward), verdict if isinstance(verdict, str) else None
     return None, None

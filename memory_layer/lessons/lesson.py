@@ -13,6 +13,8 @@ SOURCES_KEPT = 50
 
 
 class InputCondition(Payload):
+    """A comparison of one input with a value, such as `mass > 2`."""
+
     input: str
     op: Literal[">", "<", "="]
     value: bool | float | str
@@ -34,7 +36,7 @@ class InputCondition(Payload):
 
 
 class Lesson(Payload):
-    """`hits` of `count` went well; for a condition, so many failed where it held."""
+    """A lesson. `hits` of `count` went well; for a condition, so many failed where it held."""
 
     kind: LessonKind
     task: str
@@ -59,11 +61,8 @@ class Lesson(Payload):
     @property
     def id(self) -> str:
         """Its key: the same on every robot. A threshold may move without making a new lesson."""
-        when = self.when and (
-            self.when.input,
-            self.when.op,
-            self.when.op == "=" and self.when.value,
-        )
+        own = self.when
+        when = own and (own.input, own.op, own.op == "=" and own.value)
         reason = self.about.casefold() if self.kind == "operator" else ""
         return digest(
             self.kind, self.task, self.phase, self.code, self.action.casefold(), when, reason
@@ -76,14 +75,10 @@ class Lesson(Payload):
     @property
     def topic(self) -> str:
         """Its own words, without counts, for searching."""
-        when = (
-            f"{self.when.input} {self.when.value if self.when.op == '=' else ''}"
-            if self.when
-            else ""
-        )
-        return " ".join(
-            filter(None, (self.task, self.phase, self.code, self.action, self.about, when))
-        )
+        own = self.when
+        when = f"{own.input} {own.value if own.op == '=' else ''}" if own else ""
+        words = (self.task, self.phase, self.code, self.action, self.about, when)
+        return " ".join(filter(None, words))
 
     def sentence(self) -> str:
         where = "/".join(filter(None, (self.task, self.phase)))

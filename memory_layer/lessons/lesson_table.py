@@ -3,6 +3,7 @@
 Whatever writes belongs inside one of the store's transactions.
 """
 
+import functools
 import json
 from collections import Counter
 
@@ -20,6 +21,8 @@ _COLUMNS = ("tier", "confidence", "created", "touched")
 
 
 class LessonTable:
+    """The lessons in a store."""
+
     def __init__(self, store: Store) -> None:
         self._db = store.db
 
@@ -41,11 +44,8 @@ class LessonTable:
             "SELECT revision, number FROM revisions WHERE revision > ? ORDER BY revision LIMIT ?"
         )
         found = self._db.execute(query, (revision, limit)).fetchall()
-        return [
-            (own, lesson)
-            for own, number in found
-            for lesson in self.select("WHERE number = ?", number)
-        ]
+        by_number = functools.partial(self.select, "WHERE number = ?")
+        return [(own, lesson) for own, number in found for lesson in by_number(number)]
 
     def get(self, lesson_id: str) -> Lesson | None:
         return next(iter(self.select("WHERE id = ?", lesson_id)), None)
@@ -74,11 +74,8 @@ class LessonTable:
 
     def save(self, lesson: Lesson) -> None:
         row = lesson.model_dump(include={"task", "phase", "code", "kind", *_COLUMNS})
-        row |= {
-            "id": lesson.id,
-            "terms": " ".join(terms_of(lesson.topic)),
-            "body": lesson.model_dump_json(exclude=set(_COLUMNS)),
-        }
+        row |= {"id": lesson.id, "terms": " ".join(terms_of(lesson.topic))}
+        row["body"] = lesson.model_dump_json(exclude=set(_COLUMNS))
         changes = ", ".join(f"{key} = :{key}" for key in (*_COLUMNS, "body"))
         self._db.execute(
             f"INSERT INTO lessons ({', '.join(row)}) VALUES (:{', :'.join(row)})"

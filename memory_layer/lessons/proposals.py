@@ -49,16 +49,8 @@ def propose(lessons: Sequence[Lesson], tables: Mapping[str, Table]) -> Iterator[
     """Each row belongs at the top of its table."""
     for lesson, action in _summed(lessons):
         table = tables.get(lesson.task)
-        if (
-            table
-            and table.mode == "lead"
-            and lesson.phase in table.all_phases
-            and "#" not in lesson.code
-            and (edit := _edit(lesson, action, table))
-        ):
-            yield {
-                "task": lesson.task,
-                "table": edit[0],
-                "row": edit[1],
-                "evidence": lesson.sentence(),
-            }
+        if not table or table.mode != "lead" or lesson.phase not in table.all_phases:
+            continue
+        if "#" not in lesson.code and (edit := _edit(lesson, action, table)):
+            name, row = edit
+            yield {"task": lesson.task, "table": name, "row": row, "evidence": lesson.sentence()}

@@ -1,5 +1,6 @@
 """Finding the few lessons that bear on a situation or a question, or none."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -26,6 +27,8 @@ Nearest = Callable[[str, int], Sequence[int]]
 
 @dataclass(frozen=True)
 class Situation:
+    """What lessons are wanted for: a question, or a task with its phase and inputs."""
+
     text: str = ""
     task: str | None = None
     phase: str | None = None
@@ -39,25 +42,18 @@ class Situation:
 
 
 def _by_keys(store: Store, situation: Situation) -> list[int]:
-    keys = {
-        "task": situation.task,
-        "phase": situation.phase,
-        "code": situation.code and without_ids(situation.code),
-    }
+    code = situation.code and without_ids(situation.code)
+    keys = {"task": situation.task, "phase": situation.phase, "code": code}
     if not (given := {key: value for key, value in keys.items() if value is not None}):
         return []
     # With no failure yet, what may go wrong matters most; after one, what to do about it.
     first = "kind = 'condition' DESC," if situation.code is None else ""
     clause = " AND ".join(f"{key} = :{key}" for key in given)
     order = _BEST_FIRST.replace("BY", f"BY {first}")
-    return [
-        number
-        for (number,) in store.db.execute(
-            f"SELECT number FROM lessons WHERE {clause} AND {ACTIVE} {order}"
-            f" LIMIT {2 * _CANDIDATES}",
-            given,
-        )
-    ]
+    query = (
+        f"SELECT number FROM lessons WHERE {clause} AND {ACTIVE} {order} LIMIT {2 * _CANDIDATES}"
+    )
+    return [number for (number,) in store.db.execute(query, given)]
 
 
 def _by_words(store: Store, situation: Situation) -> list[int]:
@@ -76,11 +72,8 @@ def _by_words(store: Store, situation: Situation) -> list[int]:
     }
     if not (known := sorted((term for term in terms if spread[term]), key=spread.__getitem__)):
         return []
-    rare = [
-        term
-        for place, term in enumerate(known)
-        if not place or sum(spread[t] for t in known[: place + 1]) <= _COMMON
-    ]
+    totals = zip(known, itertools.accumulate(spread[term] for term in known), strict=True)
+    rare = [term for term, so_far in totals if term == known[0] or so_far <= _COMMON]
     whole = sum(weights.values())
     shares = [value for term in known for value in (spaced[term], weights[term] / whole)]
     share = " + ".join(["(instr(own, ?) > 0) * ?"] * len(known))

@@ -8,7 +8,7 @@ from memory_layer.timeline.events import Event
 
 
 class RecoveryKind(Enum):
-    """The values are what format 1 stores, before the phase, so none may be reworded."""
+    """A kind of recovery. The values are what format 1 stores, so none may be reworded."""
 
     RETRY = "retry"
     ROLLBACK = "roll back to "

@@ -60,12 +60,9 @@ def _learn_from(episode: Episode, lesson_table: LessonTable, now: float) -> None
         episode.wall_time,
     ):
         first = firsts.get(lesson.phase)
-        if (
-            first
-            and lesson.when
-            and lesson.when.holds(first.signals | first.inputs)
-            and (first.ok or without_ids(first.code) == lesson.code)
-        ):
+        if not (first and lesson.when and lesson.when.holds(first.signals | first.inputs)):
+            continue
+        if first.ok or without_ids(first.code) == lesson.code:
             lesson_table.use(lesson, not first.ok, now)
 
 
@@ -113,12 +110,8 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
                 for sample in own:
                     if old.id not in found and old.when and sample.phase == old.phase:
                         then = sample.tally(old.code, old.when)
-                        odds = conditions.chance(
-                            then.hits,
-                            then.count,
-                            then.hits + then.otherwise[0],
-                            then.count + then.otherwise[1],
-                        )
+                        hits, count = then.hits + then.otherwise[0], then.count + then.otherwise[1]
+                        odds = conditions.chance(then.hits, then.count, hits, count)
                         if then.count >= old.count and odds > _NO_LONGER_SIGNIFICANT:
                             lesson_table.save(old.model_copy(update={"tier": "archived"}))
             for lesson in found.values():
@@ -151,14 +144,10 @@ def reflect(store: Store, data_dir: DataDir, now: float, *, mid_task: bool = Fal
             f"WHERE task IN (SELECT value FROM json_each(?)) AND kind = 'recovery' AND {ACTIVE}",
             json.dumps(list(tables)),
         )
+        new = lesson_table.select("WHERE number > ? ORDER BY confidence DESC LIMIT 100", newest)
         return {
             "episodes": count,
-            "new_lessons": [
-                lesson.view({})
-                for lesson in lesson_table.select(
-                    "WHERE number > ? ORDER BY confidence DESC LIMIT 100", newest
-                )
-            ],
+            "new_lessons": [lesson.view({}) for lesson in new],
             "archived": archived,
             "proposals": list(proposals.propose(recoveries, tables)),
             "postponed": not go_on(),

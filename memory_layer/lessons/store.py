@@ -60,6 +60,8 @@ MAX_EPISODES = 50_000
 
 
 class Store(database.Closing):
+    """A connection to `lessons.db`."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
 
@@ -81,11 +83,9 @@ class Store(database.Closing):
     @classmethod
     def reading(cls, path: Path | None, patience: float = 5) -> "Store":
         """With no path, an empty one in memory."""
-        return cls(
-            database.open_for_reading(path, _SCHEMA, FORMAT, patience)
-            if path
-            else database.empty(_SCHEMA)
-        )
+        if path is None:
+            return cls(database.empty(_SCHEMA))
+        return cls(database.open_for_reading(path, _SCHEMA, FORMAT, patience))
 
     @property
     def is_stored(self) -> bool:
@@ -119,17 +119,10 @@ class Store(database.Closing):
         )
         usual = [duration for (duration,) in self.db.execute(query, (episode.task,))]
         judge(episode, statistics.median(usual) if len(usual) >= 3 else None, reward, verdict)
-        clean = (
-            episode.outcome == "succeeded"
-            and not episode.takeovers
-            and all(each.ok for each in episode.tries)
-        )
-        values = (
-            episode.episode_id,
-            episode.task,
-            episode.duration if clean else None,
-            episode.model_dump_json(),
-        )
+        unaided = episode.outcome == "succeeded" and not episode.takeovers
+        clean = unaided and all(each.ok for each in episode.tries)
+        duration = episode.duration if clean else None
+        values = (episode.episode_id, episode.task, duration, episode.model_dump_json())
         if not self.db.execute(
             "INSERT OR IGNORE INTO episodes (id, task, usual, body) VALUES (?, ?, ?, ?)", values
         ).rowcount:

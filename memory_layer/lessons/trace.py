@@ -55,11 +55,8 @@ def _assemble(
     def log(kind: str, wall_time: float, data: Json, **more: Any) -> None:
         seq, parent = len(events) + 1, events[-1].id if events else None
         place = {"seq": seq, "id": f"{episode_id}:{seq}", "parent": parent}
-        events.append(
-            EpisodeEvent(
-                **place, type=kind, source="planner", wall_time=wall_time, data=data, **more
-            )
-        )
+        own = {"type": kind, "source": "planner", "wall_time": wall_time, "data": data}
+        events.append(EpisodeEvent.model_validate(place | own | more))
 
     log("goal", began, {"message": start["goal"], "inputs": start["inputs"]})
     tries: list[EpisodeAttempt] = []
@@ -71,35 +68,16 @@ def _assemble(
         if step["ok"] is not None:
             inputs = scalars(start["inputs"] | step["inputs"])
             failure = None if step["ok"] else step["code"] or "failed"
-            tries.append(
-                EpisodeAttempt(
-                    phase=step["phase"] or "", ok=step["ok"], code=failure, inputs=inputs
-                )
-            )
-            log(
-                "success" if step["ok"] else "fail",
-                wall_time,
-                {"inputs": step["inputs"]},
-                phase=step["phase"],
-                code=failure,
-            )
+            phase = step["phase"] or ""
+            tries.append(EpisodeAttempt(phase=phase, ok=step["ok"], code=failure, inputs=inputs))
+            kind = "success" if step["ok"] else "fail"
+            log(kind, wall_time, {"inputs": step["inputs"]}, phase=step["phase"], code=failure)
     if not tries and outcome in ("succeeded", "failed"):
         inputs = scalars(start["inputs"])
-        tries = [
-            EpisodeAttempt(
-                phase="",
-                ok=outcome == "succeeded",
-                code=None if outcome == "succeeded" else code or "failed",
-                inputs=inputs,
-            )
-        ]
-    log(
-        {"succeeded": "success", "failed": "fail"}.get(outcome, "interrupt"),
-        ended,
-        {},
-        code=code,
-        scope="task",
-    )
+        failure = None if outcome == "succeeded" else code or "failed"
+        tries = [EpisodeAttempt(phase="", ok=failure is None, code=failure, inputs=inputs)]
+    ending = {"succeeded": "success", "failed": "fail"}.get(outcome, "interrupt")
+    log(ending, ended, {}, code=code, scope="task")
     episode = Episode(
         **{key: start[key] for key in ("goal", "task", "version")},
         episode_id=episode_id,
@@ -146,7 +124,7 @@ def close_abandoned(store: Store, before: float) -> None:
 
 
 class Trace:
-    """Made by `Experience.start`. In a `with`, it ends as a success unless the block raises."""
+    """An episode in progress, from `Experience.start`. A `with` ends it, as failed if it raises."""
 
     def __init__(self, store: Store, lock: "threading.RLock", start: Json) -> None:
         self.id = f"agent-{new_id()[:12]}"
@@ -176,25 +154,13 @@ class Trace:
         code: str | None = None,
     ) -> None:
         """With `ok`, or a failure's `code`, the step counts as an attempt at its `phase`."""
-        said = {
-            "observation": observation,
-            "decision": decision,
-            "action": action,
-            "reward": reward,
-        }
+        said = dict(zip(_PARTS, (observation, decision, action, reward), strict=True))
         if ok is not None:
             ok = _checked_ok(ok)
         elif code:
             ok = False
-        self._write(
-            said
-            | {
-                "phase": phase and str(phase),
-                "inputs": inputs or {},
-                "ok": ok,
-                "code": code and str(code),
-            }
-        )
+        said |= {"phase": phase and str(phase), "inputs": inputs or {}}
+        self._write(said | {"ok": ok, "code": code and str(code)})
 
     def end(
         self,

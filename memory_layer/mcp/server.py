@@ -53,6 +53,8 @@ _INSTRUCTIONS = (
 
 
 class AgentStep(BaseModel):
+    """One step of an episode that an agent records."""
+
     model_config = ConfigDict(extra="forbid")
 
     observation: str | None = None
@@ -73,6 +75,8 @@ def _query(since: str | None, **exact: Any) -> Query:
 
 
 class Tools:
+    """The MCP tools: each public method is one."""
+
     def __init__(self, archive: Searchable, data_dir: DataDir, namespace: str) -> None:
         self._archive, self._data_dir, self._namespace = archive, data_dir, namespace
 
@@ -86,11 +90,8 @@ class Tools:
         limit: Limit = 5,
     ) -> Json:
         """The best lessons for a question or a situation, within 500 tokens. There may be none."""
-        return {
-            "lessons": self._archive.recall(
-                text, task=task, phase=phase, code=code, inputs=inputs, limit=limit
-            )
-        }
+        situation = {"task": task, "phase": phase, "code": code, "inputs": inputs}
+        return {"lessons": self._archive.recall(text, limit=limit, **situation)}
 
     def reflect(self) -> Json:
         """Learn from the finished episodes now. Gives new lessons, and proposed table edits."""
@@ -99,11 +100,8 @@ class Tools:
 
     def task_context(self, task: str | None = None) -> Json:
         """The tasks under way with their phases and attempts; or the latest with a name or id."""
-        return {
-            "tasks": Archive(self._data_dir, logging.warning).tasks(
-                Query(task=task), 1 if task else 64, only_open=not task
-            )
-        }
+        archive = Archive(self._data_dir, logging.warning)
+        return {"tasks": archive.tasks(Query(task=task), 1 if task else 64, only_open=not task)}
 
     def query_plan(
         self,
@@ -133,19 +131,13 @@ class Tools:
         limit: Limit = 20,
     ) -> Json:
         """The newest events that fit, oldest first. `parent` is the id of an event's cause."""
-        found = self._archive.events(
-            _query(since, task=task, code=code, phase=phase, robot=robot),
-            limit,
-            type=type,
-            source=source,
-        )
+        query = _query(since, task=task, code=code, phase=phase, robot=robot)
+        found = self._archive.events(query, limit, type=type, source=source)
         bulky = {"data", "epoch", "window_time", "window_lag", "time"}
-        return {
-            "events": [
-                event.model_dump(exclude=bulky, exclude_none=True) | {"detail": event.detail()}
-                for event in found
-            ]
-        }
+        brief = [
+            e.model_dump(exclude=bulky, exclude_none=True) | {"detail": e.detail()} for e in found
+        ]
+        return {"events": brief}
 
     def search_episodes(
         self,
@@ -180,20 +172,9 @@ class Tools:
         limit: Limit = 20,
     ) -> Json:
         """The newest recordings of failures that fit."""
-        return {
-            "cases": self._archive.cases(
-                _query(
-                    since,
-                    task=task,
-                    phase=phase,
-                    code=code,
-                    label=label,
-                    version=version,
-                    robot=robot,
-                ),
-                limit,
-            )
-        }
+        failure = {"task": task, "phase": phase, "code": code, "label": label}
+        query = _query(since, **failure, version=version, robot=robot)
+        return {"cases": self._archive.cases(query, limit)}
 
     def failure_buckets(
         self,
@@ -220,14 +201,8 @@ class Tools:
         With the `revision` that you saw, it is refused if the plan has changed since.
         """
         given = [operation.model_dump(exclude_defaults=True) for operation in operations]
-        reply = change_plan(
-            self._data_dir,
-            self._namespace,
-            work_order=work_order,
-            operations=given,
-            revision=revision,
-            by="mcp",
-        )
+        command = {"work_order": work_order, "operations": given, "revision": revision}
+        reply = change_plan(self._data_dir, self._namespace, **command, by="mcp")
         return {key: reply[key] for key in ("now_stale", "warnings")} | self.query_plan(
             work_order=work_order
         )

@@ -64,11 +64,8 @@ def _post(url: str, body: Json, timeout: float) -> bytes:
     except queue.Empty:
         answer = f"no answer came within {timeout:g} s"
     if isinstance(answer, str):
-        raise MemoryLayerError(
-            mask_secrets(
-                f"the model at {url} failed: {answer.replace(key, '***') if key else answer}"
-            )
-        )
+        cause = answer.replace(key, "***") if key else answer
+        raise MemoryLayerError(mask_secrets(f"the model at {url} failed: {cause}"))
     return answer
 
 
@@ -98,11 +95,8 @@ def propose(
     if not re.match("https?://", url):
         raise MemoryLayerError("the model's URL must begin with http:// or https://")
     schema = json.dumps(TypeAdapter(list[Operation]).json_schema(), separators=(",", ":"))
-    brief = _BRIEF.format(
-        schema=schema,
-        tasks=json.dumps(tasks, ensure_ascii=False),
-        plan=views.digest(Progress(plan), 2000),
-    )
+    listed = json.dumps(tasks, ensure_ascii=False)
+    brief = _BRIEF.format(schema=schema, tasks=listed, plan=views.digest(Progress(plan), 2000))
     messages = [{"role": "system", "content": brief}, {"role": "user", "content": instruction}]
     endpoint = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
     given = _operations_in(_post(endpoint, {"model": model, "messages": messages}, timeout))

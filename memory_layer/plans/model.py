@@ -19,6 +19,8 @@ GONE = ("replaced", "merged", "withdrawn")
 
 
 class PlanStep(Payload):
+    """One step of a plan: a task, or a group of steps."""
+
     title: str = ""
     task: str | None = None  # None for a group of steps
     parent: str | None = None
@@ -29,6 +31,8 @@ class PlanStep(Payload):
 
 
 class StepRun(Payload):
+    """The task that ran for a step."""
+
     task_id: str
     status: str
     slots: Json  # the task's values of those that the plan gave it
@@ -48,7 +52,7 @@ class PlanChange(Payload):
 
 
 class Plan(Payload):
-    """Its root step's id is the work order."""
+    """A work order's tree of steps. The root step's id is the work order."""
 
     work_order: str
     steps: dict[str, PlanStep]
@@ -75,11 +79,9 @@ class Plan(Payload):
 
     def slots_of(self, name: str) -> Json:
         """With those of the groups above it."""
-        found = {
-            k: v
-            for each in reversed(list(self.lineage(name)))
-            for k, v in self.steps[each].slots.items()
-        }
+        found: Json = {}
+        for each in reversed(list(self.lineage(name))):
+            found |= self.steps[each].slots
         return {key: value for key, value in found.items() if value is not None}
 
     def in_order(self) -> list[tuple[str, bool]]:
@@ -123,11 +125,8 @@ class Progress:
                 self.blockers[name] = [other for other in needed if other not in self._finished]
 
     def needs(self, name: str) -> list[str]:
-        return list(
-            dict.fromkeys(
-                other for each in self.plan.lineage(name) for other in self.plan.steps[each].after
-            )
-        )
+        above = (self.plan.steps[each] for each in self.plan.lineage(name))
+        return list(dict.fromkeys(other for step in above for other in step.after))
 
     @functools.cached_property
     def _merged(self) -> dict[str | None, list[str]]:
@@ -150,11 +149,8 @@ class Progress:
         if step.state != "active":
             return step.state
         if step.task is None:
-            inner = [
-                child
-                for child in self.children.get(name, [])
-                if self.plan.steps[child].state not in GONE
-            ]
+            children = self.children.get(name, [])
+            inner = [child for child in children if self.plan.steps[child].state not in GONE]
             if inner and all(child in self._finished for child in inner):
                 self._finished[name] = max(self._finished[child] for child in inner)
                 return "done"
@@ -176,15 +172,9 @@ class Progress:
 
     def stale(self) -> list[str]:
         """The steps that the robot has finished, and that the plan can no longer build on."""
-        return [
-            name
-            for name in self.plan.steps
-            if self.status[name] == "stale"
-            or (
-                self.status[name] in ("rolled_back", "replaced", "withdrawn")
-                and self.was_done(name)
-            )
-        ]
+        undone = ("rolled_back", "replaced", "withdrawn")
+        statuses = ((name, self.status[name]) for name in self.plan.steps)
+        return [n for n, s in statuses if s == "stale" or (s in undone and self.was_done(n))]
 
     def can_start(self, name: str) -> bool:
         return self.status[name] in ("ready", "failed", "stale") and not self.blockers[name]

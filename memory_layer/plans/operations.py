@@ -132,11 +132,8 @@ def _replace(plan: Plan, operation: Replace) -> None:
     inner = plan.subtree(operation.step)
     if old.parent is None:
         raise _refuse("the plan itself can't be replaced")
-    own = {
-        "task": operation.task or old.task,
-        "title": operation.title,
-        "slots": old.slots | operation.slots,
-    }
+    own: Json = {"task": operation.task or old.task, "title": operation.title}
+    own["slots"] = old.slots | operation.slots
     _insert(plan, operation.by, PlanStep(parent=old.parent, after=list(old.after), **own))
     for name in inner:
         if plan.steps[name].state not in GONE:
@@ -153,12 +150,9 @@ def _merge(plan: Plan, operation: Merge) -> None:
     theirs = plan.slots_of(operation.into)
     if clash := [key for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]]:
         raise _refuse(f"they differ in the slot {min(clash)}: set it first")
-    inherited = [
-        other
-        for each in plan.lineage(operation.step)
-        if each not in plan.lineage(operation.into)
-        for other in plan.steps[each].after
-    ]
+    shared = set(plan.lineage(operation.into))
+    left = (plan.steps[each] for each in plan.lineage(operation.step) if each not in shared)
+    inherited = [other for step in left for other in step.after]
     kept.after = list(dict.fromkeys([*kept.after, *inherited]))
     kept.slots = {key: value for key, value in ours.items() if key not in theirs} | kept.slots
     gone.state, gone.successor = "merged", operation.into
@@ -204,22 +198,15 @@ def _carry_out(plan: Plan, operation: Operation) -> None:
 
 
 def _undo(plan: Plan) -> None:
-    done = (
-        n
-        for n, change in reversed(list(enumerate(plan.changes)))
-        if not change.undone and change.operations[0]["op"] != "undo"
-    )
+    changes = reversed(list(enumerate(plan.changes)))
+    done = (n for n, each in changes if not each.undone and each.operations[0]["op"] != "undo")
     if (number := next(done, None)) is None:
         raise _refuse("there is nothing to undo")
     last = plan.changes[number] = plan.changes[number].model_copy(update={"undone": True})
     for name, before in last.before.items():
-        plan.steps[name] = (
-            before.model_copy(deep=True)
-            if before
-            else plan.steps[name].model_copy(
-                update={"state": "withdrawn", "successor": None, "parent": plan.work_order}
-            )
-        )
+        withdrawn = {"state": "withdrawn", "successor": None, "parent": plan.work_order}
+        restored = before and before.model_copy(deep=True)
+        plan.steps[name] = restored or plan.steps[name].model_copy(update=withdrawn)
 
 
 def apply(

@@ -38,11 +38,10 @@ def _unfinished(progress: Progress, name: str) -> str:
     """An open group is explained by the steps in it that are still to do."""
     if progress.status[name] != "open":
         return f"{name} ({progress.describe(name)})"
-    inner = [
-        _unfinished(progress, child)
-        for child in progress.children.get(name, ())
-        if progress.status[child] not in ("done", *GONE)
-    ]
+    to_do = (
+        c for c in progress.children.get(name, ()) if progress.status[c] not in ("done", *GONE)
+    )
+    inner = [_unfinished(progress, child) for child in to_do]
     return f"{name} (open: {', '.join(inner) or 'it has no steps'})"
 
 
@@ -76,11 +75,9 @@ def _replaced(progress: Progress, name: str) -> Json:
         other for other, step in steps.items() if (step.state, step.successor) == ("replaced", name)
     ]
     text = f"{name} has not been replaced: it is {progress.describe(name)}"
-    return _answer(
-        text + (f", and it replaced {', '.join(older)}" if older else ""),
-        premise=False,
-        replaced_by=[],
-    )
+    if older:
+        text += f", and it replaced {', '.join(older)}"
+    return _answer(text, premise=False, replaced_by=[])
 
 
 def _before(progress: Progress, name: str, slot: str) -> Json:
@@ -107,11 +104,8 @@ def _before(progress: Progress, name: str, slot: str) -> Json:
         return _answer(text, premise=False, values=[])
     if not history:
         known = {key for each in plan.subtree(name) for key in plan.slots_of(each)}
-        return _answer(
-            f"{name} has never had a slot {slot!r}; {choices(slot, known)}",
-            premise=False,
-            values=[],
-        )
+        text = f"{name} has never had a slot {slot!r}; {choices(slot, known)}"
+        return _answer(text, premise=False, values=[])
     if len(history) == 1:
         return _answer(f"{slot} has never changed: it is {shown[0]}", premise=False, values=history)
     earlier = f" (earlier: {', '.join(shown[:-2])})" if len(shown) > 2 else ""

@@ -26,22 +26,15 @@ def _load(document: Mapping[str, Any]) -> Plan:
             key[len(prefix) :]: value for key, value in document.items() if key.startswith(prefix)
         }
 
-    return Plan(
-        work_order=document["work_order"],
-        steps=part("step "),
-        runs=part("runs "),
-        changes=list(part("change ").values()),
-    )
+    steps, runs, changes = part("step "), part("runs "), list(part("change ").values())
+    return Plan(work_order=document["work_order"], steps=steps, runs=runs, changes=changes)
 
 
 def _save(log: Log, plan: Plan, seq: int) -> None:
     """A field for each step and change, since the log stores the fields that an event changed."""
     whole = plan.model_dump(mode="json")
-    parts = {
-        "step": whole["steps"],
-        "runs": whole["runs"],
-        "change": dict(enumerate(whole["changes"])),
-    }
+    changes = dict(enumerate(whole["changes"]))
+    parts = {"step": whole["steps"], "runs": whole["runs"], "change": changes}
     document = {
         f"{kind} {key}": value for kind, part in parts.items() for key, value in part.items()
     }
@@ -94,21 +87,14 @@ def answer(
         was_stale = Progress(plan).stale()
         reply["now_stale"] = [name for name in progress.stale() if name not in was_stale]
         named = {name for operation in wanted if (name := getattr(operation, "task", None))}
-        reply["warnings"] = [
-            f"no table is called {name!r}; {choices(name, tasks)}"
-            for name in sorted(named - set(tasks))
-            if tasks
-        ]
+        unknown = sorted(named - set(tasks)) if tasks else []
+        reply["warnings"] = [f"no table is called {n!r}; {choices(n, tasks)}" for n in unknown]
         said = new.changes[-1].operations
         message = "; ".join(
             " ".join(filter(None, (each["op"], each.get("step")))) for each in said[:10]
         )
-        data = {
-            "message": f"{new.work_order}: {message}",
-            "work_order": new.work_order,
-            "operations": said,
-            "by": command.by,
-        }
+        data: Json = {"message": f"{new.work_order}: {message}", "work_order": new.work_order}
+        data |= {"operations": said, "by": command.by}
         draft = Draft(type="change", source="planner", code="plan", data=data)
         events = [event for event, _ in log.append([stamp(draft, now, robot_id, "command")])]
         _save(log, new, events[0].seq)
@@ -148,13 +134,8 @@ def prepare(log: LogReader, command: commands.Start) -> commands.Start:
     if (slot := clash(name)) and not is_own(name):
         planned = plan.slots_of(name)[slot]
         raise Refusal("bad_operation", f"{name} has {slot}={planned!r}: change the plan first")
-    return command.model_copy(
-        update={
-            "step": name,
-            "work_order": plan.work_order,
-            "slots": plan.slots_of(name) | command.slots,
-        }
-    )
+    slots = plan.slots_of(name) | command.slots
+    return command.model_copy(update={"step": name, "work_order": plan.work_order, "slots": slots})
 
 
 def follow(log: Log, task: TaskView, seq: int) -> None:
@@ -167,11 +148,8 @@ def follow(log: Log, task: TaskView, seq: int) -> None:
     plan = _load(document)
     runs = plan.runs.setdefault(task.step, [])
     if not (run := next((run for run in runs if run.task_id == task.task_id), None)):
-        runs.append(
-            run := StepRun(
-                task_id=task.task_id, status="", slots=plan.slots_of(task.step), began=seq
-            )
-        )
+        run = StepRun(task_id=task.task_id, status="", slots=plan.slots_of(task.step), began=seq)
+        runs.append(run)
     run.slots = {slot: task.slots.get(slot) for slot in run.slots}
     run.status, run.ended = task.status, seq if task.status in ENDED else None
     _save(log, plan, seq)

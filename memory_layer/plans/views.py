@@ -42,11 +42,8 @@ def mermaid(progress: Progress) -> str:
             f"  {ids[other]} ==> {ids[name]}" for other in step.after if step.state not in GONE
         ]
         lines += [f"  {ids[name]} -.-> {ids[new]}" for new in [step.successor] if new]
-        lines += [
-            f"  style {ids[name]} fill:{colour}"
-            for colour in [_COLOURS.get(progress.status[name])]
-            if colour
-        ]
+        if colour := _COLOURS.get(progress.status[name]):
+            lines.append(f"  style {ids[name]} fill:{colour}")
     return "\n".join(lines)
 
 
@@ -55,13 +52,9 @@ def digest(progress: Progress, tokens: int) -> str:
     steps, stale = progress.plan.steps, progress.stale()
 
     def urgency(name: str) -> int:
-        return (
-            0
-            if name == progress.plan.work_order
-            else 1
-            if name in stale
-            else _LEAST_URGENT.get(progress.status[name], 1)
-        )
+        if name == progress.plan.work_order:
+            return 0
+        return 1 if name in stale else _LEAST_URGENT.get(progress.status[name], 1)
 
     lines, left_out = dict[str, str](), "({} more steps are left out)"
     room = tokens - count_tokens(left_out.format(len(steps))) - 1

@@ -1,6 +1,5 @@
 """One data directory, as the verbs that search it see it."""
 
-import dataclasses
 import functools
 import itertools
 from pathlib import Path
@@ -43,6 +42,8 @@ class Searchable(Protocol):
 
 
 class Archive:
+    """The cases, log and episodes of one data directory."""
+
     def __init__(self, data_dir: DataDir, warn: Notify) -> None:
         self.data_dir = data_dir
         self.warn = warn
@@ -64,12 +65,11 @@ class Archive:
                 """From the log, or for an imported case from its task's latest."""
                 if task := read_task(log, task_id):
                     return task.status
-                own = index.list_cases(
-                    self.data_dir,
-                    1,
-                    Query(task=task_id),
-                    lambda row: row.task_id == task_id and not row.rerun_of,
-                )[0]
+
+                def is_own(row: CaseRow) -> bool:
+                    return row.task_id == task_id and not row.rerun_of
+
+                own = index.list_cases(self.data_dir, 1, Query(task=task_id), is_own)[0]
                 return own[0].outcome if own else None
 
             def keep(row: CaseRow) -> bool:
@@ -94,23 +94,17 @@ class Archive:
 
     def buckets(self, query: Query) -> list[Bucket]:
         rows = [row for row in self.cases(query, 0) if not row.rerun_of]
-        every = (
-            rows
-            if query == Query()
-            else index.list_cases(self.data_dir, 0, keep=lambda row: not row.rerun_of)[0]
-        )
+        every = rows
+        if query != Query():
+            every = index.list_cases(self.data_dir, 0, keep=lambda row: not row.rerun_of)[0]
         with LenientReader(self.data_dir.log) as log:
             tallies = buckets.tallies_of(every, log.attempts())
         return buckets.group(query, buckets.cells_of(rows), buckets.cells_of(every), tallies)
 
     def _labelled(self, label: str) -> set[str]:
         """The ids of the tasks and triggers whose cases have a label."""
-        return {
-            key
-            for row in self.cases(Query(label=label), 0)
-            for key in (row.task_id, row.event_id)
-            if key
-        }
+        rows = self.cases(Query(label=label), 0)
+        return {key for row in rows for key in (row.task_id, row.event_id) if key}
 
     def tasks(self, query: Query, limit: int, *, only_open: bool = False) -> list[TaskView]:
         among = self._labelled(query.label) if query.label else None
@@ -137,11 +131,7 @@ class Archive:
         with self._log() as log:
             if query.label and of_task == Query(label=query.label):
                 wanted["among"] = sorted(self._labelled(query.label))
-            elif (
-                query.task
-                and dataclasses.replace(of_task, task=None) == Query()
-                and log.latest(1, task_id=query.task)
-            ):
+            elif query.task and of_task == Query(query.task) and log.latest(1, task_id=query.task):
                 wanted["among"] = [query.task]
             elif of_task != Query():
                 wanted["among"] = [task.task_id for task in self.tasks(of_task, 0)]

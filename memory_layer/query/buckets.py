@@ -87,12 +87,8 @@ def group(
     attempts: Counter[tuple[str, str | None]] = Counter()
     timeless = query.since is None and query.until is None  # attempts aren't counted by time
     for tally in tallies:
-        if (
-            timeless
-            and query.robot in (None, tally.robot_id)
-            and query.version in (None, tally.version)
-            and not query.work_order
-        ):
+        fits = query.robot in (None, tally.robot_id) and query.version in (None, tally.version)
+        if fits and timeless and not query.work_order:
             attempts[f"{without_ids(tally.task)}|{without_ids(tally.phase)}", tally.version] += (
                 tally.count
             )

@@ -37,15 +37,8 @@ Fingerprint = dict[str, dict[str, list[float]]]
 
 def _statistics(values: Values) -> list[float]:
     steps = np.abs(np.diff(values)) if len(values) > 1 else np.zeros(1)
-    found = (
-        values.mean(),
-        values.std(),
-        values.min(),
-        values.max(),
-        np.median(values),
-        steps.mean(),
-        steps.max(),
-    )
+    level = (values.mean(), values.std(), values.min(), values.max(), np.median(values))
+    found = (*level, steps.mean(), steps.max())
     return [float(f"{value:.6g}") for value in found]
 
 
@@ -116,13 +109,8 @@ def distances(wanted: Fingerprint, others: Sequence[Fingerprint]) -> Values:
                     ordered.searchsorted(column) + ordered.searchsorted(column, "right")
                 ) / 2
             apart.append(np.abs(ranks[1:] - ranks[0]).mean(axis=1) / known.sum())
-        by_signal.append(
-            np.where(
-                np.isnan(apart).all(axis=0),
-                np.nan,
-                np.nan_to_num(apart, nan=_UNSHARED).mean(axis=0),
-            )
-        )
+        mean = np.nan_to_num(apart, nan=_UNSHARED).mean(axis=0)
+        by_signal.append(np.where(np.isnan(apart).all(axis=0), np.nan, mean))
     shared = ~np.isnan(by_signal).all(axis=0)
     return np.where(shared, np.nan_to_num(by_signal, nan=_UNSHARED).mean(axis=0), np.nan)
 
@@ -167,10 +155,6 @@ def suggest(neighbours: Sequence[SimilarCase], among: int) -> dict[str, Json]:
         given = [(v, row.case_id) for row in neighbours if (v := getattr(row.labels, key, None))]
         if given:
             votes = Counter(value for value, _ in given)
-            found[key] = {
-                "value": given[0][0],
-                "from": given[0][1],
-                "agree": votes[given[0][0]],
-                "of": len(given),
-            }
+            value, case_id = given[0]
+            found[key] = {"value": value, "from": case_id, "agree": votes[value], "of": len(given)}
     return found

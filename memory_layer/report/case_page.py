@@ -6,7 +6,7 @@ from memory_layer.base.payload import Json, flatten
 from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.labels import labels_of
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import UNITS, SignalTrace
+from memory_layer.cases.traces import SignalTrace
 from memory_layer.diagnosis.changes import SignalChange
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.report import html
@@ -67,54 +67,38 @@ def _panel(plot: list[SignalTrace], diagnosis: Diagnosis, points: int) -> Json:
     title = plot[0].name if len(plot) == 1 else plot[0].signal
     names = {name for t in plot for name in (t.name, t.channel.topic, t.command and t.command.name)}
     change = next((change for change in diagnosis.changes if change.name in names), None)
-    return {
-        "title": title,
-        "unit": UNITS.get(plot[0].channel.quantity),
-        "note": change and _note(change, title),
-        "onset": change and change.time,
-        "lines": lines,
-    }
+    note, onset = (_note(change, title), change.time) if change else (None, None)
+    return html.panel(title, plot[0], note, onset, lines)
 
 
 def timeline(recording: Recording, shift: float = 0) -> Json:
     """Phases, takeovers, gaps and events, for the strip above the plots."""
     case = recording.manifest
     end = recording.seconds(recording.bag.end)
-    bands: list[Json] = [
-        {
-            "lane": "phase",
-            "start": t.start,
-            "end": end if t.end is None else t.end,
-            "text": t.phase + (f" #{t.number}" if t.number > 1 else ""),
-            "kind": t.outcome or "under way",
-        }
-        for t in recording.attempts
-    ]
+    bands: list[Json] = []
+
+    def add_band(lane: str, start: float, stop: float, text: str, kind: str) -> None:
+        span = {"start": start + shift, "end": stop + shift}
+        bands.append({"lane": lane, **span, "text": text, "kind": kind})
+
+    for each in recording.attempts:
+        text = each.phase + (f" #{each.number}" if each.number > 1 else "")
+        stop = end if each.end is None else each.end
+        add_band("phase", each.start, stop, text, each.outcome or "under way")
     for held in case.takeovers:
         start, stop = recording.span_of(held)
-        bands.append(
-            {
-                "lane": "operator",
-                "start": start,
-                "end": stop,
-                "text": held.reason or "takeover",
-                "kind": "operator",
-            }
-        )
-    for band in bands:
-        band |= {"start": band["start"] + shift, "end": band["end"] + shift}
-    return {
-        "bands": bands,
-        "gaps": [[gap.start - case.time + shift, gap.end - case.time + shift] for gap in case.gaps],
-        "events": [
-            {
-                "time": recording.when(event) + shift,
-                "text": html.shown(event.headline(), 120),
-                "kind": event.severity,
-            }
-            for event in _shown_events(recording)
-        ],
-    }
+        add_band("operator", start, stop, held.reason or "takeover", "operator")
+
+    gaps = [[gap.start - case.time + shift, gap.end - case.time + shift] for gap in case.gaps]
+    events = [
+        {
+            "time": recording.when(e) + shift,
+            "text": html.shown(e.headline(), 120),
+            "kind": e.severity,
+        }
+        for e in _shown_events(recording)
+    ]
+    return {"bands": bands, "gaps": gaps, "events": events}
 
 
 def _shown_events(recording: Recording) -> list[Event]:

@@ -1,7 +1,6 @@
 """A comparison as an HTML page."""
 
 from memory_layer.base.payload import Json
-from memory_layer.cases.traces import UNITS
 from memory_layer.report import html
 from memory_layer.report.case_page import timeline
 from memory_layer.rerun.comparison import Comparison
@@ -21,15 +20,7 @@ def comparison_page(comparison: Comparison) -> str:
             html.line("B", b.times + comparison.shift, b.values, _POINTS, dashed=True),
         ]
 
-        panels.append(
-            {
-                "title": a.name,
-                "unit": UNITS.get(a.channel.quantity),
-                "note": found.what,
-                "onset": found.time,
-                "lines": lines,
-            }
-        )
+        panels.append(html.panel(a.name, a, found.what, found.time, lines))
     strips = [timeline(comparison.a), timeline(comparison.b, comparison.shift)]
     plots = {"range": [comparison.start, comparison.end], "strips": strips, "panels": panels}
     return html.render(

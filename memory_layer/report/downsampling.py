@@ -19,11 +19,8 @@ def thinned(times: Values, values: Values, points: int) -> tuple[Values, Values]
             warped.searchsorted(np.linspace(warped[0], warped[-1], points // 2, endpoint=False))
         )
         bins = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(times)))
-        wanted = (
-            np.fmin.reduceat(values, starts)[bins] == values,
-            np.fmax.reduceat(values, starts)[bins] == values,
-            np.isnan(values),
-        )
+        extremes = (pick.reduceat(values, starts)[bins] == values for pick in (np.fmin, np.fmax))
+        wanted = (*extremes, np.isnan(values))
         firsts = [
             (found := np.flatnonzero(mask))[np.diff(bins[found], prepend=-1) > 0] for mask in wanted
         ]

@@ -14,6 +14,7 @@ from memory_layer.base.dependencies import need_extra
 from memory_layer.base.payload import Json, json_text
 from memory_layer.base.text import printable, shorten
 from memory_layer.base.times import local_time
+from memory_layer.cases.traces import UNITS, SignalTrace
 from memory_layer.report.downsampling import thinned
 from memory_layer.signals.conditions import Values
 
@@ -39,6 +40,14 @@ def line(name: str, times: Values, values: Values, points: int, *, dashed: bool 
         for part in thinned(times, values, points)
     )
     return {"name": name, "x": x, "y": y, "dashed": dashed}
+
+
+def panel(
+    title: str, trace: SignalTrace, note: str | None, onset: float | None, lines: list[Json]
+) -> Json:
+    """One plot, as `pages/parts.html` and `pages/page.js` take it."""
+    unit = UNITS.get(trace.channel.quantity)
+    return {"title": title, "unit": unit, "note": note, "onset": onset, "lines": lines}
 
 
 def shown(value: Any, length: int = 300) -> str:

@@ -38,11 +38,8 @@ def _shrunk(message: bytes) -> str | None:
 
 def cameras(recording: Recording) -> Iterator[Json]:
     """Each camera's frames, most of them near the trigger."""
-    tracks = [
-        track
-        for track in recording.bag.tracks.values()
-        if track[0].type.endswith("/CompressedImage")
-    ][:_MOST_CAMERAS]
+    every = recording.bag.tracks.values()
+    tracks = [track for track in every if track[0].kind == "CompressedImage"][:_MOST_CAMERAS]
     for topic, batch in tracks:
         times = recording.seconds(batch.times)
         warped, chosen = np.arcsinh(times), np.arange(len(times))

@@ -57,13 +57,8 @@ class Divergence:
 
 
 def _is_compared(event: Event) -> bool:
-    about_the_memory = (
-        event.type == "alarm"
-        and event.origin != "task"
-        and event.source.startswith("memory/")
-        and event.source != DETECTOR
-        and event.origin != "command"
-    )
+    is_own = event.source.startswith("memory/") and event.source != DETECTOR
+    about_the_memory = is_own and event.type == "alarm" and event.origin not in ("task", "command")
     return event.type != "notice" and not about_the_memory
 
 
@@ -82,11 +77,8 @@ def _settings(recording: Recording) -> FlatProvenance:
         "configuration": dict(flatten(judged, lists=True)),
         "table": dict(flatten(tables, lists=True)),
     }
-    return (
-        flat_provenance(case.provenance)
-        | own
-        | {"rerun": {"command": case.rerun and case.rerun.command}}
-    )
+    own["rerun"] = {"command": case.rerun and case.rerun.command}
+    return flat_provenance(case.provenance) | own
 
 
 def _beyond(one: SignalTrace, times: Values, other: SignalTrace, shift: float) -> Values:
@@ -106,7 +98,7 @@ def _beyond(one: SignalTrace, times: Values, other: SignalTrace, shift: float) -
 
 
 class Comparison:
-    """A rerun is lined up with its first case. Any other two are lined up by their triggers."""
+    """Two cases, lined up by their triggers. A rerun is lined up with its first case."""
 
     def __init__(self, a: Recording, b: Recording, tolerances: Mapping[str, float]) -> None:
         self.a, self.b = a, b
@@ -201,17 +193,12 @@ class Comparison:
 
     def _phases(self, side: Recording) -> list[str]:
         shift = self.shift if side is self.b else 0
-        return [
-            f"{each.phase}: "
-            + (
-                each.outcome
-                if each.outcome and each.end is not None and each.end + shift <= self.end
-                else "under way"
-            )
-            for each in side.attempts
-            if each.start + shift <= self.end
-            and (each.end is None or each.end + shift >= self.start)
-        ]
+        found = []
+        for each in side.attempts:
+            end = np.inf if each.end is None else each.end + shift
+            if each.start + shift <= self.end and end >= self.start:
+                found.append(f"{each.phase}: {each.outcome if end <= self.end else 'under way'}")
+        return found
 
     def summary(self) -> Json:
         found = [Divergence(each.time, "signal", each.text) for each in self.signals]

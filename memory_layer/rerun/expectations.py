@@ -22,6 +22,8 @@ _ENDINGS = {"succeeded": "success", "failed": "fail"}
 
 @dataclass(frozen=True)
 class Expectation:
+    """One thing that should hold in a rerun, such as `fires fall`."""
+
     verb: str  # fires, silent, reaches or always
     subject: str
 
@@ -52,6 +54,8 @@ def parse_expectation(given: object) -> Expectation:
 
 @dataclass(frozen=True)
 class Finding:
+    """Whether an expectation held, and why."""
+
     holds: bool | None  # None if this run can't tell
     text: str
 
@@ -65,11 +69,7 @@ def _occurrences(
     own = [event for event in within if event.origin != "emit"]
     if name in _ENDINGS:
         return [event for event in own if (event.type, event.scope) == (_ENDINGS[name], "task")]
-    return [
-        event
-        for event in own
-        if event.phase == name and (event.type == "start" or event.code == "waiting")
-    ]
+    return [e for e in own if e.phase == name and (e.type == "start" or e.code == "waiting")]
 
 
 def _runs(condition: Condition, frame: Frame) -> list[tuple[int, int, bool | None]]:
@@ -107,29 +107,21 @@ def _why_not_tested(expectation: Expectation, rerun: Rerun) -> str | None:
     phases = [phase for table in setup.tables.values() for phase in table.all_phases.values()]
     if expectation.verb == "reaches":
         known = {each for table in setup.tables.values() for each in table.all_phases}
-        _require(
-            name,
-            known | {event.phase for event in recording.events if event.phase} | set(_ENDINGS),
-            "phase",
-        )
+        known |= {event.phase for event in recording.events if event.phase}
+        _require(name, known | set(_ENDINGS), "phase")
         return None
     if expectation.verb == "always":
         for problem in unknown_signals(setup.signals, expectation.condition):
             raise MemoryLayerError(problem)
         return _only_replayed(expectation.condition, rerun)
     if detector := setup.detectors.get(name):
-        if unread := [
-            n
-            for n in detector.condition.signals
-            if not len(rerun.frame.samples[n]) and setup.signals[n].kind != "age"
-        ]:
+        empty = (n for n in detector.condition.signals if not len(rerun.frame.samples[n]))
+        if unread := [n for n in empty if setup.signals[n].kind != "age"]:
             return f"{unread[0]} has no values"
         is_new = detector != rerun.before.detectors.get(name)
-        return (
-            _only_replayed(detector.condition, rerun)
-            if rerun.trial.command and not is_new
-            else None
-        )
+        if rerun.trial.command and not is_new:
+            return _only_replayed(detector.condition, rerun)
+        return None
     own = {"timeout", "precondition", *(guard.fail for phase in phases for guard in phase.guards)}
     reported = {
         event.code: event
@@ -147,11 +139,9 @@ def _only_replayed(condition: Condition, rerun: Rerun) -> str | None:
     topics = {
         topic for name in in_order(signals, condition.signals) if (topic := signals[name].topic)
     }
-    return (
-        f"{', '.join(sorted(topics))} was only replayed"
-        if topics.isdisjoint(rerun.output.topics)
-        else None
-    )
+    if topics.isdisjoint(rerun.output.topics):
+        return f"{', '.join(sorted(topics))} was only replayed"
+    return None
 
 
 def judge(expectation: Expectation, rerun: Rerun) -> Finding:

@@ -27,6 +27,8 @@ FORMAT = 1
 
 
 class PoolEntry(Settings):
+    """The content of a case's `expect.yaml`."""
+
     format: int = FORMAT
     expect: Annotated[
         list[Annotated[Expectation, PlainValidator(parse_expectation)]],
@@ -65,16 +67,10 @@ def add(
     pool.mkdir(parents=True, exist_ok=True)
     copy, _ = copy_case(case, pool)
     earlier = read_entry(copy).expect if (copy / "expect.yaml").exists() else []
-    entry = {
-        "format": FORMAT,
-        "expect": list(dict.fromkeys(map(str, [*earlier, *expectations]))),
-        "known_failure": known_failure,
-    }
-    files.replace(
-        copy / "expect.yaml",
-        yaml.safe_dump(entry, sort_keys=False, allow_unicode=True).encode(),
-        durable=True,
-    )
+    expect = list(dict.fromkeys(map(str, [*earlier, *expectations])))
+    entry = {"format": FORMAT, "expect": expect, "known_failure": known_failure}
+    text = yaml.safe_dump(entry, sort_keys=False, allow_unicode=True)
+    files.replace(copy / "expect.yaml", text.encode(), durable=True)
     labels.pin(copy)
     with contextlib.suppress(OSError):  # the pool has its own copy
         labels.pin(case)
@@ -151,18 +147,11 @@ def junit(results: Sequence[ExpectationResult]) -> bytes:
         return None if result.state in (CheckState.FIXED, CheckState.PASSING) else "skipped"
 
     tags = list(map(tag, results))
-    counts = {
-        "tests": len(tags),
-        "failures": tags.count("failure"),
-        "errors": tags.count("error"),
-        "skipped": tags.count("skipped"),
-    }
+    counts = {"tests": len(tags), "failures": tags.count("failure")}
+    counts |= {"errors": tags.count("error"), "skipped": tags.count("skipped")}
     root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        {"name": "memory_layer"} | {key: str(count) for key, count in counts.items()},
-    )
+    attributes = {"name": "memory_layer"} | {key: str(count) for key, count in counts.items()}
+    suite = ElementTree.SubElement(root, "testsuite", attributes)
     for result, kind in zip(results, tags, strict=True):
         test = ElementTree.SubElement(
             suite, "testcase", classname=printable(result.case), name=printable(result.expect)

@@ -28,12 +28,8 @@ def command_behind(
         case "start", "task", _:
             return {"op": "start", "task": event.task, **on_task, **data}
         case "start", _, _ if task and task.mode == "follow":
-            return {
-                "op": "enter",
-                **on_task,
-                "phase": event.phase,
-                "inputs": data["snapshot"]["inputs"],
-            }
+            inputs = data["snapshot"]["inputs"]
+            return {"op": "enter", **on_task, "phase": event.phase, "inputs": inputs}
         case "notice", _, "claimed" if current:
             return {"op": "claim", "attempt": event.attempt, **data}
         case "notice", _, "confirming" if current:

@@ -15,7 +15,7 @@ _PATIENCE_IF_UNCHANGED = 2.0  # seconds: then any lateness is the live machine's
 
 
 class Rerun:
-    """The same case, trial and output always give the same events."""
+    """One rerun of a case. The same case, trial and output always give the same events."""
 
     def __init__(self, recording: Recording, trial: Trial, output: ProgramOutput) -> None:
         case = recording.manifest
@@ -36,11 +36,8 @@ class Rerun:
             self.warnings.append("the case has gaps or losses, so it may differ for that alone")
         self.warnings += [f"cannot read the signal {name}" for name in self.frame.unreadable]
         ran = {event.task for event in recording.events}
-        changed = (
-            name
-            for name, table in self.setup.tables.items()
-            if table != self.before.tables.get(name)
-        )
+        tables = self.setup.tables.items()
+        changed = (name for name, table in tables if table != self.before.tables.get(name))
         self.warnings += [
             f"no task of this case uses the table {name}" for name in changed if name not in ran
         ]
@@ -57,20 +54,12 @@ class Rerun:
             self.before.tables,
             self.before.signals,
         )
-        known = {
-            str(condition): state
-            for table in self.setup.tables.values()
-            for _, condition in table.conditions()
-            if self._same.issuperset(condition.signals)
-            and (state := self.recording.opening.conditions.get(str(condition)))
-        }
+        unaffected = (str(c) for c in self.setup.conditions() if self._same.issuperset(c.signals))
+        states = self.recording.opening.conditions
+        known = {text: states[text] for text in unaffected if text in states}
         signal_source = BagSignalSource(self.frame, known, self.version)
-        run = TaskRun(
-            self.recording,
-            self.setup.tables,
-            signal_source,
-            to_ns(_PATIENCE_IF_UNCHANGED if unchanged else LATENCY),
-        )
+        patience = to_ns(_PATIENCE_IF_UNCHANGED if unchanged else LATENCY)
+        run = TaskRun(self.recording, self.setup.tables, signal_source, patience)
         run.run()
         return run
 
@@ -81,11 +70,11 @@ class Rerun:
         detectors.condition_set.feed.restore(opening.feed_state(self._same))
         for name, detector in self.setup.detectors.items():
             old = self.before.detectors.get(name)
+            is_same = old and old.condition.text == detector.condition.text
             if (
-                old
+                is_same
                 and name in opening.detectors
-                and old.condition.text == detector.condition.text
-                and self._same.issuperset(old.condition.signals)
+                and self._same.issuperset(detector.condition.signals)
             ):
                 detectors.condition_set.trackers[name].restore(opening.detectors[name])
         events = []
@@ -98,19 +87,12 @@ class Rerun:
 
     def _in_context(self, event: Event) -> Event:
         """With the task, phase and attempt of that moment, if one task was under way."""
-        last = {
-            e.task_id: e
-            for e in (*self._carried_over(), *self.run.events)
-            if e.task_id
-            and is_from_machine(e)
-            and self.recording.when(e) <= self.recording.when(event)
-        }
+        when = self.recording.when
+        earlier = (e for e in (*self._carried_over(), *self.run.events) if when(e) <= when(event))
+        last = {e.task_id: e for e in earlier if e.task_id and is_from_machine(e)}
         going = [e for e in last.values() if not e.ends_task]
-        own = (
-            going[0].model_dump(include={"task_id", "task", "phase", "attempt"})
-            if len(going) == 1
-            else {}
-        )
+        place = {"task_id", "task", "phase", "attempt"}
+        own = going[0].model_dump(include=place) if len(going) == 1 else {}
         return event.model_copy(update=own)
 
     def _emitted(self) -> list[Event]:
@@ -128,14 +110,8 @@ class Rerun:
                 ("memory", "operator")
             )
             replaced = from_a_node and self.output.emitted is not None
-            return (
-                replaced
-                or is_from_machine(event)
-                or (event.source, event.type) == (DETECTOR, "alarm")
-            )
+            is_detection = (event.source, event.type) == (DETECTOR, "alarm")
+            return replaced or is_from_machine(event) or is_detection
 
-        return [
-            e
-            for e in self.recording.events
-            if not (self.recording.is_within(e) and is_made_anew(e)) and e.code != "rerun"
-        ]
+        events = (event for event in self.recording.events if event.code != "rerun")
+        return [e for e in events if not (self.recording.is_within(e) and is_made_anew(e))]

@@ -29,27 +29,16 @@ _SAME_TRIGGER = 2.0  # seconds
 def _trigger(rerun: Rerun) -> Event:
     """The first case's, if that has happened again. Otherwise a notice at its time."""
     recording, old = rerun.recording, rerun.recording.manifest.trigger
-    again = [
-        e
-        for e in rerun.events
-        if (e.type, e.code, e.source) == (old.type, old.code, old.source)
-        and abs(recording.when(e)) < _SAME_TRIGGER
-    ]
+    near = (event for event in rerun.events if abs(recording.when(event)) < _SAME_TRIGGER)
+    again = [e for e in near if (e.type, e.code, e.source) == (old.type, old.code, old.source)]
     if again:
         return min(again, key=lambda event: abs(recording.when(event)))
     data = {"message": f"{code_of(old)} did not happen here in this rerun"}
     draft = Draft(
         id=digest(old.id, "rerun"), type="notice", source="memory/rerun", code="rerun", data=data
     )
-    return stamp(
-        draft,
-        recording.moment(recording.zero),
-        old.robot_id,
-        "scan",
-        task=old.task,
-        task_id=old.task_id,
-        phase=old.phase,
-    )
+    place = old.model_dump(include={"task", "task_id", "phase"})
+    return stamp(draft, recording.moment(recording.zero), old.robot_id, "scan", **place)
 
 
 def _provenance(rerun: Rerun) -> Provenance:

@@ -24,7 +24,7 @@ def turns_of(condition: Condition, frame: Frame, before: TrackerState | None = N
 
 
 class BagSignalSource:
-    """`time` is how far the window has come; None while it can't be read."""
+    """A recording's signals. `time` is how far they have come; None while they can't be read."""
 
     def __init__(
         self, frame: Frame, opening: Mapping[str, TrackerState], version: str | None

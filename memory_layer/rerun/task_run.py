@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 
 from pydantic import ValidationError
 
-from memory_layer.base.payload import BadPayload
+from memory_layer.base.payload import BadPayload, Json
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.manifest import TaskStop
 from memory_layer.cases.recording import Recording
@@ -28,7 +28,7 @@ LATENCY = 0.3  # seconds by which the live machine may have been late, since it 
 
 
 class TaskRun:
-    """What is due within `patience` ns of a recorded step waits for it, as it must have live."""
+    """The tasks of a rerun. What is due within `patience` ns of a recorded step waits for it."""
 
     def __init__(
         self,
@@ -109,12 +109,8 @@ class TaskRun:
     ) -> Callable[[MachineStep], object]:
         def repeat(step: MachineStep) -> None:
             task = step.state.tasks.get(event.task_id or "")
-            if (
-                task
-                and event.type == "interrupt"
-                and event.origin == "task"
-                and task.status == "running"
-            ):
+            by_itself = (event.type, event.origin) == ("interrupt", "task")
+            if by_itself and task and task.status == "running":
                 phases.interrupt(step, task, event.code or "", event.data.get("message", ""))
             elif fields := command_behind(event, step.state, holds):
                 with contextlib.suppress(Refusal, BadPayload):  # it no longer applies
@@ -125,14 +121,8 @@ class TaskRun:
         return repeat
 
     def _do(self, cause: str, action: Callable[[MachineStep], object]) -> None:
-        step = MachineStep(
-            self._state,
-            self._now,
-            self._signal_source,
-            self._recording.manifest.robot_id,
-            cause,
-            len(self.events),
-        )
+        robot_id, count = self._recording.manifest.robot_id, len(self.events)
+        step = MachineStep(self._state, self._now, self._signal_source, robot_id, cause, count)
         action(step)
         self.events += [change.event for change in step.changes]
         self.tasks |= step.state.tasks
@@ -153,11 +143,9 @@ class TaskRun:
         if then is None:
             at_the_edge = self._now.time > self._recording.bag.end - self._patience
             began_before = (task.began or 0) < self._recording.bag.start
-            return (
-                None
-                if at_the_edge or began_before
-                else f"it tries {task.phase}, and the recording has no further attempt"
-            )
+            if at_the_edge or began_before:
+                return None
+            return f"it tries {task.phase}, and the recording has no further attempt"
         if then.phase != task.phase:
             return f"it goes on with {task.phase}, where the recording has {then.phase}"
         if then.result and then.end is not None and now > then.end + LATENCY:
@@ -171,10 +159,6 @@ class TaskRun:
             TaskStop(task_id=task.task_id, phase=task.phase, time=time, reason=reason)
         )
         data = {"message": f"nothing was recorded from here on: {reason}"}
-        self._do(
-            "",
-            lambda step: step.log(
-                step.state.tasks.get(task.task_id), "notice", code="unrecorded", data=data
-            ),
-        )
+        notice: Json = {"kind": "notice", "code": "unrecorded", "data": data}
+        self._do("", lambda step: step.log(step.state.tasks.get(task.task_id), **notice))
         self._state.tasks.pop(task.task_id, None)

@@ -26,6 +26,8 @@ RerunKind = Literal["configuration", "nodes", "simulation"]
 
 @dataclass(frozen=True)
 class Trial:
+    """The configuration, tables and program for a rerun."""
+
     config: Path | None = None
     tables: Sequence[Path] = ()
     version: str | None = None
@@ -62,13 +64,8 @@ def _tasks_in(case: Manifest) -> set[str]:
 def recorded_setup(case: Manifest) -> Setup:
     recorded = case.provenance.configuration
     try:
-        config = Config.model_validate(
-            {
-                k: v
-                for k, v in recorded.items()
-                if k in Config.model_fields and k not in ("tasks", "data_dir")
-            }
-        )
+        keys = Config.model_fields.keys() - {"tasks", "data_dir"}
+        config = Config.model_validate({k: v for k, v in recorded.items() if k in keys})
         tables = {table["task"]: Table.model_validate(table) for table in recorded.get("tasks", [])}
     except ValidationError as error:
         raise MemoryLayerError(

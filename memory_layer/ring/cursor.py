@@ -16,6 +16,8 @@ BlindInterval = tuple[int, int, int]
 
 
 class Cursor:
+    """A reader's place in one topic."""
+
     def __init__(self, topic: str, epoch: str, start: int = NEVER) -> None:
         """It begins with the last message before `start`, whose value still stood then."""
         self._topic = topic
@@ -42,17 +44,16 @@ class Cursor:
     def _first(self, track: TopicReader) -> int:
         if self._start != NEVER:
             for segment in track.segments(newest_first=True):
-                before = (
-                    segment.read().times.searchsorted(self._start)
-                    if segment.epoch == self._epoch
-                    else 0
-                )
+                is_ours = segment.epoch == self._epoch
+                before = segment.read().times.searchsorted(self._start) if is_ours else 0
                 if before:
                     return segment.first + int(before) - 1
         return 0
 
 
 class RingReader:
+    """A cursor for each of several topics."""
+
     def __init__(self, ring: Ring, epoch: str, starts: Mapping[str, int]) -> None:
         self._ring = ring
         self._epoch = epoch

@@ -13,7 +13,7 @@ class RateLimit:
         self._last_slot = -1
         self._lost = 0  # before messages that were skipped
 
-    def thin(self, batch: Batch) -> Batch | None:
+    def apply(self, batch: Batch) -> Batch | None:
         """Losses are kept, on the next message that is let through."""
         slots = batch.times // self._period
         kept = np.flatnonzero(np.diff(slots, prepend=self._last_slot)).tolist()

@@ -165,6 +165,8 @@ class Generation:
 
 
 class Ring:
+    """A ring's folder, for reading."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._known: dict[str, Generation] = {}

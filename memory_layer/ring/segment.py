@@ -122,6 +122,8 @@ def size_for(count: int, data: int) -> int:
 
 
 class SegmentWriter:
+    """Appends messages to one segment."""
+
     def __init__(self, path: Path, size: int, capacity: int, epoch: str, previous: int) -> None:
         """`previous` is the time of the topic's message before this segment, or NEVER."""
         draft = path.with_name(f".{path.name}")

@@ -22,13 +22,15 @@ _OWN = re.compile(r"/memory/(emit|events|command|reply|task|cases|state)$")
 
 @dataclass(frozen=True)
 class TopicChoice:
+    """How a selected topic is recorded."""
+
     role: Role
     max_rate: float | None = None
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`rules` come first, and the first match decides. `discover` adds a robot's usual topics."""
+    """The choice of topics. The first of `rules` to match decides; `discover` adds usual ones."""
 
     rules: Sequence[TopicRule]
     discover: bool

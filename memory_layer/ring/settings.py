@@ -14,6 +14,8 @@ from memory_layer.ring.topic import Role
 
 
 class WindowSettings(Settings):
+    """The `window` section: how much time a case holds."""
+
     before: Duration = Field(20.0, le=3600)
     after: Duration = Field(5.0, le=3600)
     max_length: Duration = Field(120.0, gt=0)
@@ -21,6 +23,8 @@ class WindowSettings(Settings):
 
 
 class RingSettings(Settings):
+    """The `ring` section: the ring's size and place."""
+
     size: Size = Field(128_000_000, ge=1_000_000)
     path: LocalPath = SHARED_MEMORY
 
@@ -33,6 +37,8 @@ class RingSettings(Settings):
 
 
 class TopicRule(Settings):
+    """An entry under `topics`: a topic or a pattern, and how to record it."""
+
     name: TopicName
     role: Role | None = None
     max_rate: float | None = Field(None, gt=0)

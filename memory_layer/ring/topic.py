@@ -22,6 +22,8 @@ class Qos(Payload):
 
 
 class Topic(Payload):
+    """A recorded topic's name, type, definition and QoS."""
+
     name: str
     type: str
     definition: str = ""  # ros2msg text, followed by that of the types it uses

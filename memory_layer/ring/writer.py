@@ -48,6 +48,8 @@ class _StoredSegment:
 
 
 class TopicWriter:
+    """Writes one topic's segments in the ring."""
+
     def __init__(self, ring: "RingWriter", folder: Path, topic: Topic) -> None:
         self._ring = ring
         self._folder = folder
@@ -86,7 +88,7 @@ class TopicWriter:
             if is_backlog:
                 kept.entries["time"] = NEVER
             self.latch(epoch, kept)
-        if passed := self._limit.thin(batch) if self._limit else batch:
+        if passed := self._limit.apply(batch) if self._limit else batch:
             self.append(epoch, passed)
 
     def append(self, epoch: str, batch: Batch) -> None:
@@ -332,12 +334,8 @@ class RingWriter:
         return bool(segments)
 
     def _save(self, *, closed: bool) -> None:
-        content = {
-            "format": FORMAT,
-            "spans": self._spans,
-            "settled": self._settled,
-            "closed": closed,
-        }
+        content = {"format": FORMAT, "spans": self._spans, "settled": self._settled}
+        content["closed"] = closed
         path = self.folder / "generation.json"
         self.with_room(lambda: files.write_json(path, content, durable=self.on_disk))
 

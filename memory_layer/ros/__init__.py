@@ -1,1 +1,4 @@
-"""The nodes and the client: thin shells that connect the core to ROS 2."""
+"""Thin adapters between the rest of the package and ROS 2.
+
+`main` starts each process, and `launching` makes the launch descriptions.
+"""

@@ -73,12 +73,8 @@ _REPLAY_OPTIONS = ("urdf", "speed", "start", "end", "base", "frames", "video", "
 
 
 def _switch(context: Any, name: str) -> bool:
-    if (value := LaunchConfiguration(name).perform(context).lower()) not in (
-        "true",
-        "false",
-        "1",
-        "0",
-    ):
+    value = LaunchConfiguration(name).perform(context).lower()
+    if value not in ("true", "false", "1", "0"):
         raise MemoryLayerError(f"{name} is {value!r}: it must be true or false")
     return value in ("true", "1")
 

@@ -31,11 +31,10 @@ def main(name: str, arguments: list[str]) -> int:
         try:
             if name == "state_window":
                 warnings = {"transport": warning, "buffer": profile.small_buffer_warning()}
-                process.standing = [
-                    Check(name=key, level="warning", message=text)
-                    for key, text in warnings.items()
-                    if text
-                ]
+                for key, text in warnings.items():
+                    process.standing += (
+                        [Check(name=key, level="warning", message=text)] if text else []
+                    )
             serve(process)
         finally:
             process.close()

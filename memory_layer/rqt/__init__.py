@@ -1,1 +1,4 @@
-"""The rqt plugin. Only `plugin` needs rqt, and only `live` needs ROS."""
+"""The rqt plugin: a `panel` that shows a live robot or a case.
+
+Only `plugin` needs rqt, and only a live source needs ROS.
+"""

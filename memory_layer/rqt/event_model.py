@@ -17,7 +17,7 @@ HEADINGS = ("Seq", "Time", "Type", "Code", "Source", "Scope", "Task / phase", "D
 
 @dataclass(frozen=True)
 class EventFilter:
-    """Empty text matches everything."""
+    """What the timeline is narrowed to. Empty text matches everything."""
 
     task: str = ""
     type: str = ""
@@ -61,7 +61,7 @@ def _cells(event: Event) -> tuple[object, ...]:
 
 
 class EventModel(QtCore.QAbstractTableModel):  # type: ignore[misc]
-    """In the log's order, each once. Past MOST_EVENTS, the oldest go."""
+    """Qt's model of the events: in the log's order, each once. Past MOST_EVENTS, the oldest go."""
 
     def __init__(self) -> None:
         super().__init__()

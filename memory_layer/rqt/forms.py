@@ -8,7 +8,7 @@ from memory_layer.rqt.qt import QtWidgets, plain_label
 
 
 class Form(QtWidgets.QDialog):  # type: ignore[misc]
-    """A field is a choice if it has `options`, a tick box if its value is a bool, and else text."""
+    """A dialog. A field is a choice if it has `options`, a tick box for a bool, and else text."""
 
     def __init__(
         self,

@@ -52,15 +52,13 @@ def _phase_line(task: TaskView, phase: str) -> Line:
         state = "running" if task.attempt else "backing off" if task.not_before else "waiting"
         codes = "; ".join(filter(None, (codes, f"{task.retries_left} retries left")))
     count = len(tries) + bool(current and task.attempt)
-    return "warning" if phase in task.failed else "ok", (
-        f"  {'▶' if current else ' '} {phase}",
-        state,
-        count or None,
-        codes,
-    )
+    cells = (f"  {'▶' if current else ' '} {phase}", state, count or None, codes)
+    return "warning" if phase in task.failed else "ok", cells
 
 
 class TaskList(_List):
+    """The list of tasks under way, with their phases."""
+
     def __init__(self) -> None:
         super().__init__("Task and phases", "State", "Tries", "Note")
         self.tasks: list[TaskView] = []
@@ -69,12 +67,8 @@ class TaskList(_List):
         self.tasks, lines = overview.tasks, list[Line]()
         if held := overview.takeover:
             state = "driving" if held.duration is None else "released"
-            lines.append(
-                (
-                    "warning",
-                    (f"Takeover by {held.operator or 'an operator'}", state, None, held.reason),
-                )
-            )
+            title = f"Takeover by {held.operator or 'an operator'}"
+            lines.append(("warning", (title, state, None, held.reason)))
         for task in self.tasks:
             note = f"{task.retries} retries, {task.rollbacks} rollbacks"
             lines.append((_LEVELS.get(task.status, "ok"), (task.task_id, task.status, None, note)))
@@ -84,6 +78,8 @@ class TaskList(_List):
 
 
 class CaseList(_List):
+    """The list of cases."""
+
     def __init__(self) -> None:
         super().__init__("Case", "Code", "Labels")
         self.rows: list[CaseRow] = []
@@ -96,17 +92,15 @@ class CaseList(_List):
     def show_cases(self, rows: list[CaseRow]) -> None:
         before = self.currentItem() and self.currentItem().text(0)
         self.rows = rows[::-1]
-        self.fill(
-            [
-                ("ok" if r.complete else "warning", (r.case_id, r.code, labels.in_words(r.labels)))
-                for r in self.rows
-            ]
-        )
+        cells = ((row, (row.case_id, row.code, labels.in_words(row.labels))) for row in self.rows)
+        self.fill([("ok" if row.complete else "warning", own) for row, own in cells])
         ids = [row.case_id for row in self.rows]
         self.setCurrentItem(self.topLevelItem(ids.index(before)) if before in ids else None)
 
 
 class HealthList(_List):
+    """The list of the nodes' and topics' health."""
+
     def __init__(self) -> None:
         super().__init__("Node or topic", "Hz", "Held (s)", "Lost", "State")
         self._checks: dict[str, tuple[float, Check]] = {}

@@ -1,4 +1,4 @@
-"""The plugin's window: the buttons, and the timer that hands a source's news to each view."""
+"""The plugin's window: the buttons, and the timer that hands a source's updates to each view."""
 
 import contextlib
 import json
@@ -23,6 +23,8 @@ FORMAT = 1
 
 
 class Panel(QtWidgets.QWidget):  # type: ignore[misc]
+    """The plugin's main widget."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("MemoryLayer")
@@ -71,15 +73,8 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
             self._columns.addWidget(part)
         self._columns.setSizes([1000, 480])
         connect, open_case, *commands = self.buttons.values()
-        bar = laid_out(
-            QtWidgets.QHBoxLayout(),
-            self.namespace,
-            connect,
-            open_case,
-            self.link,
-            self.operator,
-            *commands,
-        )
+        parts = (self.namespace, connect, open_case, self.link, self.operator, *commands)
+        bar = laid_out(QtWidgets.QHBoxLayout(), *parts)
         bar.setStretch(3, 1)
         laid_out(QtWidgets.QVBoxLayout(self), bar, self._columns, self.status).setStretch(1, 1)
 
@@ -130,9 +125,9 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
             "done": lambda text: self._show_text(self.status, text),
             "failed": lambda text: self._show_text(self.status, text, failed=True),
         }
-        news = [self.source.news.popleft() for _ in range(len(self.source.news))]
-        last = {kind: place for place, (kind, _) in enumerate(news)}
-        for place, (kind, item) in enumerate(news):
+        updates = [self.source.updates.popleft() for _ in range(len(self.source.updates))]
+        last = {kind: place for place, (kind, _) in enumerate(updates)}
+        for place, (kind, item) in enumerate(updates):
             try:
                 if kind != "tasks" or place == last[kind]:
                     handlers[kind](item)
@@ -168,23 +163,16 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
 
     def _label(self) -> None:
         if row := self.cases.chosen():
-            self.form = Form(
-                self,
-                "Label",
-                f"{row.case_id}: {printable(row.code)}",
-                dict(row.labels or Labels()),
-                labels.VALUES,
-                lambda given: self.source.act(
-                    "label", case_id=row.case_id, by=self._name(), **given
-                ),
-            )
+
+            def done(given: Json) -> None:
+                self.source.act("label", case_id=row.case_id, by=self._name(), **given)
+
+            about, values = f"{row.case_id}: {printable(row.code)}", dict(row.labels or Labels())
+            self.form = Form(self, "Label", about, values, labels.VALUES, done)
 
     def settings(self) -> str:
-        own = {
-            "format": FORMAT,
-            "namespace": self.namespace.text(),
-            "operator": self.operator.text(),
-        }
+        own: Json = {"format": FORMAT, "namespace": self.namespace.text()}
+        own["operator"] = self.operator.text()
         sizes = {"columns": self._columns.sizes(), "side": self._side.sizes()}
         return json.dumps(own | sizes | self.timeline.settings())
 

@@ -11,6 +11,8 @@ from memory_layer.rqt.qt import QtCore
 
 
 class MemoryPlugin(Plugin):  # type: ignore[misc]
+    """The rqt plugin, which holds a Panel."""
+
     def __init__(self, context: Any) -> None:
         super().__init__(context)
         self.setObjectName("MemoryPlugin")

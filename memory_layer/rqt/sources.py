@@ -1,6 +1,6 @@
-"""Where the panel's news comes from: a live robot, or a case folder. No Qt here.
+"""Where the panel's updates come from: a live robot, or a case folder. No Qt here.
 
-Threads only add to `news`, and the panel's timer takes from it.
+Threads only add to `updates`, and the panel's timer takes from it.
 """
 
 import threading
@@ -23,17 +23,19 @@ from memory_layer.tasks.state import Overview
 
 
 class Source:
+    """What a Panel shows. This base class is an empty one."""
+
     title = ""
     is_live = False
 
     def __init__(self) -> None:
-        self.news: deque[tuple[str, Any]] = deque(maxlen=200_000)
+        self.updates: deque[tuple[str, Any]] = deque(maxlen=200_000)
 
-    def notify(self, kind: str, news: Any) -> None:
-        self.news.append((kind, news))
+    def notify(self, kind: str, update: Any) -> None:
+        self.updates.append((kind, update))
 
     def act(self, op: str, **arguments: Any) -> None:
-        """Never waits. How it went comes as news."""
+        """Never waits. How it went comes as an update."""
         self._in_background(
             lambda: self.notify("done", self._perform(op, arguments)), f"{op} failed"
         )
@@ -51,10 +53,12 @@ class Source:
         raise MemoryLayerError("nothing is open")
 
     def close(self) -> None:
-        self.news.clear()
+        self.updates.clear()
 
 
 class LiveSource(Source):
+    """A running robot, followed over ROS."""
+
     is_live = True
 
     def __init__(self, namespace: str) -> None:
@@ -81,6 +85,8 @@ class LiveSource(Source):
 
 
 class CaseSource(Source):
+    """A case folder."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.title = f"Case {read_manifest(folder).case_id}"
@@ -93,15 +99,12 @@ class CaseSource(Source):
         self._list()
         tasks, takeover = [case.task] if case.task else [], next(iter(case.takeovers), None)
         self.notify("tasks", Overview(tasks=tasks, takeover=takeover))
-        health = [
-            Check(
-                name=topic.name,
-                level="warning" if topic.lost or topic.gaps else "ok",
-                message=f"{topic.messages} messages",
-                values={"seconds_held": f"{topic.seconds_held:.1f}", "lost": topic.lost},
-            )
-            for topic in case.topics
-        ]
+        health = []
+        for topic in case.topics:
+            check = Check(name=topic.name, message=f"{topic.messages} messages")
+            check.level = "warning" if topic.lost or topic.gaps else "ok"
+            check.values = {"seconds_held": f"{topic.seconds_held:.1f}", "lost": topic.lost}
+            health.append(check)
         self.notify("health", health)
         last = max(event.seq for event in recording.events) + 1  # for a trigger that wasn't logged
         self.notify(

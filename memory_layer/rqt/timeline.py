@@ -45,19 +45,15 @@ def describe(event: Event, known: Mapping[str, Event]) -> str:
 
 
 class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
+    """The widget that lists and filters events."""
+
     def __init__(self) -> None:
         super().__init__()
         self.model = EventModel()
         self.waiting: deque[Event] = deque(maxlen=MOST_EVENTS)
         self.fields = {"task": _field("task"), "text": _field("search")}
-        self.choices = {
-            name: _choice(name, values)
-            for name, values in (
-                ("type", get_args(EventType)),
-                ("source", SOURCES),
-                ("scope", get_args(Scope)),
-            )
-        }
+        options = {"type": get_args(EventType), "source": SOURCES, "scope": get_args(Scope)}
+        self.choices = {name: _choice(name, values) for name, values in options.items()}
         self.pause = QtWidgets.QPushButton("Pause")
         self.pause.setCheckable(True)
         self.earlier = QtWidgets.QPushButton("Load earlier")

@@ -1,1 +1,3 @@
-"""Existing recordings: reading them, running the detectors over them, and learning from them."""
+"""Existing bags and live samples: `scanner` cuts their cases, and `suggest` writes a
+configuration that fits them.
+"""

@@ -19,6 +19,8 @@ _BACK, _FORWARD = 5 * NS, 86400 * NS  # a larger jump in time begins a new epoch
 
 
 class Playback:
+    """A bag that is being written into a ring, step by step."""
+
     def __init__(self, ring: RingWriter, selection: Selection, file: Path) -> None:
         self.skipped: set[str] = set()  # topics that aren't in CDR
         self._ring = ring

@@ -20,6 +20,8 @@ _MOST_BYTES = 8_000_000  # for each topic
 
 @dataclass
 class TopicSample:
+    """A few seconds of one topic."""
+
     topic: Topic
     times: list[int] = field(default_factory=list)
     contents: list[bytes] = field(default_factory=list)

@@ -56,7 +56,7 @@ def scanning(data_dir: DataDir) -> Iterator[Path]:
 
 
 class Scanner:
-    """For one bag, inside `scanning`."""
+    """The scan of one bag, inside `scanning`."""
 
     def __init__(self, setup: Setup, bag: Bag) -> None:
         config, self._data_dir = setup.config, _ScanDir(setup.data_dir.path)
@@ -92,11 +92,7 @@ class Scanner:
     def run(self, advance: Callable[[int], object]) -> Json:
         playback = Playback(self._writer, self._setup.selection(), self._bag.files[0])
         now, counted = None, 0
-        with (
-            contextlib.closing(self._log),
-            contextlib.closing(self._recorder.log),
-            contextlib.closing(self._writer),
-        ):
+        with self._log, self._recorder.log, contextlib.closing(self._writer):
             for now in playback.steps(self._bag.messages()):
                 self._step(now)
                 advance(self._bag.count - counted)

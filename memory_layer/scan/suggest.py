@@ -48,11 +48,8 @@ class _Suggestion:
         self.samples = sorted(
             samples, key=lambda sample: (len(sample.topic.name), sample.topic.name)
         )
-        self.roles = {
-            s.topic.name: c.role
-            for s in samples
-            if (c := selection.choose(s.topic.name, s.topic.type))
-        }
+        chosen = {s.topic.name: selection.choose(s.topic.name, s.topic.type) for s in samples}
+        self.roles = {name: choice.role for name, choice in chosen.items() if choice}
         self.top: list[str] = []
         self.signals: list[str] = []
         self.detectors: list[str] = []
@@ -112,11 +109,7 @@ class _Suggestion:
                     ).iter("joint"):
                         for limit in joint.iter("limit"):
                             limits[joint.get("name", "")] = float(limit.get("effort", 0))
-        limits = {
-            name: limit
-            for name, limit in limits.items()
-            if name in effort.labels and 0 < limit < math.inf
-        }
+        limits = {n: top for n, top in limits.items() if n in effort.labels and 0 < top < math.inf}
         if not limits:
             self.detectors.append(
                 "# effort_limit: {when: max(abs(joint_effort)) > YOUR_LIMIT, for: 500ms}"
@@ -207,12 +200,8 @@ class _Suggestion:
             topic = sample.topic.name.lower()
             name = re.sub(r"\W+", "_", topic, flags=re.ASCII).strip("_")
             troubling = _FAULT.search(topic) and not _NOT_A_FAULT.search(topic)
-            if (
-                sample.topic.kind == "Bool"
-                and troubling
-                and name.isidentifier()
-                and name not in taken
-            ):
+            is_usable = name.isidentifier() and name not in taken
+            if sample.topic.kind == "Bool" and troubling and is_usable:
                 taken.add(name)
                 self.signal(name, sample, "field: data")
                 always = len(seen := sample.read("data")) and seen.values.all()
@@ -224,11 +213,9 @@ class _Suggestion:
         for sample in sorted(self.samples, key=lambda sample: sample.topic.name):
             name = sample.topic.name
             if name not in {*self.roles, *self.used} and not _UNINTERESTING.search(name):
-                entry = (
-                    f"{{name: {_word(name)}, max_rate: 2}}"
-                    if sample.topic.kind in _BULKY
-                    else _word(name)
-                )
+                entry = _word(name)
+                if sample.topic.kind in _BULKY:
+                    entry = f"{{name: {entry}, max_rate: 2}}"
                 others.append(f"# - {entry}  # {printable(sample.topic.type)}")
         lines = [
             f"# Written by `memory-layer init` from {printable(origin)}.",
@@ -240,11 +227,8 @@ class _Suggestion:
             + (":" if self.roles else ""),
             *(f"#   {printable(name)} ({role})" for name, role in sorted(self.roles.items())),
         ]
-        for key, entries in (
-            ("topics", others),
-            ("signals", self.signals),
-            ("detectors", self.detectors),
-        ):
+        sections = {"topics": others, "signals": self.signals, "detectors": self.detectors}
+        for key, entries in sections.items():
             lines += ["", f"{key}:", *(f"  {entry}" for entry in entries)] if entries else []
         lines += [
             "",
@@ -263,10 +247,7 @@ def suggest(samples: Sequence[TopicSample], origin: str, namespace: str = "/") -
         suggestion.imu()
     suggestion.feet()
     suggestion.faults()
-    if not (
-        suggestion.roles
-        or suggestion.used
-        or any(not _UNINTERESTING.search(s.topic.name) for s in samples)
-    ):
+    any_of_interest = any(not _UNINTERESTING.search(s.topic.name) for s in samples)
+    if not (suggestion.roles or suggestion.used or any_of_interest):
         return None
     return suggestion.text(origin)

@@ -22,6 +22,8 @@ _STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
 
 
 class DetectorThread:
+    """The thread that runs the detectors, and sends their alarms."""
+
     def __init__(
         self,
         setup: Setup,
@@ -75,11 +77,8 @@ class DetectorThread:
         return True
 
     def _notice_a_stop(self) -> None:
-        if (
-            self._beat
-            and not self._said_stopped
-            and time.monotonic_ns() - self._beat.steady > _STOPPED
-        ):
+        has_stopped = self._beat and time.monotonic_ns() - self._beat.steady > _STOPPED
+        if has_stopped and not self._said_stopped:
             self._said_stopped = True
             message = "state_window has stopped, so no detector can tell anything"
             self._outbox.send(alarm("signal_unknown", message, "failure_trigger"))

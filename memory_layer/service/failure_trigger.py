@@ -33,6 +33,8 @@ _OTHERS_STOP, _LAST_WRITE = 3, 60  # seconds to wait for each, at a clean stop
 
 
 class FailureTrigger:
+    """The main loop of `failure_trigger`."""
+
     def __init__(
         self,
         setup: Setup,

@@ -16,6 +16,8 @@ _AGE_SLACK = 0.01  # likewise
 
 @dataclass(frozen=True)
 class Limits:
+    """How far the log may be pruned."""
+
     size: int
     age: float | None
     until_seq: int  # the trigger's cursor
@@ -23,6 +25,8 @@ class Limits:
 
 
 class Pruner:
+    """Deletes the log's oldest events."""
+
     def __init__(self, log_writer: LogWriter, limits: Callable[[Moment], Limits]) -> None:
         self._log_writer = log_writer
         self._find_limits = limits

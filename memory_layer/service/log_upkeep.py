@@ -15,6 +15,8 @@ _ASK_EVERY, _VERIFY_EVERY, _SETTLE_EVERY = 3 * NS, 600 * NS, 30 * NS
 
 
 class LogUpkeep:
+    """The log writer's background jobs."""
+
     def __init__(self, setup: Setup, log_writer: LogWriter) -> None:
         self.pruner = Pruner(log_writer, self._limits)
         self._setup = setup

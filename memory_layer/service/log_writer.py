@@ -29,12 +29,16 @@ REPLIES_KEPT = 3600  # seconds
 
 @dataclass
 class Served:
+    """What one turn of the LogWriter gave: replies to send, and events to publish."""
+
     replies: list[str] = field(default_factory=list)
     events: list[tuple[Event, bool]] = field(default_factory=list)  # and whether each is new
     stored: bool = True  # if not, nothing has changed, and every command was refused
 
 
 class LogWriter:
+    """The owner of the log and of the task machine's state."""
+
     def __init__(self, setup: Setup, signal_source: SignalSource) -> None:
         self.state = MachineState()  # replaced and never changed, so any thread may look at it
         self.problem: str | None = None  # why the log can't be written

@@ -14,7 +14,7 @@ _RESEND_AFTER = 0.5  # seconds
 
 
 class Outbox:
-    """It looks in the log's file for its events. Listening for them would mean hearing them all."""
+    """Events to resend. It looks for them in the log's file, and so need not hear every event."""
 
     def __init__(self, publish: Callable[[str], object], log: Path) -> None:
         self._publish = publish

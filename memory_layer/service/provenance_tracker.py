@@ -20,6 +20,8 @@ _SOURCE = "memory/failure_trigger"
 
 
 class ProvenanceTracker:
+    """The versions and parameters, now and at any recent moment."""
+
     def __init__(
         self, setup: Setup, parameters_at: Callable[[float], Json], middleware: str
     ) -> None:

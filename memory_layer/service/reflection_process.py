@@ -38,15 +38,8 @@ class ReflectionProcess:
         if settings.enabled and not self._running and now >= self._due:
             self._due = now + settings.quiet
             if self._has_work():
-                command = [
-                    "nice",
-                    "-n",
-                    "19",
-                    sys.executable,
-                    "-m",
-                    "memory_layer.lessons",
-                    str(self._setup.data_dir.path),
-                ]
+                command = ["nice", "-n", "19", sys.executable, "-m", "memory_layer.lessons"]
+                command.append(str(self._setup.data_dir.path))
                 with contextlib.suppress(OSError):
                     self._running = subprocess.Popen(
                         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

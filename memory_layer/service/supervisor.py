@@ -58,6 +58,7 @@ def supervise(setup: Setup, overrides: Mapping[str, str]) -> None:
     """Returns after a signal to stop, once the captures in progress have been written."""
     stop: list[int] = []
     on_stop(lambda received, _: stop.append(received))
+
     children = [
         _Child(
             name, node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time)

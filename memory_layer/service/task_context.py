@@ -26,6 +26,8 @@ _IDLE, _RETRY = 0.5, 0.5  # seconds between looks
 
 
 class TaskContext:
+    """The main loop of `task_context` and `event_timeline`."""
+
     def __init__(self, setup: Setup) -> None:
         self.inbox = Inbox(setup.robot_id)
         self._setup = setup

@@ -68,11 +68,9 @@ class _Walk:
             kind = NUMBERS[field.kind]
             offset = self._skip(int(kind[1]), 1 if count is None else count)
             return _Numbers(offset, self._order + kind, count)
-        return (
-            self._one(field.kind)
-            if count is None
-            else [self._one(field.kind) for _ in range(count)]
-        )
+        if count is None:
+            return self._one(field.kind)
+        return [self._one(field.kind) for _ in range(count)]
 
     def _one(self, kind: str | dict[str, MessageField]) -> Any:
         if isinstance(kind, dict):
@@ -151,6 +149,8 @@ def _runs(leaves: Sequence[_Leaf]) -> list[tuple[int, int, int, int, str]]:
 
 
 class Layout:
+    """The byte offsets of some fields, for all messages with the same lengths and names."""
+
     def __init__(
         self, message: bytes, fields: dict[str, MessageField], paths: Sequence[FieldPath]
     ) -> None:

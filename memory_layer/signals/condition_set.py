@@ -18,6 +18,8 @@ _SAY_AGAIN_AFTER = 60 * NS  # of being known
 
 
 class ConditionSet(Generic[_Key]):
+    """Several ConditionTrackers over one Feed."""
+
     def __init__(
         self,
         medium: Ring | InMemoryBag,

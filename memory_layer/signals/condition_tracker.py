@@ -21,13 +21,15 @@ TrackerState = tuple[bool | None, int | None, bool]
 
 @dataclass(frozen=True)
 class Edge:
+    """The moment at which a condition began or ended."""
+
     kind: Literal["began", "ended"]
     time: int  # when it had been true for its hold time, or false for the time to re-arm
     since: int  # when it turned so
 
 
 class ConditionTracker:
-    """It begins once, and must end before it can begin again. Unknown does neither."""
+    """One condition's state. It must end before it can begin again. Unknown does neither."""
 
     def __init__(self, condition: Condition, rearm: float = 0) -> None:
         self.condition = condition

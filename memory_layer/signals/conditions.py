@@ -96,6 +96,8 @@ RESERVED = frozenset(_CONSTANTS)
 
 @dataclass(frozen=True)
 class Condition:
+    """A parsed condition, with its hold time."""
+
     text: str
     hold: float  # seconds for which it must be true without a break
     signals: tuple[str, ...] = field(compare=False)

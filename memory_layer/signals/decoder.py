@@ -19,7 +19,7 @@ _Rows = slice | NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Decoded:
-    """A row for each message, and a column for each label seen so far. What is missing is NaN."""
+    """A batch as numbers: a row for each message, a column for each label. Missing is NaN."""
 
     values: Values
     labels: tuple[str, ...]
@@ -27,6 +27,8 @@ class Decoded:
 
 
 class Decoder:
+    """Reads some fields of one message type as numbers."""
+
     def __init__(self, fields: dict[str, MessageField], paths: Sequence[FieldPath]) -> None:
         self.malformed = 0
         self._fields = fields
@@ -37,11 +39,8 @@ class Decoder:
 
     def decode(self, batch: Batch) -> list[Decoded]:
         """One table for each path. A message that doesn't fit its type reads as NaN."""
-        if (
-            (layout := self._usual)
-            and (table := _one_table(batch)) is not None
-            and layout.fits_all(table)
-        ):
+        layout = self._usual
+        if layout and (table := _one_table(batch)) is not None and layout.fits_all(table):
             with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN
                 return [Decoded(_extract(table, p), p.labels, None) for p in layout.placements]
         with np.errstate(invalid="ignore"):
@@ -127,11 +126,9 @@ def _one_table(batch: Batch) -> NDArray[Any] | None:
     if not sizes or sizes != sizes[:4] * len(batch):
         return None
     (start, end), size = batch.extent, int.from_bytes(sizes[:4], "little")
-    return (
-        np.ndarray((len(batch), size), np.uint8, batch.buffer, start)
-        if end - start == size * len(batch)
-        else None
-    )
+    if end - start != size * len(batch):
+        return None
+    return np.ndarray((len(batch), size), np.uint8, batch.buffer, start)
 
 
 def _by_size(batch: Batch) -> Iterator[tuple[_Rows, NDArray[Any]]]:

@@ -22,6 +22,8 @@ _LONGEST_STEP = NS  # of silence that counts towards `unchanged`
 
 @dataclass(frozen=True)
 class Samples:
+    """A signal's values at a run of times."""
+
     times: Times  # strictly increasing
     values: Values  # a row for each time
     labels: tuple[str, ...] = SCALAR
@@ -82,11 +84,8 @@ class Deriver:
 
     def state(self) -> dict[str, Samples]:
         """All that its next values depend on."""
-        parts = {
-            "unsmoothed": self._unsmoothed,
-            "previous": self._previous,
-            "whole": self._last_whole,
-        }
+        parts = {"unsmoothed": self._unsmoothed, "previous": self._previous}
+        parts["whole"] = self._last_whole
         for label, (time, value) in {**self._heard, "": (0, self._state)}.items():
             parts[f"joint {label}" if label else "level"] = Samples(
                 np.array([time]), np.array([[value]], float)
@@ -98,11 +97,8 @@ class Deriver:
             parts.get(key, NOTHING) for key in ("unsmoothed", "previous", "whole")
         )
         self._state = float(parts["level"].values[0, 0])
-        self._heard = {
-            key[6:]: (int(s.times[0]), float(s.values[0, 0]))
-            for key, s in parts.items()
-            if key.startswith("joint ")
-        }
+        joints = {key[6:]: s for key, s in parts.items() if key.startswith("joint ")}
+        self._heard = {n: (int(s.times[0]), float(s.values[0, 0])) for n, s in joints.items()}
 
     def feed(self, samples: Samples, named: NDArray[np.bool_] | None = None) -> Samples:
         signal = self._signal

@@ -58,12 +58,8 @@ class Frame:
     def bounds(self, name: str) -> Bounds | None:
         """No value of a signal in this frame lies outside these. None if one may be unknown."""
         samples, signal = self.samples[name], self.signals[name]
-        if (
-            self.blind
-            or name in self.unreadable
-            or not len(samples)
-            or samples.times[0] > self.start
-        ):
+        is_known = len(samples) and samples.times[0] <= self.start
+        if self.blind or name in self.unreadable or not is_known:
             return None
         if signal.follows_the_clock:
             oldest = (self.end - int(samples.times[0])) / NS
@@ -151,7 +147,7 @@ def _derive(name: str, deriver: Deriver, problems: dict[str, str], *inputs: obje
 
 
 class Feed:
-    """`signals` name their topics in full. Nothing is read until `rewind` says where to begin."""
+    """A stream of frames. `signals` name their topics in full. It begins at a `rewind`."""
 
     def __init__(
         self, medium: Ring | InMemoryBag, signals: Mapping[str, Signal], wanted: Iterable[str]
@@ -162,12 +158,10 @@ class Feed:
         self.time = NEVER
         self._medium = medium
         topics = dict.fromkeys(signal.topic for signal in self.signals.values() if signal.topic)
-        self._sources = {
-            topic: _Source(
-                {n: s for n, s in self.signals.items() if s.topic == topic}, self.problems
-            )
-            for topic in topics
-        }
+        self._sources = {}
+        for topic in topics:
+            own = {name: each for name, each in self.signals.items() if each.topic == topic}
+            self._sources[topic] = _Source(own, self.problems)
         self._derivers: dict[str, Deriver] = {}
 
     def rewind(self, epoch: str, time: int) -> None:

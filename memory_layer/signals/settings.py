@@ -34,6 +34,8 @@ SignalName = Annotated[str, AfterValidator(_check_name)]
 
 
 class Signal(Settings):
+    """The settings of one signal: an entry under `signals`."""
+
     topic: TopicName | None = None
     field: Annotated[str, AfterValidator(_check_path)] | None = None
     of: Names = []
@@ -98,12 +100,8 @@ def in_order(signals: Mapping[str, Signal], wanted: Iterable[str]) -> list[str]:
 
 def topics_of(signals: Mapping[str, Signal]) -> dict[str, list[str]]:
     """Those that each signal comes from, in the end."""
-    return {
-        name: sorted(
-            {topic for each in in_order(signals, [name]) if (topic := signals[each].topic)}
-        )
-        for name in signals
-    }
+    sources = {name: {signals[n].topic for n in in_order(signals, [name])} for name in signals}
+    return {name: sorted(filter(None, topics)) for name, topics in sources.items()}
 
 
 def has_memory(signals: Mapping[str, Signal], condition: Condition) -> bool:

@@ -36,7 +36,7 @@ def publish_signals(ring: Path, signals: Mapping[str, Signal], *, simulated: boo
 
 @dataclass(frozen=True)
 class Series:
-    """Unpacks as `times, values`."""
+    """A signal's samples, as `Window` gives them. It unpacks as `times, values`."""
 
     times: Values
     """Seconds of ROS time."""
@@ -50,6 +50,8 @@ class Series:
 
 
 class Window:
+    """A reader of the signals in the ring of a memory that runs on this computer."""
+
     def __init__(self, ring: Ring, signals: Mapping[str, Signal], *, simulated: bool) -> None:
         """Use `open`."""
         self._ring = ring

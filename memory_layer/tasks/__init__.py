@@ -1,1 +1,4 @@
-"""Task tables, and the machine that runs them."""
+"""Task tables, and the state machine that runs them.
+
+`machine` takes `commands` and gives events. It reads no clock and no file, so a case can be rerun.
+"""

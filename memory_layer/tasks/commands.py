@@ -32,6 +32,8 @@ class _OnTask(_Command):
 
 
 class Start(_Command):
+    """Begin a task, or rejoin one that is under way."""
+
     op: Literal["start"]
     task: Name
     task_id: Name | None = Field(None, description="Rejoins that task if it is under way.")
@@ -45,6 +47,8 @@ class Start(_Command):
 
 
 class Claim(_OnTask):
+    """Take an attempt, or renew its lease."""
+
     op: Literal["claim"]
     attempt: str
     owner: Name
@@ -53,6 +57,8 @@ class Claim(_OnTask):
 
 
 class Result(_OnTask):
+    """Report an attempt's outcome."""
+
     op: Literal["result"]
     attempt: str | None = Field(None, description="May be left out only in `mode: follow`.")
     ok: bool
@@ -65,23 +71,31 @@ class Result(_OnTask):
 
 
 class Enter(_OnTask):
+    """Say which phase your own executive is in."""
+
     op: Literal["enter"]
     phase: Name
     inputs: Json = {}
 
 
 class Finish(_OnTask):
+    """End a task that your own executive runs."""
+
     op: Literal["finish"]
     ok: bool
     code: str | None = Field(None, max_length=200)
 
 
 class Set(_OnTask):
+    """Change a task's slots."""
+
     op: Literal["set"]
     slots: Json
 
 
 class TakeOver(_Command):
+    """Begin a takeover of one task, or of all."""
+
     op: Literal["takeover"]
     task_id: Name | None = Field(None, description="Without one, every task is held.")
     operator: Name | None = None
@@ -89,6 +103,8 @@ class TakeOver(_Command):
 
 
 class Correction(_OnTask):
+    """Note what the operator did."""
+
     op: Literal["correction"]
     note: Text | None = None
     operator: Name | None = None
@@ -96,42 +112,56 @@ class Correction(_OnTask):
 
 
 class Release(_OnTask):
+    """End a takeover."""
+
     op: Literal["release"]
     phase: Name | None = None
 
 
 class Resume(_OnTask):
+    """Go on with a task that is waiting."""
+
     op: Literal["resume"]
     phase: Name | None = None
 
 
 class Abort(_OnTask):
+    """Give up a task."""
+
     op: Literal["abort"]
     reason: Text | None = None
 
 
 class Mute(_Command):
+    """Make no automatic cases for a while."""
+
     op: Literal["mute"]
     seconds: Duration = Field(alias="for", description="0 ends it.")
 
 
 class GetTask(_OnTask):
+    """Read a task, even one that has ended."""
+
     op: Literal["task"]
 
 
 class ListEvents(_Command):
+    """Read events from the log."""
+
     op: Literal["events"]
     after_seq: int | None = Field(None, ge=0, lt=2**62, description="Without it, the newest.")
     limit: int = Field(100, ge=0, description="At most 500 are sent.")
 
 
 class ListCases(_Command):
+    """List the newest cases."""
+
     op: Literal["cases"]
     limit: int = Field(100, ge=0, description="At most 500 are sent.")
 
 
 class Label(_Command):
-    """What is left out stays as it is, and empty text clears a label."""
+    """Set a case's labels. What is left out stays as it is, and empty text clears a label."""
 
     op: Literal["label"]
     case_id: Name
@@ -144,6 +174,8 @@ class Label(_Command):
 
 
 class PlanCommand(_Command):
+    """Change a plan, or ask about it."""
+
     op: Literal["plan"]
     work_order: Name | None = Field(None, description="May be left out when one plan is under way.")
     operations: list[Json] = Field([], description="All or none are applied.")

@@ -10,7 +10,7 @@ _AFTER_FREEZE = 2 * NS  # time for callers to resend; a new process must be disc
 
 
 class Leases:
-    """They run on the host's clock: a skill's process is alive or dead whatever a simulation does.
+    """The skills' leases, on the host's clock: a process is alive whatever a simulation does.
 
     Nobody could be heard while this process was away. So afterwards each lease starts again, and
     timeouts wait a little: a result that was sent in time still counts.

@@ -77,15 +77,8 @@ def succeed(
     past = close_attempt(step, task, "success", report.pop("code", None), report.get("suggest"))
     task.completed = [*(done for done in task.completed if done != phase), phase][-HISTORY_KEPT:]
     data = {"number": past.number, "duration": past.duration, **report}
-    step.log(
-        task,
-        "success",
-        source or _skill(task),
-        code=past.code,
-        attempt=past.attempt,
-        parent=parent,
-        data=data,
-    )
+    about = {"code": past.code, "attempt": past.attempt, "parent": parent}
+    step.log(task, "success", source or _skill(task), **about, data=data)
     if task.mode == "follow":
         return
     if following := task.route.pop(0) if task.route else task.table.following(phase):
@@ -124,15 +117,8 @@ def fail(
         "retries": task.retries,
         "history": [attempt.model_dump() for attempt in task.history if attempt.outcome == "fail"],
     }
-    step.log(
-        task,
-        "fail",
-        source or _skill(task),
-        code=code,
-        attempt=past.attempt,
-        parent=parent,
-        data=data,
-    )
+    about = {"code": code, "attempt": past.attempt, "parent": parent}
+    step.log(task, "fail", source or _skill(task), **about, data=data)
     if retry:
         key, row = retry
         delay = row.delay(task.retries_used.get(key, 0))
@@ -150,12 +136,8 @@ def fail(
         task.rollbacks_used[key] = task.rollbacks_used.get(key, 0) + 1
         task.rollbacks += 1
         task.route = [*back.undo, back.to]
-        data = {
-            "to": back.to,
-            "undo": back.undo,
-            "used": task.rollbacks_used[key],
-            "limit": back.limit,
-        }
+        used = task.rollbacks_used[key]
+        data = {"to": back.to, "undo": back.undo, "used": used, "limit": back.limit}
         step.log(task, "rollback", code=code, data=data)
         enter(step, task, task.route.pop(0))
     elif decision == "fail":

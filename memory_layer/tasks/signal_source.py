@@ -20,7 +20,7 @@ _SAY_AGAIN_AFTER = 60 * NS
 
 
 class RingSignalSource:
-    """A condition is followed only while it is asked about, so an idle task table costs nothing."""
+    """The ring's signals. A condition is followed only while asked about, to cost nothing idle."""
 
     def __init__(
         self,
@@ -61,11 +61,11 @@ class RingSignalSource:
 
     def _tracker(self, condition: Condition, look_back: int = 0) -> ConditionTracker | None:
         if missing := [name for name in condition.signals if name not in self._signals]:
-            self._cannot_tell(condition, f"the signal {missing[0]} is no longer configured")
+            self._note_unknown(condition, f"the signal {missing[0]} is no longer configured")
             return None
         if self._beat is None:
             if self._steady - self._fresh_at > _STOPPED_FOR:
-                self._cannot_tell(condition, "state_window is not running")
+                self._note_unknown(condition, "state_window is not running")
             return None
         if (condition_set := self._condition_sets.get(condition)) is None:
             condition_set = self._condition_sets[condition] = ConditionSet(
@@ -78,10 +78,10 @@ class RingSignalSource:
         for _ in condition_set.advance(self._beat):
             pass
         for cause in condition_set.newly_unknown().values():
-            self._cannot_tell(condition, cause)
+            self._note_unknown(condition, cause)
         return condition_set.trackers[None]
 
-    def _cannot_tell(self, condition: Condition, cause: str) -> None:
+    def _note_unknown(self, condition: Condition, cause: str) -> None:
         message = f"the condition {condition} can't be judged: {cause}"
         if self._steady - self._said.get(message, -_SAY_AGAIN_AFTER) >= _SAY_AGAIN_AFTER:
             self._alarms.append(alarm("signal_unknown", message, "task_context"))

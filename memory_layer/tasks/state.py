@@ -16,6 +16,8 @@ HISTORY_KEPT = 50
 
 
 class PastAttempt(Payload):
+    """An attempt that has ended, in a task's history."""
+
     attempt: str | None = Field(description="Null if its precondition never held.")
     phase: str
     number: int = Field(description="1 for the first try since the phase was entered.")
@@ -62,7 +64,7 @@ class TaskRecord(TaskView):
 
 
 class Task(TaskView):
-    """The view, and the machine's own notes. Times are nanoseconds on the window's clock."""
+    """A task with the machine's own notes. Times are nanoseconds on the window's clock."""
 
     table: Table
     seed: str  # makes its events' ids globally unique
@@ -90,6 +92,8 @@ class Task(TaskView):
 
 
 class HeldTask(Payload):
+    """A task that a takeover holds, and where it had come to."""
+
     task_id: str
     task: str
     phase: str | None = Field(description="The last automatic phase.")
@@ -107,6 +111,8 @@ class CorrectionNote(Payload):
 
 
 class Takeover(Payload):
+    """A time in which an operator drives."""
+
     takeover_id: str = Field(description="The id of its `takeover` event.")
     task_id: str | None = Field(None, description="Null if it holds every task.")
     operator: str | None = None
@@ -133,7 +139,7 @@ class Overview(Payload):
 
 @dataclass
 class MachineState:
-    """Ended tasks are dropped once stored, and a released takeover once its tasks have moved on."""
+    """All the machine's state. Ended tasks go once stored; a takeover once its tasks move on."""
 
     tasks: dict[str, Task] = field(default_factory=dict)
     takeovers: dict[str, Takeover] = field(default_factory=dict)

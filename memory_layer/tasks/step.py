@@ -29,7 +29,7 @@ class SignalSource(Protocol):
         """Whether it has been so at any instant since a time on the window's clock."""
 
     def snapshot(self) -> Json:
-        """The signals' values now, and the versions in force."""
+        """The signals' values now, and the current versions."""
 
 
 @dataclass
@@ -41,6 +41,8 @@ class StateChange:
 
 
 class MachineStep:
+    """One step of the task machine, which collects the changes to commit."""
+
     def __init__(
         self,
         state: MachineState,

@@ -16,10 +16,14 @@ _Problems = Iterator[tuple[Location, str]]
 
 
 class Guard(TimedCondition):
+    """A condition that fails the attempt, with the code `fail`."""
+
     fail: Name
 
 
 class Phase(Settings):
+    """The settings of one phase."""
+
     requires: When | None = None
     until: When | None = None
     guards: Annotated[list[Guard], BeforeValidator(as_list)] = []
@@ -35,10 +39,14 @@ class Phase(Settings):
 
 
 class Recovery(Phase):
+    """A phase that is reached only by a rollback."""
+
     next: str | None = None
 
 
 class TableRow(Settings):
+    """The failures that a retry or rollback row applies to."""
+
     phase: Names = []
     code: Names = []
     limit: int = Field(1, ge=0, le=1000)
@@ -48,6 +56,8 @@ class TableRow(Settings):
 
 
 class RetryRow(TableRow):
+    """A row of the retry table."""
+
     backoff: Duration = 0.0
     backoff_factor: float = Field(1.0, ge=1, le=10)
 
@@ -57,11 +67,15 @@ class RetryRow(TableRow):
 
 
 class RollbackRow(TableRow):
+    """A row of the rollback table."""
+
     to: str
     undo: Names = []
 
 
 class Table(Settings):
+    """The content of a task table's file."""
+
     task: Name
     mode: Mode = "lead"
     slots: Names = []
@@ -107,15 +121,14 @@ class Table(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> "Table":
-        if (
-            found := list(self._wrong_for_mode())
-            or list(self._unknown_phases())
-            or [
+        found = list(self._wrong_for_mode()) or list(self._unknown_phases())
+        if not found:
+            found = [
                 *self._dead_rows("retry", self.retry),
                 *self._dead_rows("rollback", self.rollback),
-                *self._dead_ends(),
             ]
-        ):
+            found += self._dead_ends()
+        if found:
             raise problems_at(found)
         return self
 

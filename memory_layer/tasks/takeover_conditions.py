@@ -18,6 +18,8 @@ _LET_GO_FOR = 2.0  # seconds, so that a run of taps is one takeover
 
 
 class TakeoverCondition(TimedCondition):
+    """The settings of an entry under `takeovers`."""
+
     until: When | None = None
     operator: Name | None = None
     reason: Text | None = None
@@ -28,41 +30,39 @@ class TakeoverCondition(TimedCondition):
 
 
 class TakeoverMonitor:
+    """Turns the takeover conditions into steps of the task machine."""
+
     def __init__(
         self,
-        buttons: Mapping[str, TakeoverCondition],
+        conditions: Mapping[str, TakeoverCondition],
         signal_source: RingSignalSource,
         latest: Callable[[], Takeover | None],
     ) -> None:
         self._latest = latest
-        self._takeover_conditions = buttons
+        self._conditions = conditions
         self._signal_source = signal_source
         self._pressed: dict[str, tuple[str, int]] = {}  # the last press of each: epoch and time
 
     def actions(self, state: MachineState, now: Moment) -> Iterator[Action]:
         """A press counts once, so a `release` command ends a takeover even if a button sticks."""
-        for name, button in self._takeover_conditions.items():
-            began = self._signal_source.began(button.condition, _LOOK_BACK)
+        for name, each in self._conditions.items():
+            began = self._signal_source.began(each.condition, _LOOK_BACK)
             if began is not None and self._pressed.get(name) != (now.epoch, began):
                 self._pressed[name] = (now.epoch, began)
                 if _answers(self._latest(), now.epoch, began):
                     continue
                 command = TakeOver(
-                    id=name, op="takeover", operator=button.operator, reason=button.reason
+                    id=name, op="takeover", operator=each.operator, reason=each.reason
                 )
                 yield functools.partial(takeovers.take_over, command=command, button=name)
                 return
         for takeover in state.holding():
-            if takeover.button and takeover.button in self._takeover_conditions:
+            if takeover.button and takeover.button in self._conditions:
                 times = [(takeover.epoch, to_ns(takeover.window_time)), *self._pressed.values()]
                 since = max((time for epoch, time in times if epoch == now.epoch), default=0)
-                ended = self._signal_source.held_since(
-                    self._takeover_conditions[takeover.button].end, since
-                )
-                if ended and not any(
-                    self._signal_source.holds(each.condition)
-                    for each in self._takeover_conditions.values()
-                ):
+                ended = self._signal_source.held_since(self._conditions[takeover.button].end, since)
+                starts = (each.condition for each in self._conditions.values())
+                if ended and not any(map(self._signal_source.holds, starts)):
                     yield functools.partial(_let_go, takeover.takeover_id)
 
 

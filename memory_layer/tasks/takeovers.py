@@ -152,11 +152,8 @@ def check_phase(task: Task, phase: str) -> None:
     if table.phases and phase not in table.all_phases:
         hint = choices(phase, table.all_phases)
         raise Refusal("unknown_phase", f"{task.task} has no phase {phase!r}; {hint}")
-    if (
-        phase in table.recovery
-        and not table.following(phase)
-        and not (phase == task.phase and task.route)
-    ):
+    is_undo = phase in table.recovery and not table.following(phase)
+    if is_undo and not (phase == task.phase and task.route):
         raise Refusal(
             "unknown_phase", f"{phase!r} is an undo phase, which only a rollback can enter"
         )

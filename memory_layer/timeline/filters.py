@@ -23,7 +23,7 @@ class Listed(Protocol):
 
 @dataclass(frozen=True)
 class Query:
-    """None matches everything. Times are wall seconds."""
+    """A listing's filters. None matches everything. Times are wall seconds."""
 
     task: str | None = None  # a name, an id, or the start of an id
     work_order: str | None = None

@@ -29,7 +29,7 @@ Tasks = Sequence[TaskPosition]
 
 
 class Inbox:
-    """Any thread may `put`. One thread takes."""
+    """A bounded queue of emitted events. Any thread may `put`, and one thread takes."""
 
     def __init__(self, robot_id: str) -> None:
         self.dropped = 0
@@ -97,11 +97,8 @@ class Inbox:
             ("events_dropped", dropped, f"events were dropped unacknowledged: {limit}"),
             ("malformed_event", refused, "more events were refused in one second"),
         )
-        return [
-            alarm(code, f"{count} {text}", "event_timeline", count=count)
-            for code, count, text in summaries
-            if count
-        ]
+        due = ((code, count, f"{count} {text}") for code, count, text in summaries if count)
+        return [alarm(code, text, "event_timeline", count=count) for code, count, text in due]
 
 
 def _refusal(text: bytes, bad: BadPayload) -> Draft:

@@ -22,6 +22,8 @@ _LEVELS = ("ok", "warning", "error", "stale")
 
 
 class ListenerSettings(Settings):
+    """The `listeners` section."""
+
     actions: Names = []
     diagnostics: Names = []
     rosout: Names = []
@@ -48,7 +50,7 @@ class _Period:
 
 
 class Listeners:
-    """The first of a kind is logged at once. Its repeats within `debounce` become one more."""
+    """Makes events of what is heard. The first of a kind is logged at once, and repeats as one."""
 
     def __init__(self, settings: ListenerSettings, namespace: str) -> None:
         self._settings = settings
@@ -111,16 +113,10 @@ class Listeners:
         ):
             self._levels[key] = level
             word = _LEVELS[min(level, 3)]
-            data = {
-                "message": f"{word}: {message[:1000]}",
-                "level": word,
-                "hardware_id": hardware[:200],
-            }
-            self._offer(
-                key,
-                _draft("alarm" if level else "notice", "controller/diagnostics", name, data=data),
-                now,
-            )
+            data = {"message": f"{word}: {message[:1000]}", "level": word}
+            data["hardware_id"] = hardware[:200]
+            kind = "alarm" if level else "notice"
+            self._offer(key, _draft(kind, "controller/diagnostics", name, data=data), now)
 
     def logged(self, logger: str, place: str, text: str, now: float, *, fatal: bool) -> None:
         """An error on /rosout. The memory's own nodes mirror events there, so they are left out."""

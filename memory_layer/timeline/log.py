@@ -97,6 +97,8 @@ class AttemptCount:
 
 
 class LogReader(database.Closing):
+    """A read-only connection to the log."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._inode = self._inode_now()
@@ -394,7 +396,7 @@ class Log(LogReader):
         """Make a checkpoint at an event, and delete the events up to it. Gives their number.
 
         Each document's changes so far become one, so it can still be rebuilt from there on. The
-        announcements that are in force stay.
+        announcements that still apply stay.
         """
         execute = self._db.execute
         for key in self._rows("SELECT DISTINCT kind, id FROM changes WHERE seq <= ?", (seq,)):

@@ -114,7 +114,7 @@ def grasp(scene, code, **inputs):
     scene.wait(0.2)
 
 
-def in_force(force, model):
+def provenance(force, model):
     return {
         "parameters": {
             "/gripper": {"values": {"force": force, "speed": 1}, "changes": [], "note": None}
@@ -126,9 +126,9 @@ def in_force(force, model):
 
 def test_a_case_knows_what_differs_from_the_last_success_even_across_a_restart(tmp_path):
     scene = Scene(tmp_path, "window: {before: 1s, after: 0.2s}", TABLE)
-    scene.in_force = in_force(10, "a")
+    scene.provenance = provenance(10, "a")
     grasp(scene, None, mass=1.0, side="left", api_key="hunter2")
-    scene.in_force, scene.signal_source.version = in_force(4, "b"), "v2"
+    scene.provenance, scene.signal_source.version = provenance(4, "b"), "v2"
     scene.restart()
     scene.restart_recorder()
     grasp(scene, "dropped", mass=4.5, side="left", api_key="other")

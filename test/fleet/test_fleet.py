@@ -406,7 +406,7 @@ def test_what_is_private_reaches_neither_server(fleet, tmp_path):
         "std_msgs/msg/String",
         lambda _: pack(blank("std_msgs/msg/String", data="a face")),
     )
-    scene.in_force = {
+    scene.provenance = {
         "parameters": {
             "/erp": {
                 "values": {"customer": "Acme Ltd"},

@@ -5,11 +5,20 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
+import mujoco
 import numpy as np
+import pytest
 from PIL import Image
 
-from support import IN_BACKGROUND, cli, cli_json, shared
+from memory_layer.cases.recording import Recording
+from memory_layer.gazebo.install import find_gazebo
+from memory_layer.gazebo.player import GazeboPlayer, PlayOptions
+from memory_layer.gazebo.trajectory import Trajectory
+from memory_layer.gazebo.urdf import RobotModel
+from support import IN_BACKGROUND, ROOT, cli, cli_json, shared
 from support.scenes import g1_case, icub_case
 
 
@@ -20,12 +29,57 @@ def robot_in(frame):
     return np.ptp(rows), np.ptp(columns)
 
 
+def mujoco_poses(urdf, trajectory):
+    """Each link's position and orientation at each step, by MuJoCo's own reading of the URDF."""
+    robot = ElementTree.fromstring(urdf)
+    compiler = '<compiler fusestatic="false" boundmass="1" boundinertia="1"/>'
+    kinematics = ElementTree.fromstring(f"<robot><mujoco>{compiler}</mujoco></robot>")
+    kinematics.extend(ElementTree.Element("link", link.attrib) for link in robot.findall("link"))
+    kinematics.extend(robot.findall("joint"))
+    model = mujoco.MjModel.from_xml_string(ElementTree.tostring(kinematics, "unicode"))
+    data, steps = mujoco.MjData(model), []
+    for step, base in enumerate(trajectory.base):
+        model.body_pos[1] = base[:3]
+        mujoco.mju_euler2Quat(model.body_quat[1], base[3:], "XYZ")
+        for name, angles in trajectory.angles.items():
+            data.joint(name).qpos = angles[step]
+        mujoco.mj_kinematics(model, data)
+        steps.append(np.hstack([data.xpos, data.xquat]))
+    return {model.body(n).name: poses for n, poses in enumerate(np.swapaxes(steps, 0, 1))}
+
+
+@pytest.mark.parametrize(("robot", "links"), [("demo", 19), ("icub", 33), ("g1", 30)])
+def test_gazebo_has_every_link_where_mujoco_puts_it(robot, links, tmp_path, request):
+    if robot == "demo":
+        case = request.getfixturevalue("demo")[2]["fall"]
+        urdf = ROOT / "memory_layer/demo/humanoid.urdf"
+    elif robot == "icub":
+        case, urdf = icub_case(tmp_path), shared("icub/model.urdf")
+    else:
+        case, urdf = g1_case(tmp_path), shared("unitree/g1_29dof.urdf")
+    model = RobotModel(urdf.read_text())
+    trajectory = Trajectory(Recording(Path(case)), model, -100, 100, None)
+    player = GazeboPlayer(find_gazebo(), model, trajectory, PlayOptions(False, None, None, None))
+    player.play(lambda _: None, lambda: None)
+    expected = mujoco_poses(urdf.read_text(), trajectory)
+    wanted = np.array([expected[name] for name in player.link_poses])
+    shown = np.array(list(player.link_poses.values()))
+    apart = np.linalg.norm(shown[..., :3] - wanted[..., :3], axis=2).max()
+    alike = np.abs((shown[..., 3:] * wanted[..., 3:]).sum(axis=2))
+    turned = 2 * np.arccos(min(1, alike.min()))
+    print(f"{robot}: {len(shown)} links within {apart:.2g} m and {turned:.2g} rad")
+    assert len(shown) == links
+    assert np.ptp(wanted[..., :3], axis=1).max() > 0.1
+    assert apart < 0.001
+    assert turned < 0.001
+
+
 def test_the_real_icub_walk_replays_with_all_its_joints(tmp_path):
     options = ("--urdf", shared("icub/model.urdf"), "--frames", tmp_path / "frames", "--speed", 25)
     done = cli("replay", icub_case(tmp_path), "--gazebo", "--json", *options)
     found = json.loads(done.stdout)
     assert (found["joints_matched"], found["base_from"]) == (26, "/base_pose")
-    assert found["joint_rms_error"] < 0.001
+    assert found["link_max_error"] < 0.001
     assert found["base_max_error"] < 0.001
     assert "l_wrist_yaw" in found["joints_not_in_case"]
     assert "stand-in shapes" in done.stderr
@@ -46,7 +100,7 @@ def test_a_g1_in_low_state_form_replays_from_its_imu(tmp_path):
     )
     found = cli_json("replay", g1_case(tmp_path), "--gazebo", *options)
     assert (found["joints_matched"], found["base_from"]) == (29, "/lowstate")
-    assert found["joint_rms_error"] < 0.001
+    assert found["link_max_error"] < 0.001
     first, *_, last = map(robot_in, sorted((tmp_path / "frames").iterdir()))
     assert last[0] < first[0]
     assert last[1] > first[1]

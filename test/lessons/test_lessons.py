@@ -1,6 +1,8 @@
 """Episodes and lessons: judging, distilling, consolidating and recalling."""
 
+import functools
 import random
+import sqlite3
 import subprocess
 import sys
 import time
@@ -182,13 +184,31 @@ def test_a_damaged_store_costs_a_task_only_its_advice(robot, tmp_path):
     assert "lessons.db" in cli("reflect", "--data-dir", tmp_path, check=False).stderr
 
 
-def test_a_locked_store_is_waited_for_but_holds_up_no_task(robot, store):
-    store.db.execute("PRAGMA locking_mode = EXCLUSIVE")
-    store.put("held", True)
-    began = time.monotonic()
-    reply = robot.send("start", task="pick")
+def test_a_locked_store_is_waited_for_but_holds_up_no_task(robot, tmp_path, monkeypatch):
+    """It adds up the waits that were asked for, so the machine's speed plays no part."""
+    waits, connect = [], sqlite3.connect
+
+    class Counting(sqlite3.Connection):
+        def execute(self, *statement):
+            try:
+                return super().execute(*statement)
+            except sqlite3.OperationalError:
+                waits.append(super().execute("PRAGMA busy_timeout").fetchone()[0] / 1000)
+                raise
+
+    robot.pick(None, "slip", None)
+    with Experience(tmp_path) as memory:
+        memory.reflect()
+    assert robot.send("start", task="pick")["lessons"]
+    robot.do("abort")
+    with Store.writing(DataDir(tmp_path).lessons) as store:
+        store.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        store.put("held", True)
+        monkeypatch.setattr(sqlite3, "connect", functools.partial(connect, factory=Counting))
+        monkeypatch.setattr(time, "sleep", waits.append)
+        reply = robot.send("start", task="pick")
     assert (reply["ok"], reply["lessons"]) == (True, [])
-    assert time.monotonic() - began >= 0.05
+    assert 0.01 <= sum(waits) <= 0.1
 
 
 def test_nothing_is_distilled_mid_task(robot, memory):
@@ -245,16 +265,16 @@ def lesson(action, **fields):
 
 
 def test_confidence_follows_use_and_decays_by_the_day(store, memory):
-    books, now = LessonTable(store), time.time()
+    table, now = LessonTable(store), time.time()
     for each in (
         lesson("used", confidence=0.7),
         lesson("unused", confidence=0.5),
         lesson("weak", confidence=0.2),
     ):
-        books.save(each.model_copy(update={"created": now, "touched": now}))
+        table.save(each.model_copy(update={"created": now, "touched": now}))
 
     def state(action):
-        found = books.get(lesson(action).id)
+        found = table.get(lesson(action).id)
         return round(found.confidence, 4), found.tier
 
     for outcome, expected in [(0, 0.63), (1, 0.667), (0.5, 0.6503)]:
@@ -264,29 +284,29 @@ def test_confidence_follows_use_and_decays_by_the_day(store, memory):
         memory.feedback(lesson("used").id, 1)
     sure = state("used")
     for days in (0.5, 2.1, 2.9, 6.5):
-        books.consolidate(now + days * DAY)
+        table.consolidate(now + days * DAY)
     assert (state("unused"), state("weak")[1]) == (
         (round(0.5 * 0.95**6, 4), "short_term"),
         "short_term",
     )
-    books.consolidate(now + 10.5 * DAY)
+    table.consolidate(now + 10.5 * DAY)
     assert (state("unused")[1], state("weak")[1]) == ("archived", "archived")
     assert state("used") == sure == (pytest.approx(0.8142, abs=1e-4), "long_term")
 
 
 def test_a_flood_cannot_displace_a_long_term_lesson(store, memory, monkeypatch):
     monkeypatch.setattr(lesson_table, "MAX_SHORT_TERM", 100)
-    books = LessonTable(store)
+    table = LessonTable(store)
     with store.transaction():
-        books.save(lesson("wipe the fingers", confidence=0.6, tier="long_term"))
+        table.save(lesson("wipe the fingers", confidence=0.6, tier="long_term"))
         for number in range(900):
-            books.save(lesson(f"wipe the fingers {number}", confidence=0.75))
+            table.save(lesson(f"wipe the fingers {number}", confidence=0.75))
     for _ in range(2):
         assert [
             memory.recall(**asked)[0]["tier"] for asked in ({"task": "t"}, {"text": "wipe fingers"})
         ] == ["long_term"] * 2
-        books.consolidate(0)
-    assert books.statistics()["tiers"] == {"archived": 800, "short_term": 100, "long_term": 1}
+        table.consolidate(0)
+    assert table.statistics()["tiers"] == {"archived": 800, "short_term": 100, "long_term": 1}
 
 
 WRITER = """

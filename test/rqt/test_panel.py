@@ -70,7 +70,7 @@ def test_events_stay_in_order_and_each_filter_narrows_them(panel):
         late,
     ):
         panel.source.notify("events", batch)
-        shown(lambda: not panel.source.news)
+        shown(lambda: not panel.source.updates)
     assert seqs(timeline) == [1, 2, 3, 4, 5]
     for name, value, expected in [
         ("type", "fail", [3]),

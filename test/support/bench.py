@@ -37,7 +37,7 @@ def counted(number):
 
 
 class Truths:
-    """Senses whose conditions are set by the test, by their text."""
+    """A SignalSource whose conditions are set by the test, by their text."""
 
     version, time = "v1", None
 

@@ -88,7 +88,7 @@ class _EarlierBoot(Scene):
 def _a_shift(folder):
     """It ends as if by a power cut: with a task under way, and a capture in the spool."""
     scene = _EarlierBoot(folder, CONFIG, TABLE)
-    scene.in_force = {"parameters": {"/controller": {"values": {"gain": 2.0}}}}
+    scene.provenance = {"parameters": {"/controller": {"values": {"gain": 2.0}}}}
     scene.stream("/load", FLOAT, lambda t: number(9 if 7 < t < 7.3 else 1), rate=20)
     scene.stream("/joint_states", JOINTS, lambda t: messages.joints(["knee"], [t / 10]), rate=20)
     steps = [{"op": "add", "step": name, "task": "pick"} for name in ("cup", "lid", "box")]

@@ -25,10 +25,10 @@ otherwise: fail
 
 
 class Scene(Bench):
-    """`in_force` is the provenance, which a test may change."""
+    """A test may change `provenance`, which every case then gets."""
 
     def __init__(self, folder, config="{}", *tables, robot_id="robot"):
-        self.in_force, self.streams, self.before_sample = {}, [], lambda: None
+        self.provenance, self.streams, self.before_sample = {}, [], lambda: None
         super().__init__(folder, config, *tables, robot_id=robot_id)
 
     def restart_ring(self):
@@ -42,7 +42,7 @@ class Scene(Bench):
 
         def provenance(_):
             known = {"version": self.signal_source.version, "configuration": setup.effective()}
-            return Provenance(**known | self.in_force)
+            return Provenance(**known | self.provenance)
 
         self.recorder = Recorder(
             self.data_dir,

@@ -29,13 +29,13 @@ class Page {
     this.data = data;
     this.range = data.range;
     this.visible = new Set();
-    const watcher = new IntersectionObserver((entries) => {
+    const observer = new IntersectionObserver((entries) => {
       for (const { target, isIntersecting } of entries) {
         this.visible[isIntersecting ? "add" : "delete"](target);
         if (isIntersecting) this.show(target);
       }
     }, { rootMargin: "600px" });
-    document.querySelectorAll(".plot, .strip, .trend").forEach((element) => watcher.observe(element));
+    document.querySelectorAll(".plot, .strip, .trend").forEach((element) => observer.observe(element));
     for (const button of document.querySelectorAll("[data-zoom]")) {
       button.onclick = () => this.zoom(button.dataset.zoom ? button.dataset.zoom.split(",").map(Number) : data.range);
     }

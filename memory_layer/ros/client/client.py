@@ -278,11 +278,8 @@ class Client:
         self._held[attempt.id].reported = True
         try:
             if result is not None:  # even when cancelled: the log then has what the skill saw
-                self.command(
-                    "result",
-                    attempt=attempt.id,
-                    **result | {"outputs": abridged(result["outputs"])},
-                )
+                outputs = abridged(result["outputs"])
+                self.command("result", attempt=attempt.id, **result | {"outputs": outputs})
         finally:
             with self._changed:
                 self._held.pop(attempt.id, None)
@@ -330,11 +327,8 @@ class Client:
             while self._doubtful:
                 questions.append({"op": "task", "task_id": self._doubtful.pop()})
             for key, held in self._held.items():
-                if (
-                    held.lease
-                    and not held.attempt.cancelled
-                    and now - held.renewed > held.lease / 4
-                ):
+                is_due = held.lease and now - held.renewed > held.lease / 4
+                if is_due and not held.attempt.cancelled:
                     held.renewed = now
                     questions.append({"op": "claim", "attempt": key, "owner": self._owner})
         for question in questions:
@@ -343,19 +337,12 @@ class Client:
             self._connection.send_command(
                 question, patience, functools.partial(self._on_answer, question)
             )
-        if (
-            self._heard
-            and (dropped := self._connection.dropped_events - self._reported_drops)
-            and not self._connection.unlogged_events
-        ):
+        dropped = self._connection.dropped_events - self._reported_drops
+        if dropped and self._heard and not self._connection.unlogged_events:
             self._reported_drops += dropped
             message = f"{self._owner} dropped {dropped} events while the log was out of reach"
-            self.emit(
-                "alarm",
-                "memory/client",
-                code="events_dropped",
-                data={"message": message, "count": dropped},
-            )
+            data = {"message": message, "count": dropped}
+            self.emit("alarm", "memory/client", code="events_dropped", data=data)
 
     def _on_answer(self, question: Json, fields: Json) -> None:
         error = self._on_reply(fields).error

@@ -44,6 +44,8 @@ class _Pending:
 
 
 class Connection:
+    """The publishers, subscriptions and thread behind a Client."""
+
     def __init__(
         self,
         namespace: str,

@@ -21,19 +21,13 @@ def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             for name, (kind, *_) in node.get_topic_names_and_types():
-                if (
-                    name in samples
-                    or not name.startswith(resolve("", namespace))
-                    or not node.count_publishers(name)
-                ):
+                is_ours = name.startswith(resolve("", namespace))
+                if name in samples or not is_ours or not node.count_publishers(name):
                     continue
                 samples[name] = TopicSample(Topic(name=name, type=kind))
                 if selection.choose(name, kind) or kind == "std_msgs/msg/Bool":
-                    qos = (
-                        pubsub.reliable(1, latched=True)
-                        if name.endswith("description")
-                        else pubsub.best_effort()
-                    )
+                    latched = name.endswith("description")
+                    qos = pubsub.reliable(1, latched=True) if latched else pubsub.best_effort()
                     with contextlib.suppress(MemoryLayerError):  # its type isn't installed
                         samples[name].topic.definition = definitions.definition(kind)
                         drains[name] = pubsub.PolledSubscription(

@@ -24,7 +24,7 @@ _LEVELS: dict[int, Level] = {0: "ok", 1: "warning"}
 
 
 class Viewer(Client):
-    """Calls `notify(kind, news)` from its own threads.
+    """A Client that follows a robot, and calls `notify(kind, update)` from its own threads.
 
     Events are heard best-effort, so that a viewer on a bad link never holds up the robot. What is
     missed is fetched by command.
@@ -68,19 +68,16 @@ class Viewer(Client):
         self._notify("tasks", overview)
 
     def _on_health(self, array: DiagnosticArray) -> None:
-        self._notify(
-            "health",
-            [
-                Check(
-                    name=status.name.removeprefix(_PREFIX),
-                    level=_LEVELS.get(ord(status.level), "error"),
-                    message=status.message,
-                    values={pair.key: pair.value for pair in status.values},
+        checks = []
+        for status in array.status:
+            if status.name.startswith(_PREFIX) and self._is_ours(status.hardware_id):
+                name, level = (
+                    status.name.removeprefix(_PREFIX),
+                    _LEVELS.get(ord(status.level), "error"),
                 )
-                for status in array.status
-                if status.name.startswith(_PREFIX) and self._is_ours(status.hardware_id)
-            ],
-        )
+                values = {pair.key: pair.value for pair in status.values}
+                checks.append(Check(name=name, level=level, message=status.message, values=values))
+        self._notify("health", checks)
 
     def _is_ours(self, robot_id: str) -> bool:
         """Robots share `/diagnostics`. One with no event yet is known only by its namespace."""

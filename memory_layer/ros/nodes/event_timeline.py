@@ -13,6 +13,8 @@ _MIRRORED_A_SECOND = 10  # for each severity, so that chatter can't hide an erro
 
 
 class EventTimeline:
+    """The topics of `event_timeline`."""
+
     def __init__(self, process: NodeProcess, context: TaskContext) -> None:
         self.node = process.add_node("event_timeline")
 

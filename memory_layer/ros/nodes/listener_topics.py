@@ -20,6 +20,8 @@ _LEVEL_AT, _ERROR, _FATAL = 12, 40, 50  # in a serialized Log, the level follows
 
 
 class ListenerTopics:
+    """The subscriptions that feed the Listeners."""
+
     def __init__(self, process: NodeProcess) -> None:
         settings, node = process.setup.config.listeners, process.node
         self._node = node

@@ -29,6 +29,8 @@ _LEVELS = {
 
 
 class MemoryNode(Node):
+    """The rclpy node that each of the four nodes is built on."""
+
     def create_subscription(self, msg_type: Any, topic: str, *args: Any, **kwargs: Any) -> Any:
         # rclpy's own subscription costs a third of a core at 1 kHz. The ring has the time.
         if topic == "/clock":
@@ -46,6 +48,8 @@ class MemoryNode(Node):
 
 
 class NodeProcess:
+    """One process with its nodes and their executor."""
+
     def __init__(
         self, process: str, arguments: list[str], stop: threading.Event, parent: str | None
     ) -> None:
@@ -93,14 +97,9 @@ class NodeProcess:
 
     def _add(self, node: MemoryNode) -> MemoryNode:
         setup, window = self.setup, self.setup.config.window
-        in_force = (
-            str(setup.path or ""),
-            str(setup.data_dir.path),
-            setup.robot_id,
-            window.before,
-            window.after,
-        )
-        for name, value in zip(OVERRIDES, in_force, strict=True):
+        paths = (str(setup.path or ""), str(setup.data_dir.path))
+        values = (*paths, setup.robot_id, window.before, window.after)
+        for name, value in zip(OVERRIDES, values, strict=True):
             fixed = ParameterDescriptor(read_only=True)
             node.declare_parameter(name, value, fixed, ignore_override=True)
         self._executor.add_node(node)

@@ -15,6 +15,8 @@ _HAS_QOS_TYPE = hasattr(_storage, "QoS")  # from Jazzy on, as is a message's sen
 
 
 class Rosbag2Writer:
+    """The BagWriter that uses `rosbag2_py`."""
+
     name = "rosbag2_py"
 
     @staticmethod

@@ -26,6 +26,8 @@ _PATIENCE = 5 * NS  # before a topic or a clock that should be there is missed
 
 
 class StateWindow:
+    """The work of `state_window`: a TopicRecorder for each selected topic."""
+
     def __init__(self, process: NodeProcess, ring: RingWriter) -> None:
         self._process = process
         self._node = process.node
@@ -131,12 +133,8 @@ def _open_ring(process: NodeProcess) -> RingWriter | None:
     while not process.stop.is_set():
         try:
             publish_signals(setup.data_dir.ring, setup.signals, simulated=setup.use_sim_time)
-            ring = RingWriter(
-                process.setup.data_dir.ring,
-                config.ring.size,
-                to_ns(keep),
-                on_disk=config.ring.on_disk(),
-            )
+            size, on_disk = config.ring.size, config.ring.on_disk()
+            ring = RingWriter(setup.data_dir.ring, size, to_ns(keep), on_disk=on_disk)
         except OSError as error:
             message = f"cannot start the ring in {config.ring.path}: {error.strerror}"
             process.report([Check(name="state_window", level="error", message=message)])

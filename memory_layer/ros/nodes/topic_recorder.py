@@ -28,18 +28,15 @@ _WARN_FOR = 10 * NS
 
 
 class TopicRecorder:
+    """The subscriptions of one recorded topic."""
+
     def __init__(
         self, node: Node, ring: RingWriter, name: str, type_name: str, choice: TopicChoice
     ) -> None:
         self._node = node
         self._type = definitions.message_class(type_name)
-        topic = Topic(
-            name=name,
-            type=type_name,
-            definition=definitions.definition(type_name),
-            role=choice.role,
-            max_rate=choice.max_rate,
-        )
+        text = definitions.definition(type_name)
+        topic = Topic(name=name, type=type_name, definition=text, **vars(choice))
         # Best effort matches every publisher, and can never make one wait.
         bulky = type_name.endswith(("Image", "PointCloud2"))
         self._stream = pubsub.PolledSubscription(

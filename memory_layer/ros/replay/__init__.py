@@ -1,0 +1,1 @@
+"""Publishing a case to ROS nodes: live ones, or the user's program in a sandbox."""

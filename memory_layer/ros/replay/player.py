@@ -18,7 +18,7 @@ _STEP = 0.004  # seconds of real time between two ticks of /clock
 
 
 class Player:
-    """Times are the bag's. Latched topics are published at once, as they stood at `start`."""
+    """A case's publishers. Times are the bag's. Latched topics begin as they stood at `start`."""
 
     def __init__(
         self, node: Node, recording: Recording, topics: Collection[str], start: int
@@ -58,11 +58,8 @@ class Player:
 
     @property
     def is_heard(self) -> bool:
-        return any(
-            p.get_subscription_count()
-            for name, p in self.publishers.items()
-            if name not in self.latched
-        )
+        streams = (each for name, each in self.publishers.items() if name not in self.latched)
+        return any(publisher.get_subscription_count() for publisher in streams)
 
     def leave(self, name: str) -> None:
         """Stop publishing a topic, or `/clock`."""

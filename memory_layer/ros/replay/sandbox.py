@@ -32,12 +32,8 @@ def _confinement() -> list[str]:
     problem = ""
     for prefix in ([*_UNSHARE], [*_UNSHARE, "--map-root-user"]):
         try:
-            probe = subprocess.run(
-                [*prefix, "mount", "-t", "tmpfs", "tmpfs", "/dev/shm"],
-                capture_output=True,
-                text=True,
-                check=False,
-            )
+            mount = [*prefix, "mount", "-t", "tmpfs", "tmpfs", "/dev/shm"]
+            probe = subprocess.run(mount, capture_output=True, text=True, check=False)
         except OSError as error:
             problem = f"unshare: {error.strerror}"
             break
@@ -107,10 +103,5 @@ def _read(folder: Path, recording: Recording, status: int) -> ProgramOutput:
                 draft = parse_draft(cdr.unpack_string(content))
                 emitted.setdefault(draft.id, (time, draft))
     topics = [name for name in result["topics"] if name != emit_topic]
-    return ProgramOutput(
-        topics,
-        tracks,
-        list(emitted.values()) if emit_topic in result["topics"] else None,
-        result["parameters"],
-        result["warnings"],
-    )
+    events = list(emitted.values()) if emit_topic in result["topics"] else None
+    return ProgramOutput(topics, tracks, events, result["parameters"], result["warnings"])

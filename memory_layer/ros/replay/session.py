@@ -68,22 +68,20 @@ def _running(command: str, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
 
 
 class Session:
+    """One run of the user's program against a case."""
+
     def __init__(
         self, node: Node, recording: Recording, plan: Json, program: subprocess.Popen[bytes]
     ) -> None:
         self._node, self._recording, self._plan, self._program = node, recording, plan, program
         bag = recording.bag
         latched = {report.name for report in recording.manifest.topics if report.latched}
-        fed = [
-            name
-            for name, (topic, _) in bag.tracks.items()
-            if name not in plan["outputs"]
-            and (
-                name in latched or topic.role != "state"
-                if plan["kind"] == "simulation"
-                else plan["sandbox"] or topic.role == "state"
-            )
-        ]
+        state = {name for name, (topic, _) in bag.tracks.items() if topic.role == "state"}
+        if plan["kind"] == "simulation":
+            fed = [name for name in bag.tracks if name in latched or name not in state]
+        else:
+            fed = [name for name in bag.tracks if plan["sandbox"] or name in state]
+        fed = [name for name in fed if name not in plan["outputs"]]
         self._player = Player(node, recording, fed, bag.start)
         self._parameters = ParameterClient(node, ["*"])
         self._executor = SingleThreadedExecutor(context=node.context)
@@ -121,12 +119,8 @@ class Session:
         latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offered)
         reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offered)
         try:
-            topic = Topic(
-                name=name,
-                type=kind,
-                definition=definitions.definition(kind),
-                qos=[Qos(durability=1 if latched else 2)],
-            )
+            text, own_qos = definitions.definition(kind), Qos(durability=1 if latched else 2)
+            topic = Topic(name=name, type=kind, definition=text, qos=[own_qos])
             qos = pubsub.reliable(latched=latched) if reliable else pubsub.best_effort()
             self._drains[name] = (
                 topic,
@@ -223,11 +217,8 @@ class Session:
             if not self._heard[name] and not name.endswith("/emit")
         ]
         self._write(folder / "bag")
-        parameters = {
-            name: known
-            for name, known in self._parameters.at(time.time()).items()
-            if name != f"/{NODE}"
-        }
+        parameters = self._parameters.at(time.time())
+        parameters.pop(f"/{NODE}", None)
         return {"topics": list(self._drains), "parameters": parameters, "warnings": self._warnings}
 
     def _write(self, folder: Path) -> None:

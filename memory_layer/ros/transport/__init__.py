@@ -1,0 +1,1 @@
+"""What the adapters share: JSON topics, message definitions, parameters and DDS settings."""

@@ -49,7 +49,7 @@ class _Request:
 
 
 class ParameterClient:
-    """Runs on the executor's thread. `at` may be called from any."""
+    """Other nodes' parameters. It runs on the executor's thread; any thread may call `at`."""
 
     def __init__(self, node: Node, patterns: Sequence[str]) -> None:
         self._node = node

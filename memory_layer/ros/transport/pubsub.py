@@ -92,6 +92,8 @@ class JsonSubscription:
 
 
 class JsonPublisher:
+    """A publisher of JSON texts."""
+
     def __init__(self, node: Node, topic: str, qos: QoSProfile | None = None) -> None:
         self._publisher = node.create_publisher(String, topic, qos or reliable())
 
