@@ -1,7 +1,5 @@
 """The verdict, on faults whose cause is known because the test put it there."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -140,7 +138,7 @@ def test_a_case_knows_what_differs_from_the_last_success_even_across_a_restart(t
         ("version", "robot software", "v1", "v2"),
         ("file", "/models/policy.onnx", "a" * 16, "b" * 16),
     ]
-    assert "hunter2" not in json.dumps(Recording(case).manifest.last_success)
+    assert "hunter2" not in Recording(case).manifest.last_success.model_dump_json()
     assert "input mass: 1.0 -> 4.5" in cli("show", case).stdout
 
 

@@ -241,6 +241,6 @@ def test_similar_cases_beat_scaled_statistics_on_real_failures(tmp_path):
         )
     print(accuracy)
     assert np.mean(accuracy) > np.mean([0.94, 0.70, 0.79])
-    cli("label", found[0]["path"], "--cause", "external")
+    cli("label", found[0].path, "--cause", "external")
     printed = cli("similar", rows[0].case_id, "--data-dir", scene.data_dir.path).stdout
-    assert f"suggested cause: external, as in {found[0]['case_id']}" in printed
+    assert f"suggested cause: external, as in {found[0].case_id}" in printed

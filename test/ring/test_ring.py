@@ -98,7 +98,7 @@ def test_losses_are_counted_and_say_how_sure_they_are(publishers, numbers, lost,
 def test_a_rate_limit_holds_across_batches():
     limit, times = RateLimit(10), np.arange(1000) * MS
     batches = (Batch.of([b"x"] * 40, part, lost=1) for part in np.split(times, 25))
-    kept = [batch for batch in map(limit.thin, batches) if batch]
+    kept = [batch for batch in map(limit.apply, batches) if batch]
     assert [int(time) for batch in kept for time in batch.times] == list(times[::100])
     assert sum(batch.entries["lost"].sum() for batch in kept) == 23 * 40  # the rest are to come
 
