@@ -1,9 +1,10 @@
-"""Limits on cases, on the log and on events."""
+"""Limits on cases and on the log."""
 
 import fcntl
 import os
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -14,9 +15,8 @@ from memory_layer.cases.retention import Retention, RetentionSettings
 from memory_layer.service.log_pruning import Limits, Pruner
 from memory_layer.tasks.state import Task
 from memory_layer.timeline.events import Draft, stamp
-from memory_layer.timeline.inbox import MAX_RATE, Inbox
 from support import cli, manifest
-from support.bench import START, Bench, later
+from support.bench import Bench, later
 
 
 @pytest.fixture
@@ -64,13 +64,44 @@ def test_a_detector_that_flaps_for_an_hour_cannot_evict_the_one_rare_failure(ben
 
 
 def test_a_case_that_is_being_read_stays(bench):
-    opened, locked, *_ = fail(bench, *"xxxx")
+    opened, closed, *_ = fail(bench, *"xxxx")
+    with next(opened.glob("*.mcap")).open("rb"):
+        room_for(bench, 3).enforce(0)
+    assert (opened.exists(), closed.exists()) == (True, False)
+
+
+def test_a_case_that_is_locked_stays_though_its_reader_cannot_be_seen(bench, monkeypatch):
+    """As when that is in another container, or belongs to another user."""
+    monkeypatch.setattr("memory_layer.cases.retention._open_in", lambda _: set())
+    locked, free, _ = fail(bench, *"xxx")
     folder = os.open(locked, os.O_RDONLY)
     fcntl.flock(folder, fcntl.LOCK_SH)
-    with next(opened.glob("*.mcap")).open("rb"):
-        room_for(bench, 2).enforce(0)
+    room_for(bench, 2).enforce(0)
     os.close(folder)
-    assert bench.cases() == [opened, locked]
+    assert (locked.exists(), free.exists()) == (True, False)
+
+
+def test_what_the_fleet_has_goes_first_unless_it_is_pinned(bench):
+    pinned, _, _, uploaded, _ = fail(bench, *"pxxub")
+    cli("label", pinned, "--pin")
+    bench.data_dir.uploaded.mkdir(parents=True)
+    for case in (pinned, uploaded):
+        (bench.data_dir.uploaded / case.name).touch()
+    room_for(bench, 4).enforce(0)
+    assert left(bench) == "pxxb"
+
+
+def test_the_newest_case_stays_if_its_failure_is_new_however_little_room_there_is(bench):
+    fail(bench, *"ab")
+    room_for(bench, 0).enforce(0)
+    assert left(bench) == "b"
+
+
+def test_a_case_from_before_the_clock_was_set_has_no_age(bench):
+    bench.now = replace(bench.now, wall=1000 * NS, ros=1000 * NS)
+    fail(bench, "a")
+    room_for(bench, 9, cases={"age": "30d"}).enforce(time.time() + 31 * 86400)
+    assert left(bench) == "a"
 
 
 def test_age_spares_what_is_pinned_and_every_deletion_is_an_event_even_after_a_crash(bench):
@@ -153,12 +184,3 @@ def test_the_logs_age_limit(bench):
     bench.wait(15)
     prune(bench, age=20)
     assert [event.code for event in bench.events()] == [young.code, "log_pruned"]
-
-
-def test_past_the_rate_limit_chatter_is_dropped_by_name_and_a_failure_is_not():
-    inbox = Inbox("robot")
-    inbox.put([b'{"type": "notice", "source": "skill"}'] * (2 * MAX_RATE + 7), START, [])
-    inbox.put([b'{"type": "fail", "source": "skill"}'], START, [])
-    refusal, *events = inbox.take(10**6, START)
-    assert (refusal.code, refusal.data["count"], events[-1].type) == ("events_dropped", 7, "fail")
-    assert f"{MAX_RATE} a second" in refusal.data["message"]

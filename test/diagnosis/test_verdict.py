@@ -5,8 +5,9 @@ import pytest
 
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.diagnosis import Diagnosis
+from memory_layer.diagnosis.evidence import from_the_retry
 from support import cli, cli_json, shared
-from support.messages import FLOAT, JOINTS, joints, number
+from support.messages import FLOAT, JOINTS, blank, joints, number, pack
 from support.scenes import TABLE, Scene, humanoid
 
 
@@ -140,6 +141,38 @@ def test_a_case_knows_what_differs_from_the_last_success_even_across_a_restart(t
     ]
     assert "hunter2" not in Recording(case).manifest.last_success.model_dump_json()
     assert "input mass: 1.0 -> 4.5" in cli("show", case).stdout
+
+
+def test_a_later_try_that_succeeds_with_other_inputs_points_to_planning(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 1s, after: 1s}\ntriggers: [{type: fail}]", TABLE)
+    scene.do("start", task="pick")
+    scene.result()
+    for force, code in ((5, "slip"), (9, None)):
+        inputs = {"force": force, "api_key": f"hunter{force}"}
+        scene.do("claim", attempt=scene.task.attempt, owner="arm", inputs=inputs)
+        scene.wait(0.2)
+        scene.result(code)
+    (evidence,) = from_the_retry(Recording(scene.last_case()))
+    assert (evidence.module, evidence.text) == (
+        "planning",
+        "a later try succeeded, with input force: 5 -> 9",
+    )
+
+
+@pytest.mark.parametrize(
+    ("signal", "when", "module"),
+    [
+        ("hot: {topic: /motor, field: temperature}", "hot > 0.5", "actuator"),
+        ("stuck: {topic: /motor, field: temperature, as: unchanged}", "stuck > 0.5", "perception"),
+    ],
+)
+def test_a_detector_on_heat_or_a_stuck_sensor_names_its_module(tmp_path, signal, when, module):
+    config = f"signals: {{{signal}}}\ndetectors: {{d: {{when: {when}, scope: stop}}}}"
+    scene = Scene(tmp_path, config + "\nwindow: {before: 2s, after: 0.2s}")
+    kind = "sensor_msgs/msg/Temperature"
+    scene.stream("/motor", kind, lambda t: pack(blank(kind, temperature=min(t / 4, 0.6))))
+    scene.wait(4)
+    assert judge(scene.last_case())["module"] == module
 
 
 def test_a_case_whose_bag_is_cut_off_still_gets_a_verdict_that_says_so(tmp_path):

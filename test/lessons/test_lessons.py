@@ -253,6 +253,27 @@ def test_planted_causes_are_found_without_their_proxies_and_chance_gives_none():
     assert sum(bool(conditions_in(shifts.shift(seed, 0)[1])) for seed in range(40)) <= 2
 
 
+def test_a_condition_gains_confidence_while_it_holds_and_is_archived_once_it_does_not(
+    memory, store
+):
+    def shift(count, *, heavy_ones_slip):
+        for number in range(count):
+            slips = heavy_ones_slip and number % 4 == 0
+            with memory.start("pick", task="pick") as episode:
+                inputs = {"mass": 1 if number % 4 else 9}
+                episode.step(
+                    phase="grasp", inputs=inputs, ok=not slips, code=slips * "slip" or None
+                )
+        memory.reflect()
+        (found,) = LessonTable(store).select("WHERE kind = 'condition'")
+        return found
+
+    new, confirmed = shift(40, heavy_ones_slip=True), shift(20, heavy_ones_slip=True)
+    assert (new.when.input, new.uses, confirmed.uses) == ("mass", 0, 5)
+    assert confirmed.confidence > new.confidence
+    assert shift(1000, heavy_ones_slip=False).tier == "archived"
+
+
 def test_the_chance_is_fishers():
     assert conditions.chance(4, 4, 4, 8) == pytest.approx(1 / 70)  # the lady tasting tea
     assert conditions.chance(3, 4, 4, 8) == pytest.approx(17 / 70)

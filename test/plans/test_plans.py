@@ -249,7 +249,7 @@ def test_the_verbs_work_with_the_nodes_stopped_and_keep_text_as_text():
 
 
 @contextlib.contextmanager
-def endpoint(content):
+def endpoint(content, redirect=None):
     """An OpenAI-compatible server with one answer. None makes it wait for ever."""
     asked, done = [], threading.Event()
 
@@ -261,7 +261,8 @@ def endpoint(content):
             if content is None:
                 done.wait()
                 return
-            self.send_response(200)
+            self.send_response(302 if redirect else 200)
+            self.send_header("Location", redirect)
             self.end_headers()
             self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}]}).encode())
 
@@ -295,18 +296,27 @@ def test_tell_shows_its_operations_and_applies_them_only_when_told_to(planner, t
     assert "gather/cup: pick" in asked[0][1]["messages"][0]["content"]
 
 
+def test_the_key_never_follows_a_redirect(planner, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMORY_LAYER_LLM_KEY", "hunter2")
+    with endpoint("your key is hunter2", redirect="/elsewhere") as (options, _):
+        said = cli("plan", "tell", "x", *options, "--data-dir", tmp_path, check=False).stderr
+    assert "HTTP Error 302" in said
+    assert "your key is ***" in said
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (None, "no answer came"),
         ("I cannot help", "has no operations"),
+        ("[]", "proposes no change"),
         (adding(task="fly"), "unknown task 'fly'"),
         (adding(slots={}), "leaves out the slot item"),
         (adding(after=["box"], parent="gather"), "cycle"),
         (adding(speed=9), "Extra inputs"),
         ('[{"op": "set", "slot": "itme", "value": 1}]', "did you mean item"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_timeout_or_a_bad_answer_changes_nothing(planner, tmp_path, content, cause):
     before = planner.progress.plan

@@ -1,9 +1,12 @@
 """Phases, retries and rollbacks."""
 
 import json
+import sqlite3
 
 import pytest
 
+from memory_layer.base.payload import MAX_BYTES
+from memory_layer.tasks.machine import MAX_TASKS
 from support.bench import Tasks
 
 TABLE = """
@@ -31,6 +34,45 @@ def tasks(tmp_path):
     started = Tasks(tmp_path / "log.db", TABLE)
     started.do("start", task="pick", work_order="w1", slots={"target": "cup"})
     return started
+
+
+@pytest.mark.parametrize(
+    ("op", "arguments", "code"),
+    [
+        ("abort", {"task_id": "absent"}, "unknown_task"),
+        ("abort", {"task_id": "ended"}, "wrong_status"),
+        ("start", {"task": "pick", "task_id": "ended"}, "task_exists"),
+        ("release", {"task_id": "absent"}, "unknown_task"),
+        ("correction", {}, "malformed"),
+    ],
+)
+def test_a_command_that_fits_no_task_is_refused_and_moves_none(tasks, op, arguments, code):
+    tasks.do("start", task="pick", task_id="ended")
+    tasks.do("abort", task_id="ended")
+    before = tasks.task.model_dump()
+    assert tasks.refused(op, **arguments) == code
+    assert tasks.task.model_dump() == before
+
+
+def test_slots_and_open_tasks_are_bounded(tasks):
+    tasks.do("set", slots={"a": "x" * (MAX_BYTES // 2)})
+    assert tasks.refused("set", slots={"b": "x" * (MAX_BYTES // 2)}) == "oversized"
+    for _ in range(MAX_TASKS - 1):
+        tasks.do("start", task="pick")
+    assert tasks.refused("start", task="pick") == "too_many_tasks"
+
+
+def test_a_damaged_log_is_set_aside_with_no_task_lost_and_a_full_one_is_kept(tasks, tmp_path):
+    tasks.do("takeover", operator="ana")
+    tasks.log_writer.failed(sqlite3.OperationalError("database or disk is full"))
+    assert not list(tmp_path.glob("*.damaged-*"))
+    tasks.tick()
+    tasks.log_writer.failed(sqlite3.DatabaseError("database disk image is malformed"))
+    tasks.tick()
+    tasks.restart()
+    assert list(tmp_path.glob("log.db.damaged-*"))
+    assert tasks.events()[0].code == "log_damaged"
+    assert tasks.do("release", phase="grasp")["slots"] == {"target": "cup"}
 
 
 def test_the_last_phases_success_ends_the_task(tasks):
