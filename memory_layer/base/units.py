@@ -7,17 +7,8 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 NS = 1_000_000_000
-SECONDS = {
-    "": 1,
-    "us": 1e-6,
-    "ms": 1e-3,
-    "s": 1,
-    "sec": 1,
-    "m": 60,
-    "min": 60,
-    "h": 3600,
-    "d": 86400,
-}
+SECONDS = {"": 1, "us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1}
+SECONDS |= {"m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
 _BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)\s*")

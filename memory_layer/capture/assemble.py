@@ -65,19 +65,14 @@ def _excerpts(
 ) -> list[RingExcerpt]:
     by_name: dict[str, list[TopicReader]] = {}
     for generation in generations:
-        spans = generation.spans()
-        if any(
-            e == capture.epoch and s <= capture.end and end >= capture.start for e, s, end in spans
-        ):
+        spans = [span for epoch, *span in generation.spans() if epoch == capture.epoch]
+        if any(start <= capture.end and end >= capture.start for start, end in spans):
             for track in generation.tracks():
                 by_name.setdefault(track.topic.name, []).append(track)
     excerpts = []
     for name, tracks in sorted(by_name.items()):
-        kinds = [
-            [t for t in tracks if t.topic.type == kind]
-            for kind in dict.fromkeys(t.topic.type for t in tracks)
-        ]
-        found = [RingExcerpt(same, capture) for same in kinds]
+        kinds = dict.fromkeys(track.topic.type for track in tracks)
+        found = [RingExcerpt([t for t in tracks if t.topic.type == k], capture) for k in kinds]
         if len(found) > 1:
             found = [excerpt for excerpt in found if excerpt.first_time() is not None] or found[-1:]
         for number, excerpt in enumerate(found[:-1], 1):  # a bag has one type for each name
@@ -88,7 +83,6 @@ def _excerpts(
         excerpts += found
     for excerpt, generation in itertools.product(excerpts, generations):
         excerpt.note_start(generation)
-
     return sorted(excerpts, key=lambda excerpt: not excerpt.report.latched)
 
 
@@ -126,7 +120,6 @@ def _manifest(
     stops = [gap for gap in gaps if gap.reason is GapReason.NOT_RUNNING and gap.end > moment + 1e-3]
     if not cut_short and stops and (capture.restarted or stops[-1].end == window.end):
         cut_short = "the recording stopped before the window ended"
-
     return Manifest(
         case_id=capture.case_id,
         robot_id=capture.trigger.robot_id,

@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memory_layer.base import database, files
@@ -40,23 +40,24 @@ def update(data_dir: DataDir) -> list[str]:
         ]
 
 
+def _read_rows(data_dir: DataDir, names: set[str], problems: list[str]) -> Iterator[CaseRow]:
+    for name in sorted(names):
+        try:
+            yield row_of(data_dir.cases / name)
+        except (MemoryLayerError, OSError) as error:
+            problems.append(str(error))
+
+
 def _update(data_dir: DataDir) -> list[str]:
-    problems = []
+    problems: list[str] = []
     with contextlib.closing(database.open_for_writing(data_dir.index, _SCHEMA, FORMAT)) as db:
         present = set(files.names_in(data_dir.cases))
         known = {name for (name,) in db.execute("SELECT name FROM cases")}
         with database.transaction(db):
-            db.executemany(
-                "DELETE FROM cases WHERE name = ?", [(name,) for name in known - present]
-            )
-            for name in present - known:
-                try:
-                    row = row_of(data_dir.cases / name)
-                except (MemoryLayerError, OSError) as error:
-                    problems.append(str(error))
-                    continue
-                values = (name, row.wall_time, row.code, row.task, row.task_id, json_text(row))
-                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", values)
+            db.executemany("DELETE FROM cases WHERE name = ?", zip(known - present))
+            for row in _read_rows(data_dir, present - known, problems):
+                keys = (row.folder.name, row.wall_time, row.code, row.task, row.task_id)
+                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", (*keys, json_text(row)))
     return problems
 
 
@@ -90,15 +91,8 @@ def list_cases(
         fields = (json.loads(row) | {"path": prefix + n} for n, row in found if n in present)
         stored = map(CaseRow.model_validate, fields)
         rows, known = list(itertools.islice(filter(fits, stored), limit or None)), indexed
-    problems = []
-    for name in sorted(present - known):
-        try:
-            row = row_of(data_dir.cases / name)
-        except (MemoryLayerError, OSError) as error:
-            problems.append(str(error))
-            continue
-        if fits(row):
-            rows.append(row)
+    problems: list[str] = []
+    rows += filter(fits, _read_rows(data_dir, present - known, problems))
     rows.sort(key=lambda row: (row.wall_time, row.case_id))
     return rows[-limit:], problems
 

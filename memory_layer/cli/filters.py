@@ -63,9 +63,7 @@ def query_options(verb: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(verb)
     def with_query(*arguments: Any, **options: Any) -> Any:
-        query = Query(
-            **{field.name: options.pop(field.name) for field in dataclasses.fields(Query)}
-        )
+        query = Query(**{each.name: options.pop(each.name) for each in dataclasses.fields(Query)})
         if query.since and query.until and query.since >= query.until:
             raise click.UsageError("--since must be earlier than --until")
         return verb(*arguments, query=query, **options)

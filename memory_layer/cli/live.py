@@ -7,14 +7,8 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.cases.index import wait_for_case
-from memory_layer.cli.common import (
-    Number,
-    Place,
-    json_option,
-    place_options,
-    print_json,
-    print_line,
-)
+from memory_layer.cli import common
+from memory_layer.cli.common import Number, Place, print_json, print_line
 from memory_layer.ros.client.connect import connect
 
 timeout_option = click.option(
@@ -30,8 +24,8 @@ timeout_option = click.option(
 @click.command()
 @click.option("--wait", is_flag=True, help="Wait until the case is written, and print its folder.")
 @timeout_option
-@json_option
-@place_options
+@common.json_option
+@common.place_options
 def dump(place: Place, wait: bool, timeout: float, as_json: bool) -> None:
     """Capture a case now, and print its id."""
     with connect(place.namespace, timeout) as client:
@@ -64,8 +58,8 @@ def _json_object(text: str, what: str) -> Json:
 @click.option("--id", "event_id", help="A repeated id is stored once.")
 @click.option("--data", metavar="JSON", help="An object with any details.")
 @timeout_option
-@json_option
-@place_options
+@common.json_option
+@common.place_options
 def emit(
     place: Place,
     event: str,

@@ -20,6 +20,5 @@ def mcp(place: Place, allow_write: bool) -> None:
     need_extra("mcp", "this", "mcp")
     from memory_layer.mcp.server import build
 
-    build(
-        place.archive(must_exist=False), place.data_dir, place.namespace, allow_write=allow_write
-    ).run()
+    archive = place.archive(must_exist=False)
+    build(archive, place.data_dir, place.namespace, allow_write=allow_write).run()

@@ -40,21 +40,9 @@ def _verb(op: str, summary: str, *options: str, argument: str = "") -> click.Com
     return click.command(op, help=summary)(verb)
 
 
-takeover = _verb(
-    "takeover",
-    "Log that an operator is driving, and hold every task.",
-    "reason",
-    "operator",
-    "task_id",
-)
-correction = _verb(
-    "correction",
-    "Note what the operator did, or why.",
-    "reason",
-    "operator",
-    "task_id",
-    argument="note",
-)
+_DETAILS = ("reason", "operator", "task_id")
+takeover = _verb("takeover", "Log that an operator is driving, and hold every task.", *_DETAILS)
+correction = _verb("correction", "Note what the operator did, or why.", *_DETAILS, argument="note")
 release = _verb(
     "release", "End a takeover. Without --phase, its task waits for `resume`.", "phase", "task_id"
 )

@@ -69,10 +69,8 @@ def list_(_: Place, folder: Path, as_json: bool) -> None:
             listed.append({"case_id": case.name, "path": str(case), **own})
         print_json(listed)
     else:
-        print_table(
-            ("CASE", "EXPECT"),
-            [(case.name, each) for case, entry in entries.items() for each in entry.expect],
-        )
+        expected = [(case.name, each) for case, entry in entries.items() for each in entry.expect]
+        print_table(("CASE", "EXPECT"), expected)
 
 
 @click.command()
@@ -92,10 +90,8 @@ def regress(
     if as_json:
         print_json(results)
     else:
-        print_table(
-            ("CASE", "EXPECT", "RESULT", "DETAIL"),
-            [(r.case, r.expect, r.state.value, r.detail) for r in results],
-        )
+        rows = [(r.case, r.expect, r.state.value, r.detail) for r in results]
+        print_table(("CASE", "EXPECT", "RESULT", "DETAIL"), rows)
         counts = Counter(result.state for result in results)
         print_line(", ".join(f"{counts[state]} {state.value}" for state in pools.CheckState))
     if failed := sum(result.regression for result in results):

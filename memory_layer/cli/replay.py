@@ -37,10 +37,9 @@ def _narrator(
     recording: Recording, start: float, advance: Callable[[float], object], quiet: bool
 ) -> Callable[[float], None]:
     """Gives a function to call as time passes, which prints the events."""
-    coming = deque(
-        sorted((e for e in recording.events if recording.when(e) >= start), key=recording.when)
-    )
-    reached = start
+    later = (event for event in recording.events if recording.when(event) >= start)
+    coming, reached = deque(sorted(later, key=recording.when)), start
+    say = common.print_note if quiet else common.print_line
 
     def passing(now: float) -> None:
         nonlocal reached
@@ -48,9 +47,7 @@ def _narrator(
         reached = now
         while coming and recording.when(coming[0]) <= now + 0.01:
             event = coming.popleft()
-            (common.print_note if quiet else common.print_line)(
-                f"{recording.when(event):+7.2f} s  {event.headline()}"
-            )
+            say(f"{recording.when(event):+7.2f} s  {event.headline()}")
 
     return passing
 
@@ -153,9 +150,8 @@ def replay(
     """Play a case in Gazebo, or publish it with /clock to nodes on this computer."""
     for name in _FOR_NODES if gazebo else _FOR_GAZEBO:
         if options[name]:
-            raise click.UsageError(
-                f"--{name} {'has no effect with' if gazebo else 'needs'} --gazebo"
-            )
+            problem = "has no effect with" if gazebo else "needs"
+            raise click.UsageError(f"--{name} {problem} --gazebo")
     on_stop()
     recording = Recording(place.archive(must_exist=False).folder(case))
     span = recording.span(start, end)

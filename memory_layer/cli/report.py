@@ -17,6 +17,8 @@ from memory_layer.report.case_page import case_page
 from memory_layer.report.index_page import index_page
 from memory_layer.timeline.filters import Query
 
+_FORMATS = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
+
 
 @click.command()
 @click.argument("case", required=False)
@@ -57,10 +59,8 @@ def _export_training(
     if as_json:
         common.print_json({"path": str(folder.absolute()), "rows": counts})
     else:
-        common.print_table(
-            ("FILE", "ROWS"),
-            [(folder / f"{name}.parquet", count) for name, count in counts.items()],
-        )
+        rows = [(folder / f"{name}.parquet", count) for name, count in counts.items()]
+        common.print_table(("FILE", "ROWS"), rows)
     if chosen.unread or (chosen.left_out and not counts["steps"] + counts["takeovers"]):
         raise MemoryLayerError(f"{chosen.left_out} of {len(chosen.cases)} cases are left out")
 
@@ -108,18 +108,14 @@ def export(
             raise click.UsageError(
                 "training data is a folder of Parquet files: name one, or a CASE"
             )
-        _export_training(
-            place, query, Path(output or "training").expanduser(), rate or 50, signals, as_json
-        )
+        folder = Path(output or "training").expanduser()
+        _export_training(place, query, folder, rate or 50, signals, as_json)
         return
     if query != Query():
         raise click.UsageError("filters are for training data: leave them out, or the CASE")
     recording = Recording(place.archive(must_exist=False).folder(case))
-    if not kind and Path(output or "").suffix.lower() not in ("", ".csv", ".parquet", ".pq"):
+    if not (kind := kind or _FORMATS.get(Path(output or "").suffix.lower())):
         raise click.UsageError("name the file .csv or .parquet, or give --format")
-    kind = kind or (
-        "parquet" if Path(output or "").suffix.lower() in (".parquet", ".pq") else "csv"
-    )
     columns = tables.case_table(recording, signals, rate)
     for problem in recording.problems:
         common.warn(problem)

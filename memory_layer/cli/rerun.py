@@ -30,10 +30,8 @@ def _print_comparison(found: Json) -> None:
     sections |= {key: timed(found[key]) for key in ("events", "signals")}
     sections["settings"] = common.at_most(_SHOWN, found["settings"])
     sections["bear in mind"] = found["notes"]
-    print_table(
-        ("", ""),
-        [row for heading, lines in sections.items() for row in common.listed(heading, lines)],
-    )
+    rows = [row for heading, lines in sections.items() for row in common.listed(heading, lines)]
+    print_table(("", ""), rows)
 
 
 @click.command()

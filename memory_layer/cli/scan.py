@@ -11,16 +11,8 @@ from memory_layer.bags.reader import Bag
 from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import check_namespace
-from memory_layer.cli.common import (
-    Number,
-    Place,
-    json_option,
-    place_options,
-    print_json,
-    print_line,
-    progress,
-    warn,
-)
+from memory_layer.cli import common
+from memory_layer.cli.common import Number, Place, print_json, print_line, warn
 from memory_layer.config.setup import load_setup
 from memory_layer.ros.transport import profile
 from memory_layer.scan.sample import sample_bag
@@ -44,8 +36,8 @@ _msgs_option = click.option(
 )
 @click.option("--robot-id", default="", help="The robot that was recorded.")
 @_msgs_option
-@json_option
-@place_options
+@common.json_option
+@common.place_options
 def scan(
     place: Place,
     bags: tuple[Path, ...],
@@ -63,7 +55,7 @@ def scan(
     if not setup.detectors:
         warn(f"{config} has no detectors, so nothing will be found")
     os.umask(0o077)
-    for path, found in scan_bags(setup, bags, definitions, progress):
+    for path, found in scan_bags(setup, bags, definitions, common.progress):
         if isinstance(found, MemoryLayerError):
             errors.append(str(found))
             continue
@@ -95,7 +87,7 @@ def scan(
     "--seconds", type=Number(0.1, 600), default=5.0, show_default=True, help="How long to look."
 )
 @_msgs_option
-@place_options
+@common.place_options
 def init(
     place: Place, bag: Path | None, output: str, force: bool, seconds: float, msgs: tuple[Path, ...]
 ) -> None:

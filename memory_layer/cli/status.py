@@ -5,14 +5,8 @@ import click
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.units import format_size
-from memory_layer.cli.common import (
-    Place,
-    json_option,
-    place_options,
-    print_json,
-    print_line,
-    print_table,
-)
+from memory_layer.cli import common
+from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.query.status import MemoryStatus, read_status
 
 
@@ -44,8 +38,8 @@ def _topic_row(topic: Json) -> tuple[object, ...]:
 
 
 @click.command()
-@json_option
-@place_options
+@common.json_option
+@common.place_options
 def status(place: Place, as_json: bool) -> None:
     """Show each node and topic. Fails if a node is down or reports an error."""
     found = read_status(place.existing())

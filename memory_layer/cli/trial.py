@@ -71,17 +71,15 @@ def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("give --with or --simulate, not both")
         if any(command is not None and not command.strip() for command in (nodes, simulate)):
             raise click.UsageError("the command to run is empty")
-        if not (nodes or simulate) and (
-            no_sandbox or options["outputs"] or options["domain"] is not None
-        ):
+        for_a_program = no_sandbox or options["outputs"] or options["domain"] is not None
+        if for_a_program and not (nodes or simulate):
             raise click.UsageError(
                 "--publishes, --domain and --no-sandbox need --with or --simulate"
             )
         on_stop()
         kind: RerunKind = "nodes" if nodes else "simulation" if simulate else "configuration"
-        trial = Trial(
-            *(options.pop(key) for key in ("config", "tables", "version")), kind, nodes or simulate
-        )  # type: ignore[call-arg]
+        config, tables, version = map(options.pop, ("config", "tables", "version"))
+        trial = Trial(config, tables, version, kind, nodes or simulate)
         live = {key: options.pop(key) for key in ("outputs", "domain", "speed")}
         live["outputs"] = [f"/{name.lstrip('/')}" for name in live["outputs"]]
 
@@ -91,9 +89,8 @@ def trial_options(verb: Callable[..., Any]) -> Callable[..., Any]:
             from memory_layer.ros.replay.sandbox import run_program
 
             trial.setup(recording.manifest)  # a mistake in a file should not wait for the program
-            with common.progress(
-                recording.manifest.case_id, (recording.bag.end - recording.bag.start) / NS
-            ) as advance:
+            seconds = (recording.bag.end - recording.bag.start) / NS
+            with common.progress(recording.manifest.case_id, seconds) as advance:
                 output = run_program(
                     recording, trial, **live, sandbox=not no_sandbox, advance=advance
                 )

@@ -77,9 +77,7 @@ class _Verbs(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, verbs in _GROUPS.items():
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(f"{verb:10}", summary) for verb, (_, summary) in verbs.items()]
-                )
+                formatter.write_dl([(f"{verb:10}", text) for verb, (_, text) in verbs.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _MODULES:

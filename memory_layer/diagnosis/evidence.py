@@ -77,10 +77,8 @@ def from_motion(
     if not motion:
         return
     first, split = motion[0], usual_until(recording)
-    if jump := next(
-        (c for c in motion if c.kind == "jump" and c.time <= first.time + _SAME_TIME), None
-    ):
-        yield Evidence("control", STRONG, f"{_at(jump)}, before anything measured had changed")
+    if jumps := [c for c in motion if c.kind == "jump" and c.time <= first.time + _SAME_TIME]:
+        yield Evidence("control", STRONG, f"{_at(jumps[0])}, before anything measured had changed")
         return
     early = [c for c in motion if c.kind == "tracking" and c.time <= first.time + 0.5]
     if limp := next((c for c in early if _resists(c, traces, split) is False), None):
@@ -118,9 +116,7 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
             text = f"at {when:+.2f} s, {event.headline()}"
             if event.id in chain and when > -60:
                 said.add(module)
-                sums_up = (
-                    event.scope == "task" and event.origin != "emit"
-                )  # an executive's `finish`
+                sums_up = event.scope == "task" and event.origin != "emit"  # as `finish` does
                 yield Evidence(module, WEAK if sums_up else FAIR, text)
             elif when > -2:
                 said.add(module)

@@ -25,17 +25,7 @@ from memory_layer.query.buckets import bucket_id
 from memory_layer.timeline.filters import Query
 
 _LOOK_AGAIN = 30  # seconds of uploading, after which a new severe case may go first
-_CASE = (
-    "case_id",
-    "robot_id",
-    "wall_time",
-    "task",
-    "task_id",
-    "work_order",
-    "phase",
-    "code",
-    "outcome",
-)
+_CASE = "case_id robot_id wall_time task task_id work_order phase code outcome".split()
 
 
 def urgency(row: CaseRow) -> int:

@@ -15,18 +15,7 @@ from memory_layer.timeline.log import LogReader
 
 _BATCH = 500
 _NEW_BODY = "DO UPDATE SET body = excluded.body"
-_EVENT = (
-    "robot_id",
-    "id",
-    "wall_time",
-    "type",
-    "source",
-    "code",
-    "task",
-    "task_id",
-    "phase",
-    "version",
-)
+_EVENT = ("id", "wall_time", "type", "source", "code", "task", "task_id", "phase", "version")
 
 
 class IndexSender:

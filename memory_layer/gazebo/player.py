@@ -226,18 +226,9 @@ class GazeboPlayer:
         if options.video:
             made = self._folder / f"video{options.video.suffix}"
             ffmpeg, rate = self._install.program("ffmpeg") or "", self._rate * (options.speed or 1)
-            command = [
-                ffmpeg,
-                "-v",
-                "error",
-                "-r",
-                f"{rate:g}",
-                "-i",
-                f"{self._folder}/frame_%05d.png",
-            ]
-            with self._process(
-                [*command, *(["-pix_fmt", "yuv420p"] if made.suffix != ".gif" else []), str(made)]
-            ) as encoder:
+            source = ["-r", f"{rate:g}", "-i", f"{self._folder}/frame_%05d.png"]
+            encoding = [] if made.suffix == ".gif" else ["-pix_fmt", "yuv420p"]
+            with self._process([ffmpeg, "-v", "error", *source, *encoding, str(made)]) as encoder:
                 if encoder.wait():
                     raise self._failure(f"ffmpeg could not write {options.video.name}")
             with files.drafting(options.video) as draft:

@@ -110,10 +110,8 @@ class Experience:
             store = self._store(write=True)
             found = reflection.reflect(store, self._data_dir, time.time(), mid_task=mid_task)
             if model:
-                self._embedding_index = (
-                    model,
-                    EmbeddingIndex(store, self._data_dir.path, model, download=True),
-                )
+                index = EmbeddingIndex(store, self._data_dir.path, model, download=True)
+                self._embedding_index = (model, index)
             if model is not None:
                 store.put("model", model)
             if not found["postponed"] and (embedding_index := self._open_embedding_index(store)):

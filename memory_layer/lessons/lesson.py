@@ -20,10 +20,8 @@ class InputCondition(Payload):
     value: bool | float | str
 
     def __str__(self) -> str:
-        return (
-            f"{self.input} {self.op} "
-            f"{f'{self.value:g}' if isinstance(self.value, float) else self.value}"
-        )
+        value = f"{self.value:g}" if isinstance(self.value, float) else self.value
+        return f"{self.input} {self.op} {value}"
 
     def holds(self, inputs: Mapping[str, Any]) -> bool | None:
         if (given := inputs.get(self.input)) is None:

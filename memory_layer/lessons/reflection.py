@@ -19,6 +19,7 @@ from memory_layer.timeline.log import LogReader
 _AT_ONCE = 50  # episodes in one transaction
 _REMEMBERED = 1000  # episodes of a task, to find conditions in
 _NO_LONGER_SIGNIFICANT = 1e-3
+_CONDITIONS = f"WHERE task = ? AND kind = 'condition' AND {ACTIVE}"
 
 
 def is_mid_task(log: LogReader) -> bool:
@@ -54,11 +55,8 @@ def _learn_from(episode: Episode, lesson_table: LessonTable, now: float) -> None
     for lesson, went_well in distil.observations(episode):
         lesson_table.observe(lesson, went_well, episode.episode_id, episode.wall_time, now)
     firsts = episode.first_tries()
-    for lesson in lesson_table.select(
-        f"WHERE task = ? AND kind = 'condition' AND {ACTIVE} AND created < ?",
-        episode.task,
-        episode.wall_time,
-    ):
+    earlier = f"{_CONDITIONS} AND created < ?"
+    for lesson in lesson_table.select(earlier, episode.task, episode.wall_time):
         first = firsts.get(lesson.phase)
         if not (first and lesson.when and lesson.when.holds(first.signals | first.inputs)):
             continue
@@ -71,20 +69,16 @@ def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
     count, lesson_table = 0, LessonTable(store)
     while go_on():
         with store.transaction():
-            episodes = list(
-                store.each_episode(f"WHERE NOT distilled ORDER BY number LIMIT {_AT_ONCE}")
-            )
-            if not episodes:
+            waiting = store.each_episode("WHERE NOT distilled ORDER BY number LIMIT ?", _AT_ONCE)
+            if not (episodes := list(waiting)):
                 break
             for episode in episodes:
                 _learn_from(episode, lesson_table, now)
                 store.db.execute(
                     "UPDATE episodes SET distilled = 1 WHERE id = ?", (episode.episode_id,)
                 )
-            store.put(
-                "unmined",
-                sorted({*(store.get("unmined") or ()), *(episode.task for episode in episodes)}),
-            )
+            tasks = {episode.task for episode in episodes}
+            store.put("unmined", sorted(tasks.union(store.get("unmined") or ())))
         count += len(episodes)
     return count
 
@@ -94,19 +88,15 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
     for task in store.get("unmined") or ():
         if not go_on():
             return
-        episodes = list(
-            store.each_episode(f"WHERE task = ? ORDER BY number DESC LIMIT {_REMEMBERED}", task)
-        )
-        samples[task] = conditions.samples_of(episodes[::-1])
+        last = store.each_episode("WHERE task = ? ORDER BY number DESC LIMIT ?", task, _REMEMBERED)
+        samples[task] = conditions.samples_of(list(last)[::-1])
         tests[task] = sum(sample.tests for sample in samples[task])
     for task, own in samples.items():
         found = {
             lesson.id: lesson for sample in own for lesson in sample.lessons(sum(tests.values()))
         }
         with store.transaction():
-            for old in lesson_table.select(
-                f"WHERE task = ? AND kind = 'condition' AND {ACTIVE}", task
-            ):
+            for old in lesson_table.select(_CONDITIONS, task):
                 for sample in own:
                     if old.id not in found and old.when and sample.phase == old.phase:
                         then = sample.tally(old.code, old.when)

@@ -111,8 +111,8 @@ class Store(database.Closing):
         events: Iterable[EpisodeEvent],
         reward: float | None = None,
         verdict: str | None = None,
-    ) -> bool:
-        """Judge it and keep it, inside a transaction. False if it is there already."""
+    ) -> None:
+        """Judge it and keep it, inside a transaction, unless it is there already."""
         query = (
             "SELECT usual FROM episodes WHERE task = ? AND usual IS NOT NULL"
             " ORDER BY number DESC LIMIT 25"
@@ -123,10 +123,9 @@ class Store(database.Closing):
         clean = unaided and all(each.ok for each in episode.tries)
         duration = episode.duration if clean else None
         values = (episode.episode_id, episode.task, duration, episode.model_dump_json())
-        if not self.db.execute(
-            "INSERT OR IGNORE INTO episodes (id, task, usual, body) VALUES (?, ?, ?, ?)", values
-        ).rowcount:
-            return False
+        insert = "INSERT OR IGNORE INTO episodes (id, task, usual, body) VALUES (?, ?, ?, ?)"
+        if not self.db.execute(insert, values).rowcount:
+            return
         by_phase: dict[str, list[EpisodeEvent]] = {}
         for event in events:
             by_phase.setdefault(event.phase or "", []).append(event)
@@ -135,7 +134,6 @@ class Store(database.Closing):
             for phase, own in by_phase.items()
         ]
         self.db.executemany("REPLACE INTO episode_events VALUES (?, ?, ?)", rows)
-        return True
 
     def each_episode(self, clause: str = "", *values: object) -> Iterator[Episode]:
         for (body,) in self.db.execute(f"SELECT body FROM episodes {clause}", values):
@@ -161,23 +159,17 @@ class Store(database.Closing):
 
     def episode(self, given: str) -> Episode:
         """By its id, or a unique part of that."""
-        found = list(self.each_episode("WHERE id = ?", given)) or list(
-            self.each_episode("WHERE instr(id, ?) LIMIT 2", given)
-        )
+        exact = list(self.each_episode("WHERE id = ?", given))
+        found = exact or list(self.each_episode("WHERE instr(id, ?) LIMIT 2", given))
         if len(found) != 1:
-            raise MemoryLayerError(
-                f"{given!r} fits {'several episodes' if found else 'no episode'}"
-            )
+            fitting = "several episodes" if found else "no episode"
+            raise MemoryLayerError(f"{given!r} fits {fitting}")
         return found[0]
 
     def events(self, episode_id: str, phase: str | None = None) -> list[EpisodeEvent]:
-        query = (
-            "SELECT packed FROM episode_events WHERE episode = ?1 AND (?2 IS NULL OR phase = ?2)"
-        )
-        parts = (
-            json.loads(zlib.decompress(packed))
-            for (packed,) in self.db.execute(query, (episode_id, phase))
-        )
+        sql = "SELECT packed FROM episode_events WHERE episode = ?1 AND (?2 IS NULL OR phase = ?2)"
+        rows = self.db.execute(sql, (episode_id, phase))
+        parts = (json.loads(zlib.decompress(packed)) for (packed,) in rows)
         events = (EpisodeEvent.model_validate(event) for part in parts for event in part)
         return sorted(events, key=lambda event: event.seq)
 

@@ -3,7 +3,6 @@
 import json
 import threading
 import time
-from types import TracebackType
 from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
@@ -78,6 +77,7 @@ def _assemble(
         tries = [EpisodeAttempt(phase="", ok=failure is None, code=failure, inputs=inputs)]
     ending = {"succeeded": "success", "failed": "fail"}.get(outcome, "interrupt")
     log(ending, ended, {}, code=code, scope="task")
+    actions = [str(step["action"])[:200] for _, step in steps if step["action"] is not None]
     episode = Episode(
         **{key: start[key] for key in ("goal", "task", "version")},
         episode_id=episode_id,
@@ -88,9 +88,7 @@ def _assemble(
         outcome=outcome,
         code=code,
         tries=tries,
-        actions=[str(step["action"])[:200] for _, step in steps if step["action"] is not None][
-            :100
-        ],
+        actions=actions[:100],
         phases=list(dict.fromkeys(step["phase"] or "" for _, step in steps)),
     )
     return episode, events
@@ -103,16 +101,13 @@ def _close(
         rows = store.db.execute(
             "SELECT wall_time, body FROM drafts WHERE episode = ? ORDER BY rowid", (episode_id,)
         )
-        if (
-            not (drafts := [(wall_time, json.loads(body)) for wall_time, body in rows])
-            or "goal" not in drafts[0][1]
-        ):
-            store.db.execute("DELETE FROM drafts WHERE episode = ?", (episode_id,))
+        drafts = [(wall_time, json.loads(body)) for wall_time, body in rows]
+        store.db.execute("DELETE FROM drafts WHERE episode = ?", (episode_id,))
+        if not drafts or "goal" not in drafts[0][1]:
             return None
         episode, events = _assemble(episode_id, drafts, outcome, code, ended)
         store.add_episode(episode, events, *judgement)
         store.put("agent_era", episode.era)
-        store.db.execute("DELETE FROM drafts WHERE episode = ?", (episode_id,))
     return episode
 
 
@@ -135,11 +130,9 @@ class Trace:
     def _write(self, fields: Json) -> None:
         if self._ended:
             raise MemoryLayerError(f"the episode {self.id} has ended")
-        text = as_text(fields)
+        row = (self.id, time.time(), as_text(fields))
         with self._lock:
-            self._store.db.execute(
-                "INSERT INTO drafts VALUES (?, ?, ?)", (self.id, time.time(), text)
-            )
+            self._store.db.execute("INSERT INTO drafts VALUES (?, ?, ?)", row)
 
     def step(
         self,
@@ -185,9 +178,7 @@ class Trace:
     def __enter__(self) -> "Trace":
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if not self._ended:
             outcome = "succeeded"
             if kind:

@@ -36,14 +36,8 @@ from memory_layer.timeline.log import LogReader
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 Since = Annotated[str | None, Field(description="Such as 2h, yesterday or an ISO date.")]
-_ANYWHERE = (
-    "recall",
-    "search_events",
-    "search_episodes",
-    "search_cases",
-    "failure_buckets",
-    "explain_case",
-)
+_SEARCHES = ("search_events", "search_episodes", "search_cases")
+_ANYWHERE = ("recall", *_SEARCHES, "failure_buckets", "explain_case")
 _ON_ONE_ROBOT = ("task_context", "query_plan", "get_episode", "reflect")
 _WRITING = ("change_plan", "record_episode")
 _INSTRUCTIONS = (
@@ -150,10 +144,8 @@ class Tools:
         limit: Limit = 20,
     ) -> Json:
         """The newest finished tasks and agent episodes that fit, with summary and reward."""
-        found = self._archive.episodes(
-            _query(since, task=task, outcome=outcome, version=version, robot=robot), limit, text
-        )
-        return {"episodes": [episode.row() for episode in found]}
+        query = _query(since, task=task, outcome=outcome, version=version, robot=robot)
+        return {"episodes": [each.row() for each in self._archive.episodes(query, limit, text)]}
 
     def get_episode(self, episode_id: str, phase: str | None = None) -> Json:
         """One episode with its events. A long one gives its events only by phase."""
@@ -203,9 +195,8 @@ class Tools:
         given = [operation.model_dump(exclude_defaults=True) for operation in operations]
         command = {"work_order": work_order, "operations": given, "revision": revision}
         reply = change_plan(self._data_dir, self._namespace, **command, by="mcp")
-        return {key: reply[key] for key in ("now_stale", "warnings")} | self.query_plan(
-            work_order=work_order
-        )
+        digest = self.query_plan(work_order=work_order)
+        return {"now_stale": reply["now_stale"], "warnings": reply["warnings"], **digest}
 
     def record_episode(
         self,

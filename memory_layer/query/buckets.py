@@ -89,9 +89,8 @@ def group(
     for tally in tallies:
         fits = query.robot in (None, tally.robot_id) and query.version in (None, tally.version)
         if fits and timeless and not query.work_order:
-            attempts[f"{without_ids(tally.task)}|{without_ids(tally.phase)}", tally.version] += (
-                tally.count
-            )
+            place = f"{without_ids(tally.task)}|{without_ids(tally.phase)}"
+            attempts[place, tally.version] += tally.count
     seen: dict[str, set[str | None]] = {}
     for cell in everything:
         seen.setdefault(cell.signature, set()).add(cell.version)

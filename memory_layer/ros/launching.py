@@ -54,19 +54,16 @@ def _nodes(context: Any) -> list[Any]:
     ]
 
 
+def _optional(name: str, description: str) -> Any:
+    return DeclareLaunchArgument(name, default_value="", description=description)
+
+
 def describe_launch() -> Any:
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(name, default_value="", description=text)
-                for name, text in _ARGUMENTS.items()
-            ),
-            DeclareLaunchArgument(
-                "use_sim_time", default_value="false", description="Follow /clock."
-            ),
-            OpaqueFunction(function=_nodes),
-        ]
-    )
+    arguments = [
+        *(_optional(name, text) for name, text in _ARGUMENTS.items()),
+        DeclareLaunchArgument("use_sim_time", default_value="false", description="Follow /clock."),
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=_nodes)])
 
 
 _REPLAY_OPTIONS = ("urdf", "speed", "start", "end", "base", "frames", "video", "domain", "data_dir")
@@ -80,15 +77,12 @@ def _switch(context: Any, name: str) -> bool:
 
 
 def _replay(context: Any) -> list[Any]:
-    given = {
-        name: LaunchConfiguration(name).perform(context) for name in ("case", *_REPLAY_OPTIONS)
-    }
-    options = [
-        f"--{name.replace('_', '-')}={given[name]}" for name in _REPLAY_OPTIONS if given[name]
-    ]
+    case = LaunchConfiguration("case").perform(context)
+    given = {name: LaunchConfiguration(name).perform(context) for name in _REPLAY_OPTIONS}
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value]
     if _switch(context, "gazebo"):
         options += ["--gazebo"] if _switch(context, "gui") else ["--gazebo", "--headless"]
-    command = [sys.executable, "-m", "memory_layer", "replay", *options, "--", given["case"]]
+    command = [sys.executable, "-m", "memory_layer", "replay", *options, "--", case]
     return [ExecuteProcess(cmd=command, name="replay", output="screen")]
 
 
@@ -98,12 +92,7 @@ def describe_replay() -> Any:
             DeclareLaunchArgument("case", description="A case's id or folder."),
             DeclareLaunchArgument("gazebo", default_value="true", description="Or to live nodes."),
             DeclareLaunchArgument("gui", default_value="true", description="Open Gazebo's window."),
-            *(
-                DeclareLaunchArgument(
-                    name, default_value="", description="As for `memory-layer replay`."
-                )
-                for name in _REPLAY_OPTIONS
-            ),
+            *(_optional(name, "As for `memory-layer replay`.") for name in _REPLAY_OPTIONS),
             OpaqueFunction(function=_replay),
         ]
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,7 +85,7 @@ class Scanner:
             follow_log=False,
             opening=setup.openings(ring, self._detectors),
         )
-        self._detections: dict[str, int] = {}
+        self._detections: Counter[str] = Counter()
         self._unknown: dict[str, str] = {}
         self._new = 0
         self._cases: list[str] = []
@@ -112,9 +113,7 @@ class Scanner:
                 stored = self._log.append(events)
             for event, is_new in stored:
                 if event.source == DETECTOR:
-                    self._detections[event.code or ""] = (
-                        self._detections.get(event.code or "", 0) + 1
-                    )
+                    self._detections[event.code or ""] += 1
                     self._new += is_new
                 self._recorder.consider(event)
         self._recorder.poll(now)
@@ -131,15 +130,13 @@ class Scanner:
         bag, feed = self._bag, self._detectors.condition_set.feed
         recorded = {writer.topic.name: writer for writer in self._writer.topics}
         needed = {signal.topic for signal in feed.signals.values() if signal.topic}
+        undefined = [name for name, writer in recorded.items() if not writer.topic.definition]
+        errors = [f"cannot read the signal {name}: {why}" for name, why in feed.mistakes().items()]
         warnings = [
             *bag.warnings,
             *(f"{name} was left out: it is not in CDR" for name in sorted(playback.skipped)),
             *(f"it has no message on {name}" for name in sorted(needed - set(recorded))),
-            *(
-                f"{name} has no definition: give --msgs"
-                for name, w in recorded.items()
-                if not w.topic.definition
-            ),
+            *(f"{name} has no definition: give --msgs" for name in undefined),
             *filter(None, [self._writer.problem]),
             *self._unknown.values(),
         ]
@@ -151,9 +148,7 @@ class Scanner:
             "new_detections": self._new,
             "cases": self._cases,
             "warnings": warnings,
-            "errors": [
-                f"cannot read the signal {name}: {text}" for name, text in feed.mistakes().items()
-            ],
+            "errors": errors,
         }
 
 

@@ -44,7 +44,6 @@ class LogWriter:
         self.problem: str | None = None  # why the log can't be written
         self._setup, self._path, self._robot_id = setup, setup.data_dir.log, setup.robot_id
         self._signal_source = signal_source
-
         self._opened: Log | None = None
         self._loaded = False
         self._set_aside: Path | None = None

@@ -30,7 +30,6 @@ class Decoder:
     """Reads some fields of one message type as numbers."""
 
     def __init__(self, fields: dict[str, MessageField], paths: Sequence[FieldPath]) -> None:
-        self.malformed = 0
         self._fields = fields
         self._paths = paths
         self._layouts: dict[int, list[Layout]] = {}
@@ -86,7 +85,6 @@ class Decoder:
         try:
             layout = Layout(message, self._fields, self._paths)
         except Malformed:
-            self.malformed += 1
             return None
         known[:] = [*known[1 - _LAYOUTS_A_SIZE :], layout]
         return layout

@@ -87,3 +87,10 @@ def test_a_ring_of_a_later_release_is_refused(tmp_path, monkeypatch):
         segment.SegmentWriter(tmp_path / "0.seg", 4096, 10, "epoch", 0).close()
     with pytest.raises(MemoryLayerError, match="format version 2"):
         segment.Segment.open(tmp_path / "0.seg")
+
+
+def test_a_segment_with_a_torn_header_is_passed_over(tmp_path):
+    segment.SegmentWriter(path := tmp_path / "0.seg", 4096, 10, "epoch", 0).close()
+    assert segment.Segment.open(path).epoch == "epoch"
+    path.write_bytes(path.read_bytes().replace(b"epoch", b"ep\0\0\0"))
+    assert segment.Segment.open(path) is None

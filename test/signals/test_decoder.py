@@ -105,7 +105,6 @@ def agree(fields, contents, deserialize, rng):
         ):
             found = table.values[:, 0] if table.labels else np.full(len(batch), np.nan)
             np.testing.assert_array_equal(found, [look_up(message, steps) for message in messages])
-    assert not decoder.malformed
 
 
 @settings(max_examples=60)

@@ -31,9 +31,8 @@ class ListenerTopics:
         self._looked = 0.0
         self._diagnostics = self._rosout = None
         if settings.diagnostics:
-            self._diagnostics = pubsub.PolledSubscription(
-                node, DiagnosticArray, "/diagnostics", pubsub.best_effort(100)
-            )
+            topic, qos = "/diagnostics", pubsub.best_effort(100)
+            self._diagnostics = pubsub.PolledSubscription(node, DiagnosticArray, topic, qos)
         if settings.rosout:
             self._rosout = pubsub.PolledSubscription(node, Log, "/rosout", pubsub.best_effort(1000))
 
@@ -59,9 +58,8 @@ class ListenerTopics:
                 action = topic.removesuffix(_STATUS)
                 is_status = topic.endswith(_STATUS) and "action_msgs/msg/GoalStatusArray" in types
                 if is_status and action not in self._actions and matches(action, self._patterns):
-                    drain = pubsub.PolledSubscription(
-                        self._node, GoalStatusArray, topic, pubsub.reliable(100, latched=True)
-                    )
+                    qos = pubsub.reliable(100, latched=True)
+                    drain = pubsub.PolledSubscription(self._node, GoalStatusArray, topic, qos)
                     self._actions[action] = (drain, time.time_ns())
         for action, (drain, since) in self._actions.items():
             for content, info in drain.take():
@@ -74,7 +72,5 @@ class ListenerTopics:
 
 def _read(taken: list[pubsub.Taken], kind: type) -> Iterator[Any]:
     for content, _ in taken:
-        with contextlib.suppress(
-            UnicodeDecodeError, RuntimeError
-        ):  # C++ can send any bytes as text
+        with contextlib.suppress(UnicodeDecodeError, RuntimeError):  # C++ text may be any bytes
             yield deserialize_message(content, kind)
