@@ -38,6 +38,16 @@ def test_cases_are_listed_from_their_folders_whatever_the_index_says(bench):
     assert list(folder.glob("cases.db.damaged-*"))
 
 
+def test_no_control_code_reaches_the_terminal_in_a_line_a_warning_or_an_error(bench):
+    clear, case = "\x1b[2J", bench.cases()[0]
+    (bench.data_dir.cases / clear).mkdir()
+    line = cli("label", case, "--note", clear).stdout
+    warning = cli("cases", "--data-dir", bench.data_dir.path).stderr
+    error = cli("show", bench.data_dir.cases / clear, check=False).stderr
+    for printed in (line, warning, error):
+        assert (clear in printed, "\\x1b[2J" in printed) == (False, True)
+
+
 def test_a_case_copied_anywhere_shows_without_ros(bench, tmp_path):
     copy = shutil.copytree(bench.cases()[0], tmp_path / "on a laptop")
     code = "import sys; sys.modules['rclpy'] = None; import memory_layer.__main__"
