@@ -16,6 +16,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import click
+from pydantic.json_schema import GenerateJsonSchema
 
 import memory_layer
 from memory_layer.base.data_dir import NODES
@@ -121,9 +122,15 @@ def payload():
         yield from _schema_paths(schema, name)
 
 
+class _SettingsSchema(GenerateJsonSchema):
+    def handle_invalid_for_json_schema(self, schema, error_info):
+        """Older pydantic has no schema for a value that a function of ours parses."""
+        return {}
+
+
 def setting():
     for name, model in (("configuration", Config), ("table", Table)):
-        yield from _schema_paths(model.model_json_schema(), name)
+        yield from _schema_paths(model.model_json_schema(schema_generator=_SettingsSchema), name)
 
 
 def tool():
