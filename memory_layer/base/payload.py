@@ -104,7 +104,7 @@ def flatten(value: Any, name: str = "", *, lists: bool = False) -> Iterator[tupl
         yield name, value
 
 
-def parse_stored(model: type[_Model], found: object, path: Path) -> _Model:
+def parse_stored(model: type[_Model], found: Json, path: Path) -> _Model:
     try:
         return model.model_validate(found)
     except ValidationError as error:

@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import without_ids
 from memory_layer.base.payload import Json, Payload, parse_stored
-from memory_layer.cases.provenance import Provenance, unless_masked
+from memory_layer.cases.provenance import Provenance
 from memory_layer.ring.topic import Role, Topic
 from memory_layer.tasks.state import Takeover, TaskRecord
 from memory_layer.timeline.events import Event
@@ -99,7 +99,12 @@ class LastSuccess(Payload):
     wall_time: float
     task_id: str | None
     attempt: str | None
-    facts: dict[str, Annotated[Json, unless_masked(dict)]]
+    facts: dict[str, Json | Literal["***"]]
+
+    @property
+    def unmasked(self) -> dict[str, Json]:
+        """The values by kind. A kind that a privacy rule has masked is unknown, not empty."""
+        return {kind: values for kind, values in self.facts.items() if isinstance(values, dict)}
 
 
 class CaseTakeover(Takeover):

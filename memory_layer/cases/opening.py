@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from memory_layer.base import files
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json, parse_stored
 from memory_layer.ring.cursor import BlindInterval
 from memory_layer.signals.condition_tracker import TrackerState
@@ -56,4 +57,6 @@ class Opening(BaseModel):
 def read_opening(case: Path) -> Opening:
     if not (path := case / "opening.json").exists():
         return Opening()
-    return parse_stored(Opening, files.read_versioned(path, FORMAT), path)
+    if (found := files.read_versioned(path, FORMAT)) is None:
+        raise MemoryLayerError(f"{path} is damaged: it is not a JSON object")
+    return parse_stored(Opening, found, path)

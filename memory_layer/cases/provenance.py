@@ -9,7 +9,7 @@ from memory_layer.base.payload import Json, Record
 from memory_layer.base.text import MASK
 
 
-def unless_masked(empty: Callable[[], object]) -> WrapValidator:
+def _unless_masked(empty: Callable[[], object]) -> WrapValidator:
     """For a part in which a privacy rule may have put a mask in the place of any value."""
 
     def validate(value: object, handler: ValidatorFunctionWrapHandler) -> object:
@@ -54,8 +54,8 @@ class ParameterChange(Record):
 class NodeParameters(Record):
     """One node's parameters. What a privacy rule has masked is read as absent."""
 
-    values: Annotated[Json, unless_masked(dict)] = {}
-    changes: Annotated[list[ParameterChange], unless_masked(list)] = []
+    values: Annotated[Json, _unless_masked(dict)] = {}
+    changes: Annotated[list[ParameterChange], _unless_masked(list)] = []
     note: str | None = None
 
 
@@ -79,7 +79,7 @@ class Provenance(Record):
     git: list[Repository] | None = None
     files: list[HashedFile] = []
     configuration: Json = {}
-    parameters: dict[str, Annotated[NodeParameters, unless_masked(NodeParameters)]] | None = None
+    parameters: dict[str, Annotated[NodeParameters, _unless_masked(NodeParameters)]] | None = None
     announced: list[Announcement] | None = None
 
     def updated(self, **parts: object) -> "Provenance":

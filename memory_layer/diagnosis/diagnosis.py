@@ -32,7 +32,7 @@ class Diagnosis:
         since_success = None
         if case.last_success:
             now = flat_provenance(case.provenance, recording.own_attempt)
-            since_success = differences(case.last_success.facts, now)
+            since_success = differences(case.last_success.unmasked, now)
         found = [
             *evidence.from_dropouts(recording, self.changes),
             *evidence.from_motion(recording, self.changes, self.traces),

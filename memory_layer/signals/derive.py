@@ -16,6 +16,7 @@ from memory_layer.signals.conditions import Values
 from memory_layer.signals.settings import Signal
 
 SCALAR = ("",)
+_MADE_BY_THE_FEED = ("value", "length", "support")  # every other kind has a method of its name
 _JOINT_HELD = NS  # how long a joint's value stands while other publishers' messages come
 _LONGEST_STEP = NS  # of silence that counts towards `unchanged`
 
@@ -122,8 +123,10 @@ class Deriver:
                 samples = replace(samples, values=samples.values / self._divisors(samples.labels))
             if signal.smooth:
                 samples = self._smooth(samples)
-            step = getattr(self, f"_{signal.kind}", None)
-            return step(samples) if step else samples
+            if signal.kind in _MADE_BY_THE_FEED:
+                return samples
+            derived: Samples = getattr(self, f"_{signal.kind}")(samples)
+            return derived
 
     def _pick(
         self, samples: Samples, named: NDArray[np.bool_] | None

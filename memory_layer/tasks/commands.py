@@ -3,7 +3,7 @@
 import difflib
 from typing import Literal, get_args
 
-from pydantic import Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import BadPayload, Json, Name, Payload, Text, describe
@@ -175,6 +175,8 @@ class Label(_Command):
 
 class PlanCommand(_Command):
     """Change a plan, or ask about it."""
+
+    model_config = ConfigDict(title="Plan")  # its released name in the schema
 
     op: Literal["plan"]
     work_order: Name | None = Field(None, description="May be left out when one plan is under way.")

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from typing import get_args
 
 import click
 import pytest
@@ -11,7 +12,9 @@ from memory_layer.cli.verbs import _MODULES, _verbs
 from memory_layer.config.document import Document
 from memory_layer.config.loading import is_table, load_config
 from memory_layer.config.model import Config
+from memory_layer.signals.settings import SignalKind
 from memory_layer.tasks.table import Table
+from memory_layer.timeline.listeners import ListenerSettings
 from support.manual import PAGES, blocks, lines
 
 
@@ -50,6 +53,12 @@ def test_each_command_and_option_in_the_examples_exists():
 
 def test_each_verb_is_in_the_list_of_verbs():
     assert [verb for verb in _MODULES if f"`{verb}`" not in PAGES["cli"].read_text()] == []
+
+
+def test_each_kind_of_signal_and_listener_is_described():
+    assert [k for k in get_args(SignalKind) if f"`{k}`" not in PAGES["signals"].read_text()] == []
+    section = PAGES["configuration"].read_text().split("## Listeners")[1].split("\n## ")[0]
+    assert [key for key in ListenerSettings.model_fields if key not in section] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

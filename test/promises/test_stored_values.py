@@ -3,8 +3,11 @@
 import pytest
 from pydantic import ValidationError
 
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import MASK
-from memory_layer.cases.manifest import Gap, GapReason
+from memory_layer.cases.differences import differences
+from memory_layer.cases.manifest import Gap, GapReason, LastSuccess
+from memory_layer.cases.opening import read_opening
 from memory_layer.cases.provenance import Provenance
 from memory_layer.lessons.recovery import RecoveryAction, RecoveryKind
 
@@ -49,3 +52,20 @@ def test_masked_parameters_are_read_as_absent_and_other_wrong_ones_are_refused()
     assert [node.values for node in nodes.values()] == [{}, {}, {"kp": MASK}]
     with pytest.raises(ValidationError):
         Provenance.model_validate({"parameters": {"/a": "text"}})
+
+
+def test_a_masked_kind_in_the_last_success_is_not_taken_for_a_change():
+    facts = {"package": MASK, "input": {"force": 2}}
+    stored = {"event_id": "e", "wall_time": 1, "task_id": None, "attempt": None, "facts": facts}
+    success = LastSuccess.model_validate(stored)
+    now = {"package": {"numpy": "2.0"}, "input": {"force": 3}}
+    assert [str(each) for each in differences(success.unmasked, now)] == ["input force: 2 -> 3"]
+    assert success.model_dump() == stored
+
+
+def test_an_opening_that_is_no_object_is_called_that(tmp_path):
+    (tmp_path / "opening.json").write_text("[]")
+    with pytest.raises(
+        MemoryLayerError, match=r"opening\.json is damaged: it is not a JSON object"
+    ):
+        read_opening(tmp_path)

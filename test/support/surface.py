@@ -99,7 +99,7 @@ def verb():
 
 
 def _schema_paths(schema, path, root=None):
-    """Each field and each allowed word. The names of the types are left out."""
+    """Each field and each allowed word."""
     root = root or schema
     if "$ref" in schema:
         schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
@@ -120,6 +120,8 @@ def _schema_paths(schema, path, root=None):
 def payload():
     for name, schema in cli_json("schema").items():
         yield from _schema_paths(schema, name)
+        for key, defined in schema.get("$defs", {}).items():
+            yield f"{name} defines {key}, titled {defined.get('title')}"
 
 
 class _SettingsSchema(GenerateJsonSchema):
