@@ -10,7 +10,7 @@ from typing import TypeVar
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.files import check_format
 
-_C = TypeVar("_C", bound="Closing")
+_C = TypeVar("_C", bound="Closeable")
 
 
 def is_damage(error: BaseException) -> bool:
@@ -98,7 +98,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
             db.execute("ROLLBACK")
 
 
-class Closing:
+class Closeable:
     """A base for classes with a connection, so that a `with` closes it."""
 
     def close(self) -> None:

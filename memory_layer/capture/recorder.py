@@ -57,7 +57,7 @@ class _Cursor(BaseModel):
     unlogged: dict[str, Event] = {}  # triggers that were handled before they reached the log
 
 
-class Recorder:
+class CaptureRecorder:
     """The open captures. After an OSError from a method nothing is forgotten: call it again."""
 
     def __init__(

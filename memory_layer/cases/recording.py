@@ -20,7 +20,7 @@ from memory_layer.cases.opening import Opening, read_opening
 from memory_layer.ring.cursor import AFTER_STALL, AFTER_START
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
-from memory_layer.signals.feed import Feed, Frame
+from memory_layer.signals.feed import Feed, SignalFrame
 from memory_layer.signals.settings import Signal, broken_links, in_order
 from memory_layer.tasks.attempts import AttemptRecord, attempts_in
 from memory_layer.tasks.state import Takeover
@@ -174,7 +174,7 @@ class Recording:
         same = {name for name, signal in signals.items() if signal == self.configured.get(name)}
         return {name for name in signals if same.issuperset(in_order(signals, [name]))}
 
-    def read(self, signals: Mapping[str, Signal], bag: InMemoryBag | None = None) -> Frame:
+    def read(self, signals: Mapping[str, Signal], bag: InMemoryBag | None = None) -> SignalFrame:
         """Any signals, over the whole case or over a bag made from it."""
         feed = Feed(bag or self.bag, signals, signals)
         feed.rewind(self.manifest.trigger.epoch, self.bag.start - 1)
@@ -182,7 +182,7 @@ class Recording:
         return feed.advance(self.moment(self.bag.end + 1000))  # float seconds are a little off
 
     @functools.cached_property
-    def frame(self) -> Frame:
+    def frame(self) -> SignalFrame:
         return self.read({name: channel.signal for name, channel in self.channels.items()})
 
     def span(self, start: float | None = None, end: float | None = None) -> tuple[float, float]:

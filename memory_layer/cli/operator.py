@@ -6,7 +6,7 @@ import click
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli.common import Place, json_option, place_options, print_json, print_line
-from memory_layer.cli.live import timeout_option
+from memory_layer.cli.dump_and_emit import timeout_option
 from memory_layer.ros.client.connect import connect
 from memory_layer.tasks.commands import Refusal
 

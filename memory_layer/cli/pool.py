@@ -9,7 +9,7 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line, print_table
-from memory_layer.cli.trial import Run, trial_options
+from memory_layer.cli.rerun_options import Run, trial_options
 from memory_layer.rerun import pool as pools
 from memory_layer.rerun.expectations import parse_expectation
 

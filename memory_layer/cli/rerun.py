@@ -9,7 +9,7 @@ from memory_layer.base.payload import Json
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
-from memory_layer.cli.trial import Run, trial_options
+from memory_layer.cli.rerun_options import Run, trial_options
 from memory_layer.report.comparison_page import comparison_page
 from memory_layer.rerun.comparison import Comparison
 from memory_layer.rerun.saving import save

@@ -6,7 +6,7 @@ import click
 
 from memory_layer.base.dependencies import need_ros
 from memory_layer.cli.common import Place, place_options, print_line
-from memory_layer.config.setup import load_setup
+from memory_layer.config.robot_setup import load_setup
 from memory_layer.service.supervisor import supervise
 
 

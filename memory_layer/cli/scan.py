@@ -13,7 +13,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import check_namespace
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_line, warn
-from memory_layer.config.setup import load_setup
+from memory_layer.config.robot_setup import load_setup
 from memory_layer.ros.transport import profile
 from memory_layer.scan.sample import sample_bag
 from memory_layer.scan.scanner import scan_bags

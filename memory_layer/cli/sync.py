@@ -10,7 +10,7 @@ from memory_layer.base.stop_signals import on_stop
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_line
 from memory_layer.config.fleet import parse_bandwidth
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.fleet.earlier_rules import EarlierRules
 from memory_layer.fleet.preview import Preview, preview
 from memory_layer.fleet.privacy import privacy_of

@@ -20,8 +20,8 @@ _GROUPS = {
         "schema": ("schema", "Print the JSON Schemas of the payloads."),
     },
     "Operate a robot": {
-        "dump": ("live", "Capture a case now."),
-        "emit": ("live", "Log an event."),
+        "dump": ("dump_and_emit", "Capture a case now."),
+        "emit": ("dump_and_emit", "Log an event."),
         "takeover": ("operator", "Log that an operator is driving."),
         "correction": ("operator", "Note what the operator did."),
         "release": ("operator", "End a takeover."),

@@ -10,7 +10,7 @@ from memory_layer.base.ros_names import TopicName
 from memory_layer.base.settings import LocalPath, Location, OrOff, Paths, Settings, as_list
 from memory_layer.base.units import Duration
 from memory_layer.capture.detectors import Detector
-from memory_layer.capture.survey import ProvenanceSettings
+from memory_layer.capture.software_versions import ProvenanceSettings
 from memory_layer.capture.triggers import TriggerRow
 from memory_layer.cases.retention import RetentionSettings
 from memory_layer.config.fleet import FleetSettings

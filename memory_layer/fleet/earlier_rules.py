@@ -12,7 +12,7 @@ from typing import Any
 from memory_layer.base import files
 from memory_layer.base.ros_names import resolve
 from memory_layer.config.fleet import Rule
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 
 FORMAT = 1
 

@@ -15,7 +15,7 @@ from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.ros_names import resolve
 from memory_layer.base.text import MASK
 from memory_layer.config.fleet import FleetSettings
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import topics_of
 from memory_layer.tasks.state import Takeover

@@ -5,7 +5,7 @@ import dataclasses
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.progress import Notify
 from memory_layer.base.ros_names import check_namespace
-from memory_layer.config.setup import Setup, load_setup
+from memory_layer.config.robot_setup import Setup, load_setup
 from memory_layer.fleet.earlier_rules import EarlierRules
 from memory_layer.fleet.preview import preview
 from memory_layer.fleet.privacy import privacy_of

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.progress import Notify
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.fleet.case_sender import CaseSender
 from memory_layer.fleet.database import Database, PermissionDenied
 from memory_layer.fleet.index_sender import IndexSender

@@ -7,7 +7,7 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.config.loading import load_config
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.fleet.database import Database
 from memory_layer.fleet.objects import Throttle
 from memory_layer.fleet.privacy import privacy_of

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.ids import without_ids
 from memory_layer.base.payload import Json
-from memory_layer.lessons import conditions, distil, from_log, proposals, trace
+from memory_layer.lessons import distil, failure_conditions, from_log, proposals, trace
 from memory_layer.lessons.episode import Episode, EpisodeEvent
 from memory_layer.lessons.lesson_table import ACTIVE, DAY, LessonTable
 from memory_layer.lessons.store import Store
@@ -89,7 +89,7 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
         if not go_on():
             return
         last = store.each_episode("WHERE task = ? ORDER BY number DESC LIMIT ?", task, _REMEMBERED)
-        samples[task] = conditions.samples_of(list(last)[::-1])
+        samples[task] = failure_conditions.samples_of(list(last)[::-1])
         tests[task] = sum(sample.tests for sample in samples[task])
     for task, own in samples.items():
         found = {
@@ -101,7 +101,7 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
                     if old.id not in found and old.when and sample.phase == old.phase:
                         then = sample.tally(old.code, old.when)
                         hits, count = then.hits + then.otherwise[0], then.count + then.otherwise[1]
-                        odds = conditions.chance(then.hits, then.count, hits, count)
+                        odds = failure_conditions.chance(then.hits, then.count, hits, count)
                         if then.count >= old.count and odds > _NO_LONGER_SIGNIFICANT:
                             lesson_table.save(old.model_copy(update={"tier": "archived"}))
             for lesson in found.values():

@@ -59,7 +59,7 @@ END
 MAX_EPISODES = 50_000
 
 
-class Store(database.Closing):
+class Store(database.Closeable):
     """A connection to `lessons.db`."""
 
     def __init__(self, db: sqlite3.Connection) -> None:

@@ -11,7 +11,7 @@ from memory_layer.cases.recording import Recording
 from memory_layer.rerun.rerun import Rerun
 from memory_layer.rerun.signal_source import turns_of
 from memory_layer.signals.conditions import Condition, parse_condition
-from memory_layer.signals.feed import Frame
+from memory_layer.signals.feed import SignalFrame
 from memory_layer.signals.settings import in_order, unknown_signals
 from memory_layer.tasks.step import SOURCE
 from memory_layer.timeline.events import DETECTOR, Event
@@ -72,13 +72,13 @@ def _occurrences(
     return [e for e in own if e.phase == name and (e.type == "start" or e.code == "waiting")]
 
 
-def _runs(condition: Condition, frame: Frame) -> list[tuple[int, int, bool | None]]:
+def _runs(condition: Condition, frame: SignalFrame) -> list[tuple[int, int, bool | None]]:
     turns = itertools.pairwise([*turns_of(condition, frame), (frame.end, None)])
     return [(start, end, truth) for (start, truth), (end, _) in turns]
 
 
 def observe(
-    expectation: Expectation, recording: Recording, events: Sequence[Event], frame: Frame
+    expectation: Expectation, recording: Recording, events: Sequence[Event], frame: SignalFrame
 ) -> Finding:
     if expectation.verb != "always":
         found = _occurrences(expectation, recording, events)

@@ -7,7 +7,7 @@ from memory_layer.bags.writer import PortableWriter
 from memory_layer.base.ids import digest
 from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import NS, to_ns
-from memory_layer.capture import survey
+from memory_layer.capture.software_versions import survey
 from memory_layer.cases.manifest import (
     CaseTakeover,
     Manifest,
@@ -46,7 +46,7 @@ def _provenance(rerun: Rerun) -> Provenance:
     if rerun.trial.command:
         found = found.updated(parameters=(found.parameters or {}) | rerun.output.parameters)
         if rerun.setup.path:
-            found = found.updated(**survey.survey(rerun.setup.config.provenance, found.middleware))
+            found = found.updated(**survey(rerun.setup.config.provenance, found.middleware))
     return found.updated(version=rerun.version, configuration=rerun.setup.effective())
 
 

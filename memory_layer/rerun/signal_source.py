@@ -7,10 +7,12 @@ from memory_layer.base.payload import Json
 from memory_layer.base.units import to_ns
 from memory_layer.signals.condition_tracker import ConditionTracker, TrackerState, Turn, values_at
 from memory_layer.signals.conditions import Condition
-from memory_layer.signals.feed import Frame
+from memory_layer.signals.feed import SignalFrame
 
 
-def turns_of(condition: Condition, frame: Frame, before: TrackerState | None = None) -> list[Turn]:
+def turns_of(
+    condition: Condition, frame: SignalFrame, before: TrackerState | None = None
+) -> list[Turn]:
     """Each instant at which a condition turned true, false or unknown. Its hold time is ignored."""
     if not set(condition.signals) <= set(frame.signals):
         return [(frame.start, None)]
@@ -27,7 +29,7 @@ class BagSignalSource:
     """A recording's signals. `time` is how far they have come; None while they can't be read."""
 
     def __init__(
-        self, frame: Frame, opening: Mapping[str, TrackerState], version: str | None
+        self, frame: SignalFrame, opening: Mapping[str, TrackerState], version: str | None
     ) -> None:
         self.version = version
         self.time: int | None = None

@@ -14,7 +14,7 @@ from memory_layer.cases.manifest import Manifest
 from memory_layer.config.document import ConfigError, Document
 from memory_layer.config.loading import is_table, load_config, load_table
 from memory_layer.config.model import Config
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import unknown_signals

@@ -27,7 +27,7 @@ _ARGUMENTS = {
 def _nodes(context: Any) -> list[Any]:
     """Checks everything first: a node that can't start would otherwise be respawned for ever."""
     need_libraries()
-    from memory_layer.config.setup import OVERRIDES, load_setup
+    from memory_layer.config.robot_setup import OVERRIDES, load_setup
 
     given = {name: LaunchConfiguration(name).perform(context) for name in _ARGUMENTS}
     pushed = context.launch_configurations.get("ros_namespace", "")  # by an including file

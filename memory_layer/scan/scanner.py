@@ -18,10 +18,10 @@ from memory_layer.base.payload import Json
 from memory_layer.base.progress import ProgressBar
 from memory_layer.base.units import to_ns
 from memory_layer.capture.assemble import assemble
-from memory_layer.capture.recorder import Recorder
+from memory_layer.capture.recorder import CaptureRecorder
 from memory_layer.cases import index
 from memory_layer.cases.provenance import Provenance
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.writer import RingWriter
 from memory_layer.scan.playback import Playback
@@ -75,7 +75,7 @@ class Scanner:
         provenance = Provenance(
             version=config.version, bag=str(bag.path), configuration=setup.effective()
         )
-        self._recorder = Recorder(
+        self._recorder = CaptureRecorder(
             self._data_dir,
             ring,
             config.window,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.lessons import from_log
 from memory_layer.lessons.recall import Situation, recall
 from memory_layer.lessons.store import Store

@@ -12,7 +12,7 @@ from memory_layer.base.health import Check
 from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.capture.detectors import Summary
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring, is_fresh, until_drained
 from memory_layer.service.outbox import Outbox
 from memory_layer.signals.window import Window

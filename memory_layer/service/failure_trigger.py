@@ -15,11 +15,11 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
 from memory_layer.base.progress import Notify
 from memory_layer.base.units import NS, format_size, to_ns
-from memory_layer.capture.recorder import Recorder
+from memory_layer.capture.recorder import CaptureRecorder
 from memory_layer.cases import index
 from memory_layer.cases.retention import Retention
 from memory_layer.cases.row import CaseRow, row_of
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.service.detector_thread import DetectorThread
 from memory_layer.service.outbox import Outbox
@@ -52,7 +52,7 @@ class FailureTrigger:
         self._listen, self._saved, self._warn = listen, saved, warn
         self._lock = threading.Lock()  # for the recorder, which a dump uses from another thread
         self._ring = Ring(setup.data_dir.ring)
-        self._recorder = Recorder(
+        self._recorder = CaptureRecorder(
             setup.data_dir,
             self._ring,
             setup.config.window,

@@ -6,7 +6,7 @@ from memory_layer.base import health
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS
 from memory_layer.capture.recorder import still_needed
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.service.log_pruning import Limits, Pruner
 from memory_layer.service.log_writer import LogWriter
 from memory_layer.tasks.step import Action

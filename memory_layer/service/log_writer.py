@@ -11,7 +11,7 @@ from memory_layer.base import database
 from memory_layer.base.clock import Moment, boot_of
 from memory_layer.base.ids import digest
 from memory_layer.base.payload import BadPayload, Json, json_text, parse_object
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.plans import store as plan_store
 from memory_layer.service.advice import advise
 from memory_layer.service.replies import Reply, reply_to
@@ -28,7 +28,7 @@ REPLIES_KEPT = 3600  # seconds
 
 
 @dataclass
-class Served:
+class WriterOutput:
     """What one turn of the LogWriter gave: replies to send, and events to publish."""
 
     replies: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class LogWriter:
         self._set_aside: Path | None = None
         self._leases = Leases()
         self._draft = self.state  # as the open transaction has it
-        self._served = Served()
+        self._served = WriterOutput()
 
     @property
     def log(self) -> Log:
@@ -87,13 +87,13 @@ class LogWriter:
         requests: Sequence[bytes] = (),
         events: Sequence[Event] = (),
         actions: Sequence[Action] = (),
-    ) -> Served:
+    ) -> WriterOutput:
         """Log the events, then the actions, the commands and whatever is due, in one commit."""
         self._leases.advance(now)
         busy = requests or events or actions or self._opened is None or self.problem
         if not busy and not self._moves(self.state, now):
-            return Served()
-        served = self._served = Served()
+            return WriterOutput()
+        served = self._served = WriterOutput()
         try:
             log = self.log
             self._draft = self.state
@@ -109,7 +109,7 @@ class LogWriter:
             self.failed(error)
             refusal = Refusal("storage", self.problem or "", retryable=True)
             replies = [json_text(reply_to(_id_of(text), refusal)) for text in requests]
-            return Served(replies, stored=False)
+            return WriterOutput(replies, stored=False)
         self.state, self._set_aside = self._draft, None
         self.problem = None
         return served

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from memory_layer.base import files, health
 from memory_layer.base.clock import boot_id
 from memory_layer.base.payload import Json
-from memory_layer.capture import survey
+from memory_layer.capture.software_versions import flag_changes, survey, version_of
 from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.provenance import Provenance
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.timeline.events import Draft, Event
 from memory_layer.timeline.log import LogReader
 
@@ -40,7 +40,7 @@ class ProvenanceTracker:
         launch = [boot_id(), os.getppid(), settings.model_dump(mode="json")]
         kept = files.read_json(path)
         if not kept or kept["launch"] != launch:
-            kept = {"launch": launch, "survey": survey.survey(settings, self._middleware)}
+            kept = {"launch": launch, "survey": survey(settings, self._middleware)}
             with contextlib.suppress(OSError):
                 files.write_json(path, kept, durable=False)
         self._at_start = kept["survey"]
@@ -66,10 +66,10 @@ class ProvenanceTracker:
         self._surveying.join(0.2)
         found: Json = {"note": "the files were still being hashed"}
         if self._at_start:
-            found = survey.flag_changes(self._at_start)
+            found = flag_changes(self._at_start)
         first: Json = next(iter(found.get("git", [])), {})
         checks = health.read(self._setup.data_dir.ring, "state_window") or []
-        version = self._setup.config.version or survey.version_of(first)
+        version = self._setup.config.version or version_of(first)
         provenance = Provenance(version=version, **found, configuration=self._configuration)
         return provenance.updated(parameters=self._parameters_at(trigger.wall_time)), [
             f"{check.name}: {check.message}" for check in checks if check.level != "ok"

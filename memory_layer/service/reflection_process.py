@@ -7,7 +7,7 @@ import sys
 import time
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.lessons import reflection
 from memory_layer.lessons.store import Store
 from memory_layer.tasks.state import MachineState

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE, PROCESSES
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.stop_signals import on_stop
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 
 _STEADY = 10.0  # seconds that a process must have run for its death to count as its first
 _LONGEST_WAIT = 2.0

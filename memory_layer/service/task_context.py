@@ -8,10 +8,10 @@ from collections import deque
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import until_drained
 from memory_layer.service.log_upkeep import LogUpkeep
-from memory_layer.service.log_writer import LogWriter, Served
+from memory_layer.service.log_writer import LogWriter, WriterOutput
 from memory_layer.service.reflection_process import ReflectionProcess
 from memory_layer.tasks.state import Takeover, Task
 from memory_layer.tasks.step import Action
@@ -66,12 +66,12 @@ class TaskContext:
             return self.log_writer.latest_takeover()
         return None
 
-    def turn(self, now: Moment) -> Served:
+    def turn(self, now: Moment) -> WriterOutput:
         """One commit: the commands that are waiting, with some events."""
         count = min(_COMMANDS_A_COMMIT, len(self._commands))
         requests = [self._commands.popleft() for _ in range(count)]
         if not requests and time.monotonic() < self._retry_at:
-            return Served(stored=False)
+            return WriterOutput(stored=False)
         limit = _EVENTS_BESIDE_COMMANDS if requests else _EVENTS_A_COMMIT
         events = self._unstored or self.inbox.take(limit, now)
         self._signal_source.look(now)

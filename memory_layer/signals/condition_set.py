@@ -8,7 +8,7 @@ from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS, to_ns
 from memory_layer.ring.reader import Ring
 from memory_layer.signals.condition_tracker import ConditionTracker, Edge
-from memory_layer.signals.feed import Feed, Frame
+from memory_layer.signals.feed import Feed, SignalFrame
 from memory_layer.signals.settings import Signal
 
 _Key = TypeVar("_Key")
@@ -44,7 +44,7 @@ class ConditionSet(Generic[_Key]):
         for tracker in self.trackers.values():
             tracker.forget()
 
-    def advance(self, until: Moment) -> Iterator[tuple[_Key, Edge, Frame]]:
+    def advance(self, until: Moment) -> Iterator[tuple[_Key, Edge, SignalFrame]]:
         """What began and ended, up to a moment at which the ring was complete."""
         feed = self.feed
         if feed.epoch != until.epoch:
@@ -59,7 +59,7 @@ class ConditionSet(Generic[_Key]):
             for key, edge in sorted(edges, key=lambda found: found[1].time):
                 yield key, edge, frame
 
-    def _note_unknowns(self, frame: Frame) -> None:
+    def _note_unknowns(self, frame: SignalFrame) -> None:
         settled = max([frame.start, *(sure + NS // 10 for _, _, sure in frame.blind)])
         for key, tracker in self.trackers.items():
             if tracker.unknown_at > settled:

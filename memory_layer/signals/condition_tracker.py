@@ -10,7 +10,7 @@ from memory_layer.base.payload import Json
 from memory_layer.base.units import to_ns
 from memory_layer.ring.segment import NEVER
 from memory_layer.signals.conditions import Condition
-from memory_layer.signals.feed import Frame
+from memory_layer.signals.feed import SignalFrame
 
 _COLUMNS_SHOWN = 64
 
@@ -57,7 +57,7 @@ class ConditionTracker:
     def holds(self) -> bool | None:
         return self.truth and self._since is not None and self.held_at >= self._since
 
-    def feed(self, frame: Frame) -> list[Edge]:
+    def feed(self, frame: SignalFrame) -> list[Edge]:
         names = self.condition.signals
         edges: list[Edge] = []
         if self._since is not None and (
@@ -103,7 +103,7 @@ class ConditionTracker:
                 edges.append(Edge("began" if self.truth else "ended", due, self._since))
 
 
-def values_at(frame: Frame, names: Any, time: int) -> Json:
+def values_at(frame: SignalFrame, names: Any, time: int) -> Json:
     """Signals' values for an event: a number, or numbers by name. JSON's null stands for NaN."""
     found: Json = {}
     for name in names:

@@ -27,7 +27,7 @@ FeedState = dict[str, dict[str, Samples]]
 
 
 @dataclass(frozen=True)
-class Frame:
+class SignalFrame:
     """The signals after `start` and up to `end`. Each begins with the sample before those."""
 
     epoch: str
@@ -220,7 +220,7 @@ class Feed:
             return f"{name} is NaN, as from an IMU that gives no orientation, or out of date"
         return f"{name} is NaN, out of date, or has no such column"
 
-    def advance(self, until: Moment) -> Frame:
+    def advance(self, until: Moment) -> SignalFrame:
         """All that the ring has, up to a moment of this epoch at which it was complete."""
         blind = self._reader.look(self.time - TICK)
         new = dict.fromkeys(self.signals, NOTHING)
@@ -232,7 +232,7 @@ class Feed:
         start = self.time
         end = max(self.time, until.time, *self._floors.values())
         known: dict[str, Samples] = {}
-        frame = Frame(until.epoch, start, end, known, self.signals, blind, self.mistakes(new))
+        frame = SignalFrame(until.epoch, start, end, known, self.signals, blind, self.mistakes(new))
         for name, signal in self.signals.items():
             if signal.kind == "support":
                 instants = frame.instants(signal.of)

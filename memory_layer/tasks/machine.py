@@ -16,7 +16,7 @@ from memory_layer.tasks.table import Table
 MAX_TASKS = 64
 
 
-class Past(Protocol):
+class TaskHistory(Protocol):
     """What has left the state, and is only in the log."""
 
     def ended_task(self, task_id: str) -> Task | None: ...
@@ -25,7 +25,7 @@ class Past(Protocol):
 
 
 def apply(
-    step: MachineStep, command: Command, tables: Mapping[str, Table], past: Past
+    step: MachineStep, command: Command, tables: Mapping[str, Table], past: TaskHistory
 ) -> Task | None:
     """Carry out a command, and give the task that it was about.
 
@@ -74,7 +74,7 @@ def apply(
 def _find(
     step: MachineStep,
     task_id: str | None,
-    past: Past,
+    past: TaskHistory,
     statuses: Collection[str] = (),
     *,
     follow: bool = False,
@@ -104,7 +104,7 @@ def _find(
 
 
 def _start(
-    step: MachineStep, command: commands.Start, tables: Mapping[str, Table], past: Past
+    step: MachineStep, command: commands.Start, tables: Mapping[str, Table], past: TaskHistory
 ) -> Task:
     state = step.state
     task_id = command.task_id or f"{command.task[:150]}-{step.seed[:8]}"
@@ -171,7 +171,9 @@ def _set(step: MachineStep, task: Task, command: commands.Set) -> Task:
     return task
 
 
-def _attempted(step: MachineStep, command: commands.Claim | commands.Result, past: Past) -> Task:
+def _attempted(
+    step: MachineStep, command: commands.Claim | commands.Result, past: TaskHistory
+) -> Task:
     """The task whose current attempt this is."""
     if command.attempt is None:
         task = _find(step, command.task_id, past)

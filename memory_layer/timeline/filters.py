@@ -8,7 +8,7 @@ Stage = tuple[str | None, str | None]
 """A phase and a code: a case's own, or those of one of a task's attempts."""
 
 
-class Listed(Protocol):
+class Filterable(Protocol):
     """What a case, a task and an episode all have."""
 
     work_order: str | None
@@ -43,7 +43,7 @@ class Query:
             return True
         return task_id.startswith(wanted) and not (task or "").startswith(wanted)
 
-    def fits(self, item: Listed, task_id: str | None, stages: Iterable[Stage]) -> bool:
+    def fits(self, item: Filterable, task_id: str | None, stages: Iterable[Stage]) -> bool:
         """Except for the label and the outcome, which can change. One stage must fit."""
         return (
             self.names(item.task, task_id)

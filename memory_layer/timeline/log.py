@@ -96,7 +96,7 @@ class AttemptCount:
     first: float
 
 
-class LogReader(database.Closing):
+class LogReader(database.Closeable):
     """A read-only connection to the log."""
 
     def __init__(self, path: Path) -> None:

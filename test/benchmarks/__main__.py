@@ -11,7 +11,7 @@ from memory_layer.base.isolation import isolate_this_process
 isolate_this_process()
 
 from benchmarks import cpu, decoding, events, fleet, latency, lessons, review, soak  # noqa: E402
-from memory_layer.capture.survey import ProvenanceSettings, survey  # noqa: E402
+from memory_layer.capture.software_versions import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
     "cpu": cpu.compare,

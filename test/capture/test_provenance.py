@@ -7,7 +7,7 @@ import pytest
 
 from memory_layer.base.text import mask_secrets
 from memory_layer.capture.parameters import ParameterHistory
-from memory_layer.capture.survey import ProvenanceSettings, flag_changes, survey
+from memory_layer.capture.software_versions import ProvenanceSettings, flag_changes, survey
 
 
 def test_a_file_that_has_changed_since_the_start_is_flagged(tmp_path):

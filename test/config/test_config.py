@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memory_layer.config.document import ConfigError
-from memory_layer.config.setup import load_setup
+from memory_layer.config.robot_setup import load_setup
 from support import ROOT, cli
 
 

@@ -20,7 +20,7 @@ from memory_layer import Experience, MemoryLayerError
 from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.cases.retention import Retention, RetentionSettings
-from memory_layer.config.setup import load_setup
+from memory_layer.config.robot_setup import load_setup
 from memory_layer.fleet import database
 from memory_layer.fleet.archive import FleetArchive
 from memory_layer.fleet.objects import PART

@@ -7,7 +7,7 @@ import pytest
 
 from memory_layer.config.fleet import parse_bandwidth
 from memory_layer.config.model import Config
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.fleet.earlier_rules import EarlierRules
 from memory_layer.timeline.log import LogReader
 from support import cli

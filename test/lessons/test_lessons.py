@@ -13,7 +13,7 @@ import yaml
 from memory_layer import Experience, MemoryLayerError
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.text import count_tokens
-from memory_layer.lessons import conditions, lesson_table, reflection
+from memory_layer.lessons import failure_conditions, lesson_table, reflection
 from memory_layer.lessons.lesson import Lesson
 from memory_layer.lessons.lesson_table import DAY, LessonTable
 from memory_layer.lessons.proposals import propose
@@ -235,7 +235,7 @@ def test_a_lesson_from_before_a_new_model_is_marked_until_it_is_seen_again(robot
 
 
 def conditions_in(episodes):
-    samples = conditions.samples_of(episodes)
+    samples = failure_conditions.samples_of(episodes)
     return [
         lesson
         for sample in samples
@@ -275,8 +275,8 @@ def test_a_condition_gains_confidence_while_it_holds_and_is_archived_once_it_doe
 
 
 def test_the_chance_is_fishers():
-    assert conditions.chance(4, 4, 4, 8) == pytest.approx(1 / 70)  # the lady tasting tea
-    assert conditions.chance(3, 4, 4, 8) == pytest.approx(17 / 70)
+    assert failure_conditions.chance(4, 4, 4, 8) == pytest.approx(1 / 70)  # the lady tasting tea
+    assert failure_conditions.chance(3, 4, 4, 8) == pytest.approx(17 / 70)
 
 
 def lesson(action, **fields):

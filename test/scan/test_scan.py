@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_typestore
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.base.units import NS
-from memory_layer.config.setup import load_setup
+from memory_layer.config.robot_setup import load_setup
 from memory_layer.scan.scanner import Scanner, scanning
 from support import cli, cli_json, contents, manifest, read_mcap, shared
 from support.messages import FLOAT, IMU, STORE, blank, number, pack, write_bag

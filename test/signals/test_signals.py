@@ -13,7 +13,7 @@ from memory_layer import MemoryLayerError, Window
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS
 from memory_layer.capture.detectors import Detectors
-from memory_layer.config.setup import load_setup
+from memory_layer.config.robot_setup import load_setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.writer import RingWriter

@@ -11,10 +11,10 @@ from memory_layer.base.clock import Moment, boot_id
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
 from memory_layer.capture.assemble import assemble
-from memory_layer.capture.recorder import Recorder, ring_seconds
+from memory_layer.capture.recorder import CaptureRecorder, ring_seconds
 from memory_layer.cases.provenance import Provenance
 from memory_layer.config.model import Config
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
@@ -142,7 +142,7 @@ class Bench(Tasks):
 
     def restart_recorder(self):
         config, ring = self.config, Ring(self.data_dir.ring)
-        self.recorder = Recorder(
+        self.recorder = CaptureRecorder(
             self.data_dir, ring, config.window, config.triggers, lambda _: (Provenance(), [])
         )
 

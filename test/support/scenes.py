@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from memory_layer.base.units import NS
-from memory_layer.capture.recorder import Recorder
+from memory_layer.capture.recorder import CaptureRecorder
 from memory_layer.cases.provenance import Provenance
-from memory_layer.config.setup import Setup
+from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from memory_layer.tasks.signal_source import RingSignalSource
@@ -44,7 +44,7 @@ class Scene(Bench):
             known = {"version": self.signal_source.version, "configuration": setup.effective()}
             return Provenance(**known | self.provenance)
 
-        self.recorder = Recorder(
+        self.recorder = CaptureRecorder(
             self.data_dir,
             ring,
             config.window,

@@ -18,7 +18,7 @@ from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
 from memory_layer.base.text import printable, shorten
 from memory_layer.base.units import NS
-from memory_layer.config.setup import OVERRIDES, load_setup
+from memory_layer.config.robot_setup import OVERRIDES, load_setup
 from memory_layer.ring.reader import Ring
 
 _LEVELS = {

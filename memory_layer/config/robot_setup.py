@@ -17,9 +17,9 @@ from memory_layer.base.payload import Json, describe
 from memory_layer.base.ros_names import check_namespace, resolve
 from memory_layer.base.text import mask_secrets
 from memory_layer.capture.detectors import Detector, Detectors
-from memory_layer.capture.opening import find_opening
+from memory_layer.capture.initial_state import find_opening
 from memory_layer.capture.recorder import ring_seconds
-from memory_layer.capture.survey import describe_repository, version_of
+from memory_layer.capture.software_versions import describe_repository, version_of
 from memory_layer.cases.opening import Opening
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config

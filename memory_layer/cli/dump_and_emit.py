@@ -1,4 +1,4 @@
-"""Verbs that speak to the running nodes."""
+"""The verbs that ask the running nodes for a case, or give them an event."""
 
 import json
 
