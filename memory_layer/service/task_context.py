@@ -110,6 +110,5 @@ class TaskContext:
         return own
 
     def close(self) -> None:
-
         self._reflection.close()
         self.log_writer.close()

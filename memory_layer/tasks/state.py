@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from memory_layer.base.payload import Json, Payload
 from memory_layer.tasks.table import Mode, Table
@@ -15,7 +15,15 @@ ENDED = ("succeeded", "failed", "aborted")
 HISTORY_KEPT = 50
 
 
-class PastAttempt(Payload):
+class _Frozen(Payload):
+    model_config = ConfigDict(frozen=True)
+
+    def __deepcopy__(self, memo: object = None) -> "_Frozen":
+        """Each step copies the machine's state, and need not copy what can't change."""
+        return self
+
+
+class PastAttempt(_Frozen):
     """An attempt that has ended, in a task's history."""
 
     attempt: str | None = Field(description="Null if its precondition never held.")
@@ -101,7 +109,7 @@ class HeldTask(Payload):
     resumed_phase: str | None = None
 
 
-class CorrectionNote(Payload):
+class CorrectionNote(_Frozen):
     """What an operator said in or after a takeover."""
 
     time: float

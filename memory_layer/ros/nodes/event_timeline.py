@@ -17,7 +17,6 @@ class EventTimeline:
 
     def __init__(self, process: NodeProcess, context: TaskContext) -> None:
         self.node = process.add_node("event_timeline")
-
         self._process = process
         self._context = context
         self._events = pubsub.JsonPublisher(self.node, "memory/events")
