@@ -16,7 +16,7 @@ from memory_layer.tasks.table import Table
 MAX_TASKS = 64
 
 
-class TaskHistory(Protocol):
+class EndedRecords(Protocol):
     """What has left the state, and is only in the log."""
 
     def ended_task(self, task_id: str) -> Task | None: ...
@@ -25,7 +25,7 @@ class TaskHistory(Protocol):
 
 
 def apply(
-    step: MachineStep, command: Command, tables: Mapping[str, Table], past: TaskHistory
+    step: MachineStep, command: Command, tables: Mapping[str, Table], past: EndedRecords
 ) -> Task | None:
     """Carry out a command, and give the task that it was about.
 
@@ -74,7 +74,7 @@ def apply(
 def _find(
     step: MachineStep,
     task_id: str | None,
-    past: TaskHistory,
+    past: EndedRecords,
     statuses: Collection[str] = (),
     *,
     follow: bool = False,
@@ -104,7 +104,7 @@ def _find(
 
 
 def _start(
-    step: MachineStep, command: commands.Start, tables: Mapping[str, Table], past: TaskHistory
+    step: MachineStep, command: commands.Start, tables: Mapping[str, Table], past: EndedRecords
 ) -> Task:
     state = step.state
     task_id = command.task_id or f"{command.task[:150]}-{step.seed[:8]}"
@@ -172,7 +172,7 @@ def _set(step: MachineStep, task: Task, command: commands.Set) -> Task:
 
 
 def _attempted(
-    step: MachineStep, command: commands.Claim | commands.Result, past: TaskHistory
+    step: MachineStep, command: commands.Claim | commands.Result, past: EndedRecords
 ) -> Task:
     """The task whose current attempt this is."""
     if command.attempt is None:
