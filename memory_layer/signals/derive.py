@@ -16,7 +16,7 @@ from memory_layer.signals.conditions import Values
 from memory_layer.signals.settings import Signal
 
 SCALAR = ("",)
-_MADE_BY_THE_FEED = ("value", "length", "support")  # every other kind has a method of its name
+_MADE_BY_THE_FEED = ("value", "length", "support")  # the rest, except age, have a method
 _JOINT_HELD = NS  # how long a joint's value stands while other publishers' messages come
 _LONGEST_STEP = NS  # of silence that counts towards `unchanged`
 
