@@ -16,7 +16,7 @@ from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
 from memory_layer.plans import store, views
 from memory_layer.plans.llm import propose
-from memory_layer.plans.model import Plan, Progress
+from memory_layer.plans.model import PlanRecord, Progress
 from memory_layer.plans.questions import ask
 from memory_layer.query.tasks import slots_by_task
 from memory_layer.ros.client.connect import change_plan
@@ -35,7 +35,7 @@ def _on_a_plan(verb: _Verb) -> _Verb:
     return which(common.json_option(common.place_options(verb)))
 
 
-def _read(place: Place, work_order: str | None, *, create: bool = False) -> Plan:
+def _read(place: Place, work_order: str | None, *, create: bool = False) -> PlanRecord:
     with LogReader(place.data_dir.log) as log:
         return store.find(log, work_order, create=create)
 

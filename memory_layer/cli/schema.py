@@ -2,7 +2,6 @@
 
 import click
 from pydantic import TypeAdapter
-from pydantic.json_schema import GenerateJsonSchema
 
 from memory_layer.base.payload import Json
 from memory_layer.capture.detectors import Summary
@@ -28,13 +27,6 @@ _PAYLOADS: Json = {
 }
 
 
-class _ReleasedNames(GenerateJsonSchema):
-    """Users generate code from the names under `$defs`, so a renamed class keeps its name there."""
-
-    def normalize_name(self, name: str) -> str:
-        return super().normalize_name({"PlanCommand": "Plan"}.get(name, name))
-
-
 @click.command()
 @click.argument("name", required=False, type=click.Choice(list(_PAYLOADS)))
 @json_option
@@ -42,8 +34,5 @@ class _ReleasedNames(GenerateJsonSchema):
 def schema(_: Place, name: str | None, as_json: bool) -> None:
     """Print the JSON Schema of one payload, or of all by name."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schemas = {
-        key: dialect | TypeAdapter(model).json_schema(schema_generator=_ReleasedNames)
-        for key, model in _PAYLOADS.items()
-    }
+    schemas = {key: dialect | TypeAdapter(model).json_schema() for key, model in _PAYLOADS.items()}
     print_json(schemas[name] if name else schemas)

@@ -17,7 +17,7 @@ from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
 from memory_layer.base.text import mask_secrets, shorten
 from memory_layer.plans import operations, views
-from memory_layer.plans.model import Plan, Progress
+from memory_layer.plans.model import PlanRecord, Progress
 from memory_layer.plans.operations import Operation
 
 _LONGEST_ANSWER = 1_000_000
@@ -84,13 +84,13 @@ def _operations_in(answer: bytes) -> Any:
 
 
 def propose(
-    plan: Plan,
+    plan: PlanRecord,
     instruction: str,
     tasks: Mapping[str, list[str]],
     url: str,
     model: str,
     timeout: float,
-) -> tuple[list[Operation], Plan]:
+) -> tuple[list[Operation], PlanRecord]:
     """Checked operations, and the plan as they would leave it. `tasks` has each task's slots."""
     if not re.match("https?://", url):
         raise MemoryLayerError("the model's URL must begin with http:// or https://")
@@ -108,8 +108,8 @@ def propose(
 
 
 def _checked(
-    plan: Plan, given: Any, tasks: Mapping[str, list[str]]
-) -> tuple[list[Operation], Plan]:
+    plan: PlanRecord, given: Any, tasks: Mapping[str, list[str]]
+) -> tuple[list[Operation], PlanRecord]:
     if not (wanted := operations.parse_operations(given)):
         raise MemoryLayerError("the model proposes no change")
     new = operations.apply(plan, wanted, 0)

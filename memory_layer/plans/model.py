@@ -51,7 +51,7 @@ class PlanChange(Payload):
     undone: bool = False
 
 
-class Plan(Payload):
+class PlanRecord(Payload):
     """A work order's tree of steps. The root step's id is the work order."""
 
     work_order: str
@@ -109,7 +109,7 @@ class Plan(Payload):
 class Progress:
     """Where each step stands."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: PlanRecord) -> None:
         self.plan = plan
         self.status: dict[str, str] = {}
         self.blockers: dict[str, list[str]] = {}

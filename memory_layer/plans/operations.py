@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from memory_layer.base.payload import Json, Name, Payload, Text, describe
 from memory_layer.base.settings import Names
-from memory_layer.plans.model import GONE, Plan, PlanChange, PlanStep, State
+from memory_layer.plans.model import GONE, PlanChange, PlanRecord, PlanStep, State
 from memory_layer.tasks.commands import Refusal
 
 MAX_STEPS, MAX_CHANGES, MAX_DEPTH = 500, 2000, 16
@@ -91,15 +91,15 @@ def parse_operations(given: Any) -> list[Operation]:
         raise Refusal("malformed", f"the operations were refused: {describe(error)}") from None
 
 
-def new_plan(work_order: str) -> Plan:
-    return Plan(work_order=work_order, steps={work_order: PlanStep()})
+def new_plan(work_order: str) -> PlanRecord:
+    return PlanRecord(work_order=work_order, steps={work_order: PlanStep()})
 
 
 def _refuse(message: str) -> Refusal:
     return Refusal("bad_operation", message)
 
 
-def _current(plan: Plan, name: str, *allowed: State) -> PlanStep:
+def _current(plan: PlanRecord, name: str, *allowed: State) -> PlanStep:
     step = plan.step(name)
     if step.state not in ("active", *allowed):
         instead = f": use {step.successor}" if step.successor else ""
@@ -107,7 +107,7 @@ def _current(plan: Plan, name: str, *allowed: State) -> PlanStep:
     return step
 
 
-def _insert(plan: Plan, name: str, step: PlanStep) -> None:
+def _insert(plan: PlanRecord, name: str, step: PlanStep) -> None:
     """The name of a step whose adding was undone is free again, unless it was run."""
     if name in plan.steps and (
         plan.steps[name].state != "withdrawn"
@@ -120,14 +120,14 @@ def _insert(plan: Plan, name: str, step: PlanStep) -> None:
     plan.steps[name] = step
 
 
-def _redirect(plan: Plan, old: Sequence[str], new: str) -> None:
+def _redirect(plan: PlanRecord, old: Sequence[str], new: str) -> None:
     for name, step in plan.steps.items():
         if step.state not in GONE:
             moved = (new if other in old else other for other in step.after)
             step.after = [other for other in dict.fromkeys(moved) if other != name]
 
 
-def _replace(plan: Plan, operation: Replace) -> None:
+def _replace(plan: PlanRecord, operation: Replace) -> None:
     old = _current(plan, operation.step, "rolled_back")
     inner = plan.subtree(operation.step)
     if old.parent is None:
@@ -141,7 +141,7 @@ def _replace(plan: Plan, operation: Replace) -> None:
     _redirect(plan, inner, operation.by)
 
 
-def _merge(plan: Plan, operation: Merge) -> None:
+def _merge(plan: PlanRecord, operation: Merge) -> None:
     gone = _current(plan, operation.step)
     kept = _current(plan, operation.into)
     if operation.step in plan.lineage(operation.into) or gone.task != kept.task:
@@ -162,7 +162,7 @@ def _merge(plan: Plan, operation: Merge) -> None:
     _redirect(plan, [operation.step], operation.into)
 
 
-def _carry_out(plan: Plan, operation: Operation) -> None:
+def _carry_out(plan: PlanRecord, operation: Operation) -> None:
     match operation:
         case Add():
             for other in operation.after:
@@ -197,7 +197,7 @@ def _carry_out(plan: Plan, operation: Operation) -> None:
             _undo(plan)
 
 
-def _undo(plan: Plan) -> None:
+def _undo(plan: PlanRecord) -> None:
     changes = reversed(list(enumerate(plan.changes)))
     done = (n for n, each in changes if not each.undone and each.operations[0]["op"] != "undo")
     if (number := next(done, None)) is None:
@@ -210,8 +210,8 @@ def _undo(plan: Plan) -> None:
 
 
 def apply(
-    plan: Plan, operations: Sequence[Operation], wall_time: float, by: str | None = None
-) -> Plan:
+    plan: PlanRecord, operations: Sequence[Operation], wall_time: float, by: str | None = None
+) -> PlanRecord:
     """All of them, as one change, or else a Refusal."""
     if len(operations) > 1 and any(isinstance(operation, Undo) for operation in operations):
         raise _refuse("`undo` must come by itself")

@@ -8,7 +8,7 @@ from memory_layer.base.errors import choices
 from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.plans import operations
-from memory_layer.plans.model import Plan, Progress, StepRun
+from memory_layer.plans.model import PlanRecord, Progress, StepRun
 from memory_layer.plans.questions import ask
 from memory_layer.tasks import commands
 from memory_layer.tasks.commands import Refusal
@@ -20,17 +20,17 @@ _SETTLED = ("done", "rolled_back")
 _NO_PLAN = "there is no plan yet: add a step, with a work order"
 
 
-def _load(document: Mapping[str, Any]) -> Plan:
+def _load(document: Mapping[str, Any]) -> PlanRecord:
     def part(prefix: str) -> Json:
         return {
             key[len(prefix) :]: value for key, value in document.items() if key.startswith(prefix)
         }
 
     steps, runs, changes = part("step "), part("runs "), list(part("change ").values())
-    return Plan(work_order=document["work_order"], steps=steps, runs=runs, changes=changes)
+    return PlanRecord(work_order=document["work_order"], steps=steps, runs=runs, changes=changes)
 
 
-def _save(log: Log, plan: Plan, seq: int) -> None:
+def _save(log: Log, plan: PlanRecord, seq: int) -> None:
     """A field for each step and change, since the log stores the fields that an event changed."""
     whole = plan.model_dump(mode="json")
     changes = dict(enumerate(whole["changes"]))
@@ -45,11 +45,11 @@ def _save(log: Log, plan: Plan, seq: int) -> None:
     )
 
 
-def plans(log: LogReader, limit: int | None = None) -> list[Plan]:
+def plans(log: LogReader, limit: int | None = None) -> list[PlanRecord]:
     return list(map(_load, log.documents("plan", only_open=False, limit=limit)))
 
 
-def find(log: LogReader, work_order: str | None, *, create: bool = False) -> Plan:
+def find(log: LogReader, work_order: str | None, *, create: bool = False) -> PlanRecord:
     """With no work order: the only plan under way, or else the newest."""
     if work_order:
         if document := log.document("plan", work_order):
@@ -71,7 +71,7 @@ def find(log: LogReader, work_order: str | None, *, create: bool = False) -> Pla
 
 
 def answer(
-    log: Log, command: commands.PlanCommand, now: Moment, robot_id: str, tasks: Collection[str]
+    log: Log, command: commands.Plan, now: Moment, robot_id: str, tasks: Collection[str]
 ) -> tuple[Json, list[Event]]:
     """The reply's fields, and the event that was logged. Call it inside a transaction."""
     wanted = operations.parse_operations(command.operations)

@@ -209,7 +209,7 @@ class LogWriter:
         self._store(step)
         answer = json_text(reply)
         renewal = isinstance(command, commands.Claim) and not step.changes and reply.ok
-        asks_about_plan = isinstance(command, commands.PlanCommand) and not command.operations
+        asks_about_plan = isinstance(command, commands.Plan) and not command.operations
         if not (renewal or asks_about_plan or isinstance(command, commands.GetTask)):
             self.log.remember_reply(command.id, body, now.wall / 1e9, answer)
             self.log.forget_replies(now.wall / 1e9 - REPLIES_KEPT)
@@ -219,7 +219,7 @@ class LogWriter:
         setup = self._setup
         if isinstance(command, commands.Label):
             return answer_label(setup.data_dir, command)
-        if isinstance(command, commands.PlanCommand):
+        if isinstance(command, commands.Plan):
             fields, events = plan_store.answer(
                 self.log, command, step.now, setup.robot_id, setup.tables
             )

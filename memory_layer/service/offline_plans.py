@@ -26,7 +26,7 @@ def change_if_stopped(data_dir: DataDir, arguments: Json) -> Json | None:
             command = commands.parse_command(parse_object(text))
         except BadPayload as bad:
             raise commands.Refusal(bad.code, str(bad)) from None
-        assert isinstance(command, commands.PlanCommand)
+        assert isinstance(command, commands.Plan)
         with data_dir.lock("task_context"), Log(data_dir.log) as log, log.transaction():
             running = log.running() or RunningSetup(robot_id=os.uname().nodename)
             tasks = [table["task"] for table in running.tables]

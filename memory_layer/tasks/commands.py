@@ -3,7 +3,7 @@
 import difflib
 from typing import Literal, get_args
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import BadPayload, Json, Name, Payload, Text, describe
@@ -173,10 +173,8 @@ class Label(_Command):
     by: Name | None = None
 
 
-class PlanCommand(_Command):
+class Plan(_Command):
     """Change a plan, or ask about it."""
-
-    model_config = ConfigDict(title="Plan")  # its released name in the schema
 
     op: Literal["plan"]
     work_order: Name | None = Field(None, description="May be left out when one plan is under way.")
@@ -190,7 +188,7 @@ class PlanCommand(_Command):
 
 Command = (
     Start | Claim | Result | Enter | Finish | Set | TakeOver | Correction | Release | Resume | Abort
-    | Mute | GetTask | ListEvents | ListCases | Label | PlanCommand
+    | Mute | GetTask | ListEvents | ListCases | Label | Plan
 )  # fmt: skip
 _BY_OP: dict[str, type[Command]] = {
     get_args(model.model_fields["op"].annotation)[0]: model for model in get_args(Command)
