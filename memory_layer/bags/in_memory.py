@@ -17,6 +17,10 @@ class InMemoryBag:
     end: int
     blind: Sequence[BlindInterval] = ()
 
+    @property
+    def topics(self) -> dict[str, Topic]:
+        return {name: topic for name, (topic, _) in self.tracks.items()}
+
 
 class InMemoryReader:
     """A reader of an InMemoryBag. It begins with each topic's first message."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from memory_layer.bags.in_memory import InMemoryBag
@@ -91,9 +91,8 @@ def _plain(path: str) -> str:
 
 
 def _channel(
-    name: str, signal: Signal, source: Signal, bag: InMemoryBag, *, configured: bool
+    name: str, signal: Signal, source: Signal, topic: Topic | None, *, configured: bool
 ) -> Channel:
-    topic = bag.tracks[source.topic][0] if source.topic and source.topic in bag.tracks else None
     quantity = _quantity(signal.model_copy(update={"field": source.field}), topic)
     if named := re.fullmatch("joint_(position|velocity|effort|load|temperature)(_command)?", name):
         quantity = named[1]
@@ -119,25 +118,33 @@ def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal]]:
                 )
 
 
+def bulky_topics(bag: InMemoryBag) -> set[str]:
+    return {n for n, (_, batch) in bag.tracks.items() if batch.entries["size"].mean() >= _BULKY}
+
+
 def channels_of(
-    bag: InMemoryBag, configured: Mapping[str, Signal], namespace: str
+    topics: Mapping[str, Topic],
+    configured: Mapping[str, Signal],
+    namespace: str,
+    bulky: Collection[str] = (),
 ) -> dict[str, Channel]:
     """Their names leave out the namespace, so that they are the same on every robot."""
     found = {}
     for name, signal in configured.items():
         source = configured[in_order(configured, [name])[0]]
-        found[name] = _channel(name, signal, source, bag, configured=True)
+        topic = topics.get(source.topic or "")
+        found[name] = _channel(name, signal, source, topic, configured=True)
     taken = {
         (signal.topic, _plain(signal.field or "data"), signal.kind)
         for signal in configured.values()
         if not signal.joint and not re.search(r"\[-?\d+\]", signal.field or "")
     }
-    for topic, batch in bag.tracks.values():
-        if batch.entries["size"].mean() < _BULKY:
+    for topic in topics.values():
+        if topic.name not in bulky:
             short = "/" + topic.name.removeprefix(namespace.rstrip("/") + "/").lstrip("/")
-            for name, signal in _obvious(topic, topic.name if short in bag.tracks else short):
+            for name, signal in _obvious(topic, topic.name if short in topics else short):
                 if (topic.name, signal.field, signal.kind) not in taken:
-                    found[name] = _channel(name, signal, signal, bag, configured=False)
+                    found[name] = _channel(name, signal, signal, topic, configured=False)
     return found
 
 

@@ -14,7 +14,7 @@ from memory_layer.base import cdr
 from memory_layer.base.clock import Moment
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, to_ns
-from memory_layer.cases.channels import Channel, channels_of
+from memory_layer.cases.channels import Channel, bulky_topics, channels_of
 from memory_layer.cases.manifest import GapReason, read_manifest
 from memory_layer.cases.opening import Opening, read_opening
 from memory_layer.ring.cursor import AFTER_STALL, AFTER_START
@@ -167,7 +167,8 @@ class Recording:
 
     @functools.cached_property
     def channels(self) -> dict[str, Channel]:
-        return channels_of(self.bag, self.configured, self.manifest.namespace)
+        bag = self.bag
+        return channels_of(bag.topics, self.configured, self.manifest.namespace, bulky_topics(bag))
 
     def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
         """Those that mean what they did on the robot, so that the opening's state is theirs."""

@@ -10,7 +10,7 @@ from memory_layer.cases.recording import Recording
 from memory_layer.gazebo.install import find_gazebo
 from memory_layer.gazebo.player import GazeboPlayer, PlayOptions
 from memory_layer.gazebo.trajectory import Trajectory
-from memory_layer.gazebo.urdf import RobotModel
+from memory_layer.robot_model.urdf import RobotModel
 
 
 def _model(recording: Recording, urdf: Path | None) -> RobotModel:

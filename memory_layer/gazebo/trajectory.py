@@ -7,8 +7,8 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases import motion
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace
-from memory_layer.gazebo import transforms
-from memory_layer.gazebo.urdf import RobotModel
+from memory_layer.robot_model import transforms
+from memory_layer.robot_model.urdf import RobotModel
 from memory_layer.signals.conditions import Values
 
 STEP = 0.01  # seconds

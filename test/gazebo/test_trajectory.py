@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.recording import Recording
-from memory_layer.gazebo import transforms, world
+from memory_layer.gazebo import world
+from memory_layer.robot_model import transforms
 from memory_layer.gazebo.trajectory import Trajectory
-from memory_layer.gazebo.urdf import RobotModel
+from memory_layer.robot_model.urdf import RobotModel
 from support import ROOT, cli, shared
 from support.messages import IMU, JOINTS, imu, joints
 from support.scenes import Scene, g1_case, icub_case

@@ -1,5 +1,6 @@
-"""The joints and the looks of a URDF. Its plugins and sensors are never loaded: a case is data."""
+"""A URDF's joints, masses and looks. Its plugins and sensors are never loaded: a case is data."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ import numpy as np
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.package_share import shares
-from memory_layer.gazebo import transforms
+from memory_layer.robot_model import transforms
 from memory_layer.signals.conditions import Values
 
 _MOVING = ("revolute", "continuous", "prismatic")
@@ -49,6 +50,11 @@ class Link:
     origin: Values = field(default_factory=lambda: np.eye(4))
     axis: Values = field(default_factory=lambda: np.eye(3)[0])
     mimic: tuple[str, float, float] | None = None  # another joint, a factor and an offset
+    effort_limit: float = 0  # 0 if there is none
+    position_limits: tuple[float, float] = (0, 0)  # equal if there are none
+    mass: float = 0
+    centre: Values = field(default_factory=lambda: np.eye(4))  # of mass; the frame of `inertia`
+    inertia: Values = field(default_factory=lambda: np.zeros((3, 3)))
 
     @property
     def moves(self) -> bool:
@@ -84,18 +90,27 @@ def _find_mesh(uri: str, folder: Path | None) -> Path | None:
     )
 
 
-def _equivalent_box(link: Element) -> Iterator[Shape]:
+def _read_inertial(link: Link, element: Element) -> None:
+    if (inertial := element.find("inertial")) is not None:
+        link.mass = _numbers(inertial.find("mass"), "value", 0)[0]
+        link.centre = _origin(inertial)
+        keys = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+        link.inertia = np.reshape([_numbers(inertial.find("inertia"), k, 0) for k in keys], (3, 3))
+
+
+def _read_limits(link: Link, limit: Element | None) -> None:
+    with contextlib.suppress(ValueError):  # some write "inf"
+        link.effort_limit = _numbers(limit, "effort", 0)[0]
+    with contextlib.suppress(ValueError):
+        link.position_limits = (_numbers(limit, "lower", 0)[0], _numbers(limit, "upper", 0)[0])
+
+
+def _equivalent_box(link: Link) -> Iterator[Shape]:
     """The solid box that has the link's mass and inertia."""
-    if (inertial := link.find("inertial")) is not None and (
-        mass := _numbers(inertial.find("mass"), "value", 0)[0]
-    ) > 0.01:
-        moments = np.concatenate(
-            [_numbers(inertial.find("inertia"), key, 0) for key in ("ixx", "iyy", "izz")]
-        )
-        size = np.sqrt(np.abs(6 * (moments.sum() - 2 * moments) / mass))
-        yield Shape(
-            "box", _origin(inertial), np.clip(size, 0.02, 0.15 * mass ** (1 / 3)), _STAND_IN
-        )
+    if link.mass > 0.01:
+        moments = link.inertia.diagonal()
+        size = np.sqrt(np.abs(6 * (moments.sum() - 2 * moments) / link.mass))
+        yield Shape("box", link.centre, np.clip(size, 0.02, 0.15 * link.mass ** (1 / 3)), _STAND_IN)
 
 
 def _rod(end: Values) -> Iterator[Shape]:
@@ -139,6 +154,7 @@ class RobotModel:
             link.kind = joint.get("type", "")
             link.origin = _origin(joint)
             link.axis = axis / np.linalg.norm(axis) if axis.any() else link.axis
+            _read_limits(link, joint.find("limit"))
             if (mimic := joint.find("mimic")) is not None:
                 factor, offset = (
                     _numbers(mimic, "multiplier", 1)[0],
@@ -159,6 +175,7 @@ class RobotModel:
             self.links[0].parent = None
         self.joints = [link.joint for link in links.values() if link.moves and link in self.links]
         for link in self.links:
+            _read_inertial(link, elements[link.name])
             self._give_shapes(link, elements[link.name])
 
     def _give_shapes(self, link: Link, element: Element) -> None:
@@ -170,7 +187,7 @@ class RobotModel:
         if None in drawn:
             solids = filter(None, (self._shape(each) for each in element.findall("collision")))
             link.shapes += [
-                *_equivalent_box(element),
+                *_equivalent_box(link),
                 *(solid for solid in solids if solid.kind != "mesh"),
             ]
             for child in self.links:

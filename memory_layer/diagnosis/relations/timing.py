@@ -1,0 +1,83 @@
+"""Each stream of messages keeps its rate."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from memory_layer.diagnosis.grid import Derived, Grid
+from memory_layer.diagnosis.inputs import Input
+from memory_layer.diagnosis.relations.relation import (
+    Basis,
+    CannotFit,
+    Comparison,
+    Model,
+    Module,
+    Parameters,
+    Relation,
+    RobotDescription,
+)
+from memory_layer.diagnosis.relations.windows import change, running_sum
+from memory_layer.signals.conditions import Values
+
+
+def _timing(name: str, module: Module, messages: str) -> Relation:
+    return Relation(
+        f"{name}_timing",
+        module,
+        Basis.EXACT,
+        holds=f"{messages} come on time",
+        broken=f"{messages} stopped for {{measured}}, where {{expected}} is the usual wait",
+        unit="s",
+        of_software=module == "control",
+        margin=3,
+    )
+
+
+COMMAND_TIMING = _timing("command", "control", "the joint commands")
+JOINT_TIMING = _timing("joint", "actuator", "the joint states")
+IMU_TIMING = _timing("imu", "perception", "the IMU's messages")
+_STREAMS = {
+    Derived.COMMAND_SILENCE: COMMAND_TIMING,
+    Derived.JOINTS_SILENCE: JOINT_TIMING,
+    Derived.IMU_SILENCE: IMU_TIMING,
+}
+_SHORTEST, _LONGEST = 0.1, 2.0  # seconds of silence: less is jitter, and more is nothing new
+
+
+class Timing(Model):
+    """A silence counts while another stream is heard: if all stop, so may the recording have."""
+
+    name = "timing"
+    relations = tuple(_STREAMS.values())
+    lookback = _LONGEST + 0.3
+    coarsest_step = _LONGEST / 10
+
+    @classmethod
+    def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
+        heard = [key for key in _STREAMS if all(key in grid for grid in grids)]
+        if len(heard) < 2:
+            raise CannotFit("it needs two of joint states, joint commands and an IMU")
+        waits = {key: np.concatenate([grid[key] for grid in grids]) for key in heard}
+        return {key.name.lower(): np.array(np.nanmedian(each)) for key, each in waits.items()}
+
+    def compare(self, grid: Grid) -> Iterator[Comparison]:
+        heard = [key for key in _STREAMS if key in grid and key.name.lower() in self.parameters]
+        for key in heard if heard[1:] else ():
+            waited = grid[key]
+            others = np.fmin.reduce([grid[other] for other in heard if other is not key])
+            error = np.where(waited > _LONGEST, np.nan, (waited - others).clip(0) / _SHORTEST)
+            if key is Derived.COMMAND_SILENCE:
+                error *= self._was_moving(grid, waited[:, 0])
+            usual = 0 * waited + self.parameters[key.name.lower()]
+            yield Comparison(_STREAMS[key], [""], usual, waited, error)
+
+    @staticmethod
+    def _was_moving(grid: Grid, waited: Values) -> Values:
+        """Commands that came to rest before they stopped have simply finished."""
+        if Input.POSITION_COMMAND not in grid:
+            return np.ones((len(grid), 1))
+        steps = np.nan_to_num(np.abs(change(grid[Input.POSITION_COMMAND]))).max(axis=1)
+        rows = np.arange(len(grid)) - (np.nan_to_num(waited) / grid.step).astype(int)
+        moved = running_sum(steps, grid.count(0.1))[rows.clip(0)]
+        result: Values = (moved[:, None] > 0.02) * 1.0
+        return result
