@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base import cdr
+from memory_layer.ring.topic import Topic
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
 from memory_layer.cases.recording import Recording
@@ -38,9 +40,13 @@ def joints_of(recording: Recording, quantity: str = "position") -> dict[str, Sig
     return found
 
 
-def description_of(recording: Recording) -> str | None:
-    for name, (topic, batch) in recording.bag.tracks.items():
-        if name.endswith("/robot_description") and topic.type == cdr.STRING_TYPE:
+def is_description(topic: Topic) -> bool:
+    return topic.name.endswith("/robot_description") and topic.type == cdr.STRING_TYPE
+
+
+def description_of(bag: InMemoryBag) -> str | None:
+    for topic, batch in bag.tracks.values():
+        if is_description(topic):
             return cdr.unpack_string(batch.messages()[-1]).decode(errors="replace")
     return None
 
@@ -125,7 +131,7 @@ def starting_state(recording: Recording) -> Json:
             "orientation": dict(zip("wxyz", base.turns[0].tolist(), strict=True)),
             **{name.rpartition(".")[2]: values for name, values in moving.items()},
         },
-        "robot_description": description_of(recording),
+        "robot_description": description_of(recording.bag),
         "parameters": {
             node: known.values for node, known in (case.provenance.parameters or {}).items()
         },

@@ -20,7 +20,7 @@ from memory_layer.signals.derive import Samples
 FINEST_STEP = 0.02
 _MOST_COLUMNS = 64
 _COMMAND_DELAYS = (NS // 500, NS // 125)  # a drive's real delay is fitted as a mix of these
-_WIDTHS = {Input.ORIENTATION: 4, Input.GYRO: 3, Input.ACCELERATION: 3}
+_WIDTHS: dict[Enum, int] = {Input.ORIENTATION: 4, Input.GYRO: 3, Input.ACCELERATION: 3}
 _FEWEST_SAMPLES = 5
 
 Readings = Mapping[Input, Samples]
@@ -35,7 +35,7 @@ class Derived(Enum):
     IMU_SILENCE = "the same, of the IMU"
 
 
-_SILENCES = {
+SILENCES = {
     Derived.JOINTS_SILENCE: (Input.POSITION, Input.VELOCITY, Input.EFFORT),
     Derived.COMMAND_SILENCE: (Input.POSITION_COMMAND, Input.VELOCITY_COMMAND, Input.EFFORT_COMMAND),
     Derived.IMU_SILENCE: (Input.GYRO, Input.ORIENTATION, Input.ACCELERATION),
@@ -68,6 +68,14 @@ class Grid:
     layout: GridLayout
     times: Times  # at which each row ends
     values: Mapping[Input | Derived, Values]
+
+    @classmethod
+    def of_zeros(cls, layout: GridLayout) -> "Grid":
+        """A few rows with every column, to try a stored model on."""
+        widths = {**_WIDTHS, Input.ORIENTATION: 9} | {k: len(v) for k, v in layout.goals.items()}
+        keys: list[Input | Derived] = [*layout.inputs, Derived.LATE_COMMAND]
+        values = {key: np.zeros((3, widths.get(key, len(layout.joints)))) for key in keys}
+        return cls(layout, np.arange(3), values)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -243,7 +251,7 @@ def resample(
                 values[key] = _held(samples, edges[1:] - step // 2)
             else:
                 values[key] = _means(samples.times, samples.values, edges, layout.longest_gap[key])
-    for name, keys in _SILENCES.items():
+    for name, keys in SILENCES.items():
         if heard := next((found[key] for key in keys if key in found), None):
             values[name] = _silence(heard.times, edges)
     for key, labels in layout.goals.items():  # no goal yet is no goal

@@ -6,6 +6,8 @@ from enum import Enum
 
 from memory_layer.cases.channels import Channel, channels_of
 from memory_layer.ring.topic import Topic
+from memory_layer.signals.derive import Samples
+from memory_layer.signals.feed import SignalFrame
 from memory_layer.signals.settings import Signal
 
 
@@ -55,7 +57,7 @@ _BY_QUANTITY = {
     ("position", True): Input.POSITION_COMMAND,
     ("velocity", True): Input.VELOCITY_COMMAND,
     ("effort", True): Input.EFFORT_COMMAND,
-    ("orientation", False): Input.ORIENTATION,
+    ("tilt", False): Input.ORIENTATION,
     ("spin", False): Input.GYRO,
     ("acceleration", False): Input.ACCELERATION,
 }
@@ -76,8 +78,13 @@ class Inputs:
         return {key.value: signal for key, signal in self.signals.items()}
 
     @property
-    def topics(self) -> set[str]:
-        return {signal.topic for signal in self.signals.values() if signal.topic}
+    def imu_order(self) -> str:
+        """Of a quaternion whose parts have no names."""
+        signal = self.signals.get(Input.ORIENTATION)
+        return (signal and signal.order) or "wxyz"
+
+    def readings(self, frame: SignalFrame) -> dict[Input, Samples]:
+        return {key: frame.samples[key.value] for key in self.signals}
 
 
 def _unprocessed(signal: Signal) -> Signal:

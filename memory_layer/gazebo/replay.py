@@ -18,7 +18,7 @@ def _model(recording: Recording, urdf: Path | None) -> RobotModel:
         return RobotModel(
             urdf.read_text(encoding="utf-8", errors="replace"), urdf.absolute().parent
         )
-    if (text := motion.description_of(recording)) is None:
+    if (text := motion.description_of(recording.bag)) is None:
         raise MemoryLayerError("the case has no /robot_description: give --urdf")
     return RobotModel(text)
 

@@ -194,6 +194,7 @@ class Tracking(Model):
     name = "tracking"
     relations = (JOINT_TRACKING,)
     needs = (Input.POSITION, Input.POSITION_COMMAND)
+    replaced_by = ("servo", "body")
     lookback = 0.5
 
     @classmethod

@@ -135,6 +135,7 @@ class Gravity(Model):
     name = "gravity"
     relations = (GRAVITY_DIRECTION,)
     needs = (Input.ACCELERATION,)
+    replaced_by = ("body",)
     lookback = 2.1
 
     @staticmethod

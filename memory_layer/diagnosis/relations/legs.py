@@ -32,10 +32,10 @@ class LegsState:
     base_rotation: Values
     foot_forces: Values
     foot_velocities: Values  # plus that of the IMU, which is unknown
-    foot_heights: Values  # above the lowest foot
     foot_spins: Values  # in the IMU's frame, relative to it
     felt: Values  # the IMU's acceleration, without gravity
-    speeds: Values  # of the legs' joints
+    spin: Values  # by the gyro, in its own frame
+    efforts: Values  # of the legs' joints
 
 
 def candidates(model: RobotModel, joints: list[str]) -> list[Parameters]:
@@ -84,6 +84,7 @@ class Legs:
         self._carries_foot = carries_foot[:, self._joints]
         self._limits = constants["limits"][self._joints].T
         self.joint_columns = self._columns[self._joints]
+        self.foot_columns = self._columns[self._feet]
         self.weight = float(self._bodies.masses.sum()) * GRAVITY
         self.height = float(constants["height"][0])
 
@@ -132,7 +133,6 @@ class Legs:
         pushes = rotated(contacts.swapaxes(1, 2), residual).reshape(len(grid), len(feet), 6)
         moving = dynamics.point_velocity(pose.origins[:, feet], velocity[:, feet])
         moving -= dynamics.point_velocity(imu_at, velocity[:, self._imu_body])[:, None]
-        heights = (pose.origins[:, feet] @ from_world)[..., 2]
         return LegsState(
             precision=precision,
             residual=residual,
@@ -140,10 +140,10 @@ class Legs:
             base_rotation=to_world,
             foot_forces=self.weight * pushes[..., 3:] @ from_world,
             foot_velocities=moving @ from_world,
-            foot_heights=heights - heights.min(axis=1, keepdims=True),
             foot_spins=relative_spin[:, feet] @ imu_turn,
             felt=rotated(to_world, felt) - (0, 0, GRAVITY),
-            speeds=rates[:, self._joints],
+            spin=_centred(grid[Input.GYRO]),
+            efforts=effort,
         )
 
     def _spread(self, effort: Values, angles: Values) -> Values:

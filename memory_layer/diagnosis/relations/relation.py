@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import ClassVar, Literal
 
@@ -50,6 +50,13 @@ class Comparison:
     measured: Values
     error: Values  # 1 is the least that could matter to any robot; NaN is unknown
 
+    def last(self, rows: int) -> "Comparison":
+        parts = (self.expected[-rows:], self.measured[-rows:], self.error[-rows:])
+        return Comparison(self.relation, self.columns, *parts)
+
+    def scaled(self, tolerance: float) -> "Comparison":
+        return replace(self, error=self.error / tolerance)
+
 
 @dataclass(frozen=True)
 class RobotDescription:
@@ -69,12 +76,18 @@ class Model(ABC):
     name: ClassVar[str]  # its key in a stored baseline
     relations: ClassVar[tuple[Relation, ...]]
     needs: ClassVar[tuple[Input, ...]] = ()
+    replaced_by: ClassVar[tuple[str, ...]] = ()  # it is left out if all of these models fit
     lookback: ClassVar[float]  # seconds of earlier rows that a row's result depends on
     coarsest_step: ClassVar[float] = 0.05
 
     def __init__(self, parameters: Parameters, layout: GridLayout) -> None:
         self.parameters = parameters
         self.layout = layout
+
+    @classmethod
+    def lacks(cls, relation: Relation, layout: GridLayout) -> str | None:
+        """What one of its relations needs beyond `needs`, if the robot doesn't have it."""
+        return None
 
     @classmethod
     @abstractmethod

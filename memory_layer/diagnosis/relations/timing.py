@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from memory_layer.diagnosis.grid import Derived, Grid
+from memory_layer.diagnosis.grid import SILENCES, Derived, Grid, GridLayout
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.relation import (
     Basis,
@@ -51,6 +51,11 @@ class Timing(Model):
     relations = tuple(_STREAMS.values())
     lookback = _LONGEST + 0.3
     coarsest_step = _LONGEST / 10
+
+    @classmethod
+    def lacks(cls, relation: Relation, layout: GridLayout) -> str | None:
+        keys = next(SILENCES[key] for key, each in _STREAMS.items() if each is relation)
+        return f"it needs {keys[0].described}" if set(keys).isdisjoint(layout.inputs) else None
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:

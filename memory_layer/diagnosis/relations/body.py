@@ -1,0 +1,130 @@
+"""The relations between a legged robot's body and the world, from its equations of motion."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from memory_layer.diagnosis.grid import Grid, GridLayout
+from memory_layer.diagnosis.inputs import Input
+from memory_layer.diagnosis.relations import leg_odometry
+from memory_layer.diagnosis.relations.legs import Legs, LegsState, candidates
+from memory_layer.diagnosis.relations.relation import (
+    Basis,
+    CannotFit,
+    Comparison,
+    Model,
+    Parameters,
+    Relation,
+    RobotDescription,
+)
+from memory_layer.diagnosis.relations.windows import (
+    length,
+    running_mean,
+    running_median,
+    running_sum,
+)
+from memory_layer.robot_model.dynamics import rotated
+from memory_layer.signals.conditions import Values
+
+BODY_FORCE = Relation(
+    "body_force",
+    "external",
+    Basis.PHYSICAL,
+    holds="the body moves as the joints' torques and its weight say",
+    broken="the body moved as if a force of {measured} from outside acted on it",
+    unit="N",
+    delay=0.06,
+    margin=1.5,
+)
+JOINT_MECHANICS = Relation(
+    "joint_mechanics",
+    "actuator",
+    Basis.PHYSICAL,
+    holds="each leg joint's motion follows from its effort",
+    broken="{name} moved as if it had {measured} of torque, while its drive reported {expected}",
+    unit="N·m",
+    of_joints=True,
+    delay=0.06,
+    margin=1.5,
+)
+FOOT_FORCE = Relation(
+    "foot_force",
+    "external",
+    Basis.PHYSICAL,
+    holds="the floor only pushes on the feet, with no more than friction sideways",
+    broken="something caught {name} with {measured} that the floor can't have given",
+    unit="N",
+    delay=0.06,
+    margin=1.5,
+)
+_WORST_FIT = 40  # the median misfit of a healthy robot, beyond which its model is of no use
+_LEAST_MISFIT = 25
+_ONE_JOINT = 0.8  # the share of the misfit that one joint must explain, to be blamed for it
+
+
+class Body(Model):
+    """What no force on the feet explains comes from one joint, or else from outside."""
+
+    name = "body"
+    relations = (BODY_FORCE, JOINT_MECHANICS, FOOT_FORCE, *leg_odometry.RELATIONS)
+    needs = (
+        *(Input.POSITION, Input.VELOCITY, Input.EFFORT),
+        *(Input.ORIENTATION, Input.GYRO, Input.ACCELERATION),
+    )
+    lookback = 1.2
+    coarsest_step = 0.02
+
+    def __init__(self, parameters: Parameters, layout: GridLayout) -> None:
+        super().__init__(parameters, layout)
+        self._legs = Legs(parameters)
+        self._joints = [layout.joints[column] for column in self._legs.joint_columns]
+        self._feet = [f"the foot below {layout.joints[c]}" for c in self._legs.foot_columns]
+
+    @classmethod
+    def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
+        if robot.model is None:
+            raise CannotFit("it needs the URDF: record robot_description, or give --urdf")
+        sample = max(grids, key=len).rows(-250)
+        options = candidates(robot.model, sample.layout.joints)
+        misfits = [Legs(option).solve(sample).misfit for option in options]
+        if not np.isfinite(misfits[0]).any():
+            raise CannotFit("there is too little unbroken recording")
+        medians = [np.nanmedian(each) for each in misfits]
+        if min(medians) > _WORST_FIT:
+            raise CannotFit("the URDF's masses and the joints' efforts don't explain the motion")
+        return options[int(np.argmin(medians))]
+
+    def compare(self, grid: Grid) -> Iterator[Comparison]:
+        state = self._legs.solve(grid)
+        yield from self._unexplained(grid, state)
+        yield self._foot_force(state)
+        yield from leg_odometry.compare(grid, state, self._legs.weight, self._feet)
+
+    def _unexplained(self, grid: Grid, state: LegsState) -> Iterator[Comparison]:
+        error = np.sqrt(running_mean(running_median(state.misfit, 3), 3) / _LEAST_MISFIT)
+        torques = state.residual[:, 6:] / np.einsum("tii->ti", state.precision)[:, 6:]
+        explained = running_sum(torques * state.residual[:, 6:], 8)
+        shares = explained / running_sum(state.misfit, 8)
+        best = shares.max(axis=1, keepdims=True)
+        effort = state.efforts
+        own = error * ((shares == best) & (best >= _ONE_JOINT))
+        yield Comparison(JOINT_MECHANICS, self._joints, effort, effort + torques, own)
+        force = length(running_mean(_body_forces(state), 3))
+        yield Comparison(BODY_FORCE, [""], 0 * force, force, error * (best < _ONE_JOINT))
+
+    def _foot_force(self, state: LegsState) -> Comparison:
+        forces = running_mean(state.foot_forces, 3)
+        sideways, up = length(forces[..., :2])[..., 0], forces[..., 2]
+        beyond = np.maximum(np.maximum(sideways - up.clip(0), -up), 0)
+        error = beyond / (0.12 * self._legs.weight)
+        return Comparison(FOOT_FORCE, self._feet, 0 * beyond, beyond, error)
+
+
+def _body_forces(state: LegsState) -> Values:
+    """The force that explains the most, if a moment may come with it."""
+    block = state.precision[:, :6, :6]
+    is_known = np.isfinite(state.misfit[:, 0])
+    damped = block[is_known] * (1 + 0.01 * np.eye(6))
+    wrench = np.full((len(block), 6), np.nan)
+    wrench[is_known] = np.linalg.solve(damped, state.residual[is_known, :6, None])[..., 0]
+    return rotated(state.base_rotation, wrench[:, 3:])
