@@ -47,6 +47,7 @@ ENCODER_RATE = Relation(
     unit="rad",
     of_joints=True,
     delay=0.01,
+    lasts=True,
 )
 ENCODER_FROZEN = Relation(
     "encoder_frozen",

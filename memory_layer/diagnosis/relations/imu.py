@@ -36,6 +36,7 @@ GYRO_ORIENTATION = Relation(
     broken="the IMU's orientation and its gyro disagreed by {difference} about {name}, within 1 s",
     unit="rad",
     delay=0.01,
+    lasts=True,
 )
 IMU_FROZEN = Relation(
     "imu_frozen",

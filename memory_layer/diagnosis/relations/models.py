@@ -2,9 +2,10 @@
 
 from memory_layer.diagnosis.relations.body import Body
 from memory_layer.diagnosis.relations.body_motion import BodyMotion
-from memory_layer.diagnosis.relations.controller import ControlLaw, Gains, Goal
+from memory_layer.diagnosis.relations.controller import ControlLaw
 from memory_layer.diagnosis.relations.drives import Encoder, FrozenEncoder, Servo, Tracking
 from memory_layer.diagnosis.relations.imu import FrozenImu, Gravity, Gyro
+from memory_layer.diagnosis.relations.ranges import Gains, Goal
 from memory_layer.diagnosis.relations.relation import Model
 from memory_layer.diagnosis.relations.timing import Timing
 

@@ -37,6 +37,7 @@ class Relation:
     delay: float = 0.04  # seconds from a sudden fault until its error begins to rise
     margin: float = 2  # its tolerance, as a multiple of its largest healthy error
     of_software: bool = False  # whether a new policy or controller may change it
+    lasts: bool = False  # whether a break leaves a reading wrong, though the relation holds again
     in_proportion: str = ""  # the sentence, with {percent}, if measured is a share of expected
 
 

@@ -1,0 +1,118 @@
+"""Where a relation broke: since when, how clearly, at which joint, and in what words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from memory_layer.diagnosis.relations.relation import Comparison, Relation
+from memory_layer.signals.conditions import Values
+
+_SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.
+_JUDGED = 1.0  # seconds from its start; what comes later may be a consequence
+_RISING = 0.5  # of the tolerance
+_LONGEST_RISE = 1.0  # seconds
+_SECOND_COLUMN = 0.6  # of the first one's excess, for the break to be of both
+
+
+@dataclass(frozen=True, eq=False)
+class Break:
+    """A stretch in which a relation did not hold. Times are seconds, on the comparison's axis."""
+
+    comparison: Comparison
+    rows: slice  # its first second
+    onset: float  # when the fault began, as far as can be told
+    start: float  # when the error passed the tolerance
+    end: float
+    from_the_start: bool  # whether it was never seen to hold before
+
+    @property
+    def relation(self) -> Relation:
+        return self.comparison.relation
+
+    @property
+    def _errors(self) -> Values:
+        result: Values = np.nan_to_num(self.comparison.error[self.rows], posinf=1e6)
+        return result
+
+    @property
+    def peak(self) -> float:
+        """In tolerances."""
+        return float(self._errors.max())
+
+    @property
+    def excess(self) -> Values:
+        """For each column: how far and how often it was beyond the tolerance, the sooner the more."""
+        weights = 0.5 ** (np.arange(len(self._errors)) / 15)
+        result: Values = weights @ np.log(np.maximum(1.2 * self._errors, 1))
+        return result
+
+    @property
+    def column(self) -> int:
+        return int(self.excess.argmax())
+
+    @property
+    def name(self) -> str:
+        """Of the worst column."""
+        return self.comparison.columns[self.column]
+
+    @property
+    def joints(self) -> list[str]:
+        """The worst joint, and those that are nearly as bad."""
+        if not self.relation.of_joints:
+            return []
+        excess = self.excess
+        bad = np.flatnonzero(excess >= _SECOND_COLUMN * excess.max())
+        return [self.comparison.columns[index] for index in bad[np.argsort(-excess[bad])]]
+
+    @property
+    def text(self) -> str:
+        """What was expected and what was measured, as the end of a sentence."""
+        relation, errors = self.relation, self._errors[:, self.column]
+        expected = self.comparison.expected[self.rows, self.column]
+        measured = self.comparison.measured[self.rows, self.column]
+        is_broken = (errors >= 1) & np.isfinite(expected - measured)
+        expected, measured = expected[is_broken], measured[is_broken]
+        if not len(expected):
+            return f"it was not so that {relation.holds}"
+        worst = int(np.abs(expected - measured).argmax())
+        figures = {"expected": expected[worst], "measured": measured[worst]}
+        figures["difference"] = abs(expected[worst] - measured[worst])
+        words = {key: _figure(value, relation.unit) for key, value in figures.items()}
+        share = expected @ measured / max(expected @ expected, 1e-12)
+        rest = np.abs(measured - share * expected).sum() / max(np.abs(expected).sum(), 1e-12)
+        sentence = relation.broken
+        if relation.in_proportion and -0.05 < share < 3 and rest < 0.25:
+            sentence = relation.in_proportion
+        text = sentence.format(name=self.name, percent=f"{max(0, share):.0%}", **words)
+        if others := self.joints[1:]:
+            more = f" and {len(others) - 3} more" if len(others) > 3 else ""
+            text += f" (also {', '.join(others[:3])}{more})"
+        return text
+
+
+def _figure(value: float, unit: str) -> str:
+    rounded = float(f"{value:.2g}") + 0.0
+    return f"{rounded:g} {unit}".strip()
+
+
+def find_breaks(comparison: Comparison, times: Values, step: float) -> Iterator[Break]:
+    """`times` are the ends of its rows, in seconds. Its errors are in tolerances."""
+    worst = np.fmax.reduce(comparison.error, axis=1)
+    broken = np.flatnonzero(worst >= 1)
+    if not len(broken):
+        return
+    first_known = times[np.isfinite(worst).argmax()]
+    for rows in np.split(broken, np.flatnonzero(np.diff(times[broken]) > _SAME_BREAK) + 1):
+        first = int(rows[0])
+        earliest = int(times.searchsorted(times[first] - _LONGEST_RISE))
+        calm = np.flatnonzero(~(worst[earliest:first] > _RISING))
+        rose = earliest + int(calm[-1]) + 1 if len(calm) else earliest
+        yield Break(
+            comparison,
+            slice(first, first + max(1, round(_JUDGED / step))),
+            onset=float(times[rose]) - step / 2 - comparison.relation.delay,
+            start=float(times[first]),
+            end=float(times[rows[-1]]),
+            from_the_start=bool(times[first] - first_known < 0.5),
+        )
