@@ -82,7 +82,7 @@ def compare(models: Collection[Model], grid: Grid, new_rows: int | None = None) 
         for model in models:
             if all(key in grid for key in model.needs):
                 needed = grid.rows(-count - grid.count(model.lookback))
-                yield from (found.last(count) for found in model.compare(needed))
+                yield from (found.rows(slice(-count, None)) for found in model.compare(needed))
 
     with np.errstate(all="ignore"):
         return list(each(new_rows or len(grid)))

@@ -1,11 +1,12 @@
 """Where a relation broke: since when, how clearly, at which joint, and in what words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from memory_layer.diagnosis.relations.relation import Comparison, Relation
+from memory_layer.diagnosis.relations.relation import Basis, Comparison, Relation
 from memory_layer.signals.conditions import Values
 
 _SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.
@@ -61,6 +62,8 @@ class Break:
         """The worst joint, and those that are nearly as bad."""
         if not self.relation.of_joints:
             return []
+        if self.relation.basis is Basis.LEARNT:  # the other joints answer to the worst one
+            return [self.name]
         excess = self.excess
         bad = np.flatnonzero(excess >= _SECOND_COLUMN * excess.max())
         return [self.comparison.columns[index] for index in bad[np.argsort(-excess[bad])]]
@@ -96,6 +99,20 @@ def _figure(value: float, unit: str) -> str:
     return f"{rounded:g} {unit}".strip()
 
 
+def _narrowed(comparison: Comparison, broken: NDArray[np.intp], step: float) -> Comparison:
+    """The narrower relation in its place, if one column of that explains the broken rows.
+
+    For an instant, one joint can explain nearly any force. It can't for long.
+    """
+    if (narrower := comparison.narrower) is None:
+        return comparison
+    shares = np.nan_to_num(narrower.error[broken]).mean(axis=0)
+    seconds = (broken[-1] - broken[0] + 1) * step
+    if shares.max() < 0.6 + 0.35 * 0.5 ** (seconds / 0.3):
+        return comparison
+    return replace(narrower, error=comparison.error * (shares == shares.max()))
+
+
 def find_breaks(comparison: Comparison, times: Values, step: float) -> Iterator[Break]:
     """`times` are the ends of its rows, in seconds. Its errors are in tolerances."""
     worst = np.fmax.reduce(comparison.error, axis=1)
@@ -108,9 +125,10 @@ def find_breaks(comparison: Comparison, times: Values, step: float) -> Iterator[
         earliest = int(times.searchsorted(times[first] - _LONGEST_RISE))
         calm = np.flatnonzero(~(worst[earliest:first] > _RISING))
         rose = earliest + int(calm[-1]) + 1 if len(calm) else earliest
+        judged = slice(first, first + max(1, round(_JUDGED / step)))
         yield Break(
-            comparison,
-            slice(first, first + max(1, round(_JUDGED / step))),
+            _narrowed(comparison, rows[rows < judged.stop], step),
+            judged,
             onset=float(times[rose]) - step / 2 - comparison.relation.delay,
             start=float(times[first]),
             end=float(times[rows[-1]]),

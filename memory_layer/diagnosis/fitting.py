@@ -86,8 +86,9 @@ def _fit(
         for grid in filter(len, unseen):
             for found in compare([model(fitted_parameters, layout)], grid):
                 worst = np.fmax.reduce(found.error, axis=1)
-                if np.isfinite(worst).any():
-                    errors.setdefault(found.relation.id, []).append(worst[np.isfinite(worst)])
+                if len(known := worst[np.isfinite(worst)]):
+                    for each in filter(None, (found, found.narrower)):
+                        errors.setdefault(each.relation.id, []).append(known)
     if not errors:
         raise CannotFit(_TOO_SHORT)
     return parameters, {name: np.concatenate(parts) for name, parts in errors.items()}
@@ -107,9 +108,9 @@ def _fold(grids: Sequence[Grid], number: int) -> tuple[list[Grid], list[Grid]]:
 
 
 def _relation_fit(relation: Relation, errors: Values) -> RelationFit:
-    largest = float(errors.max())
+    largest, common = float(errors.max()), float(np.quantile(errors, 0.9))
     return RelationFit(
         usual_error=round(float(np.median(errors)), 3),
         largest_error=round(largest, 3),
-        tolerance=round(max(1, relation.margin * largest), 3),
+        tolerance=round(max(1, relation.margin * largest, relation.usual_margin * common), 3),
     )

@@ -45,6 +45,7 @@ JOINT_MECHANICS = Relation(
     unit="N·m",
     of_joints=True,
     delay=0.06,
+    head_start=0.15,  # over the forces on the feet, which are worked out from its torque
     margin=1.5,
 )
 FOOT_FORCE = Relation(
@@ -59,7 +60,6 @@ FOOT_FORCE = Relation(
 )
 _WORST_FIT = 40  # the median misfit of a healthy robot, beyond which its model is of no use
 _LEAST_MISFIT = 25
-_ONE_JOINT = 0.8  # the share of the misfit that one joint must explain, to be blamed for it
 
 
 class Body(Model):
@@ -96,21 +96,18 @@ class Body(Model):
 
     def compare(self, grid: Grid) -> Iterator[Comparison]:
         state = self._legs.solve(grid)
-        yield from self._unexplained(grid, state)
+        yield self._unexplained(state)
         yield self._foot_force(state)
         yield from leg_odometry.compare(grid, state, self._legs.weight, self._feet)
 
-    def _unexplained(self, grid: Grid, state: LegsState) -> Iterator[Comparison]:
+    def _unexplained(self, state: LegsState) -> Comparison:
         error = np.sqrt(running_mean(running_median(state.misfit, 3), 3) / _LEAST_MISFIT)
         torques = state.residual[:, 6:] / np.einsum("tii->ti", state.precision)[:, 6:]
-        explained = running_sum(torques * state.residual[:, 6:], 8)
-        shares = explained / running_sum(state.misfit, 8)
-        best = shares.max(axis=1, keepdims=True)
+        shares = running_sum(torques * state.residual[:, 6:], 3) / running_sum(state.misfit, 3)
         effort = state.efforts
-        own = error * ((shares == best) & (best >= _ONE_JOINT))
-        yield Comparison(JOINT_MECHANICS, self._joints, effort, effort + torques, own)
+        one_joint = Comparison(JOINT_MECHANICS, self._joints, effort, effort + torques, shares)
         force = length(running_mean(_body_forces(state), 3))
-        yield Comparison(BODY_FORCE, [""], 0 * force, force, error * (best < _ONE_JOINT))
+        return Comparison(BODY_FORCE, [""], 0 * force, force, error, one_joint)
 
     def _foot_force(self, state: LegsState) -> Comparison:
         forces = running_mean(state.foot_forces, 3)

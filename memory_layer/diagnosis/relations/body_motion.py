@@ -7,7 +7,7 @@ import numpy as np
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.imu import AXES
-from memory_layer.diagnosis.relations.regression import LinearFit
+from memory_layer.diagnosis.relations.regression import LinearFit, Spread
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     Comparison,
@@ -54,13 +54,15 @@ class BodyMotion(Model):
         state = np.concatenate(states)
         used = np.flatnonzero(np.nan_to_num(state).any(axis=0))
         felt = np.concatenate([grid[Input.ACCELERATION] for grid in grids])
-        fit = LinearFit.of(state[:, used], felt, floors[0][used], 1e-2)
-        return {"used": used * 1.0, **fit.parameters()}
+        fit = LinearFit.of(felt, state[:, used], floors[0][used], 1e-2)
+        spread = Spread.of(state[:, used], floors[0][used], 1e-2)
+        return {"used": used * 1.0, **fit.parameters(), **spread.parameters()}
 
     def compare(self, grid: Grid) -> Iterator[Comparison]:
         fit, felt = LinearFit.stored_in(self.parameters), grid[Input.ACCELERATION]
         state = self._inputs(grid)[0][:, self.parameters["used"].astype(int)]
         expected, rows = fit.predict(state), grid.count(0.06)
-        allowed = 0.3 + 2 * fit.spread * running_mean(fit.novelty(state), rows)
+        novelty = Spread.stored_in(self.parameters).novelty(state)
+        allowed = 0.3 + 2 * fit.spread * running_mean(novelty, rows)
         error = np.abs(running_mean(felt - expected, rows)) / allowed
         yield Comparison(BODY_MOTION, AXES, expected, felt, error)

@@ -1,13 +1,14 @@
 """The controller's commands against the state and the goal that it had."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.ranges import goals
-from memory_layer.diagnosis.relations.regression import LinearFit
+from memory_layer.diagnosis.relations.regression import LinearFit, Spread
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
@@ -17,7 +18,7 @@ from memory_layer.diagnosis.relations.relation import (
     Relation,
     RobotDescription,
 )
-from memory_layer.diagnosis.relations.windows import earlier, running_mean
+from memory_layer.diagnosis.relations.windows import change, earlier, running_mean
 from memory_layer.signals.conditions import Values
 
 CONTROL_LAW = Relation(
@@ -30,6 +31,7 @@ CONTROL_LAW = Relation(
     of_joints=True,
     of_software=True,
     delay=0.01,
+    head_start=0.08,  # nothing from outside can change a command before it changes the state
     margin=1.5,
 )
 CONTROL_DRIFT = Relation(
@@ -41,49 +43,74 @@ CONTROL_DRIFT = Relation(
     unit="rad",
     of_joints=True,
     of_software=True,
-    delay=0.08,
-    margin=1.5,
+    delay=0.02,
+    margin=0.8,
+    usual_margin=3.5,
 )
 _STATE_LAGS = (1, 2, 4)  # rows. The same row's state is already the answer to its command.
 _GOAL_MEANS = (0.2, 0.5)  # seconds
-_GOAL_FLOOR, _COMMAND_FLOOR = 0.05, 0.002
+_GOAL_FLOOR, _ANGLE_FLOOR, _RATE_FLOOR = 0.05, 0.002, 0.02
+_RIDGE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """What a command may depend on, and the command."""
+
+    goal: Values
+    rates: Values  # of the joints and the body
+    posture: Values
+    command: Values
+
+    @classmethod
+    def of(cls, grid: Grid, joints: Values) -> "_Terms":
+        chosen, asked = joints.astype(int), goals(grid)
+        posture = [grid[Input.POSITION][:, chosen]]
+        rates = [change(posture[0]) / grid.step]
+        if Input.VELOCITY in grid:
+            rates = [grid[Input.VELOCITY][:, chosen]]
+        if Input.GYRO in grid:
+            rates.append(grid[Input.GYRO])
+        if Input.ORIENTATION in grid:
+            posture.append(grid[Input.ORIENTATION][:, 6:8])  # where up is, whatever the heading
+        return cls(
+            np.hstack([asked, *(running_mean(asked, grid.count(time)) for time in _GOAL_MEANS)]),
+            np.hstack([earlier(np.hstack(rates), lag) for lag in _STATE_LAGS]),
+            np.hstack([earlier(np.hstack(posture), lag) for lag in _STATE_LAGS]),
+            grid[Input.POSITION_COMMAND][:, chosen],
+        )
+
+    @property
+    def motion(self) -> Values:
+        return np.hstack((self.goal, self.rates))
+
+    @property
+    def state(self) -> Values:
+        return np.hstack((self.goal, self.rates, self.posture))
+
+    @property
+    def with_past(self) -> Values:
+        return np.hstack((self.state, earlier(self.command), earlier(self.command, 2)))
+
+    def floors(self) -> Values:
+        """For the columns of `with_past`. The other sets of terms begin in the same way."""
+        floors = np.full(self.with_past.shape[1], _ANGLE_FLOOR)
+        floors[: self.motion.shape[1]] = _RATE_FLOOR
+        floors[: self.goal.shape[1]] = _GOAL_FLOOR
+        return floors
 
 
 class ControlLaw(Model):
     """The command as a linear function of the recent state and the goal.
 
-    A fit that is also given the last commands is tight, but follows a slow drift and sees nothing.
-    One that is not given them is loose, but its mean error shows the drift. So both are made.
+    A fit that is given the posture and the last commands is tight, but follows a slow drift.
+    One that is given only the motion is loose, but its mean error shows the drift. Both are made.
     """
 
     name = "control_law"
     relations = (CONTROL_LAW, CONTROL_DRIFT)
     needs = (Input.POSITION, Input.POSITION_COMMAND)
-    lookback = 0.8
-
-    @staticmethod
-    def _inputs(grid: Grid, joints: Values) -> tuple[Values, Values, Values]:
-        """The state with its floors, and the commands."""
-        chosen = joints.astype(int)
-        parts, floors = [], []
-        for key, columns, floor in (
-            (Input.POSITION, chosen, 0.002),
-            (Input.VELOCITY, chosen, 0.03),
-            (Input.GYRO, np.arange(3), 0.01),
-            (Input.ORIENTATION, np.array([6, 7]), 0.002),  # where up is, whatever the heading
-        ):
-            if key in grid:
-                parts += [earlier(grid[key][:, columns], lag) for lag in _STATE_LAGS]
-                floors += [floor] * len(columns) * len(_STATE_LAGS)
-        asked = goals(grid)
-        parts += [asked, *(running_mean(asked, grid.count(time)) for time in _GOAL_MEANS)]
-        state = np.hstack(parts)
-        floors += [_GOAL_FLOOR] * (state.shape[1] - len(floors))
-        return state, np.array(floors), grid[Input.POSITION_COMMAND][:, chosen]
-
-    @staticmethod
-    def _with_past(state: Values, command: Values) -> Values:
-        return np.hstack((state, earlier(command), earlier(command, 2)))
+    lookback = 0.9
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
@@ -91,34 +118,41 @@ class ControlLaw(Model):
         joints = np.flatnonzero(np.nan_to_num(given).any(axis=0)) * 1.0
         if not len(joints):
             raise CannotFit("every position command was zero")
-        states, floors, commands = zip(*(cls._inputs(g, joints) for g in grids), strict=True)
-        with_past = np.concatenate(list(map(cls._with_past, states, commands)))
-        command = np.concatenate(commands)
-        all_floors = np.append(floors[0], np.full(2 * len(joints), _COMMAND_FLOOR))
-        loose = LinearFit.of(np.concatenate(states), command, floors[0], 1e-3)
-        tight = LinearFit.of(with_past, command, all_floors, 1e-3)
-        return {"joints": joints, **loose.parameters("loose_"), **tight.parameters("tight_")}
+        terms = [_Terms.of(grid, joints) for grid in grids]
+        command = np.concatenate([each.command for each in terms])
+
+        def with_floors(name: str) -> tuple[Values, Values]:
+            inputs = np.concatenate([getattr(each, name) for each in terms])
+            return inputs, terms[0].floors()[: inputs.shape[1]]
+
+        return {
+            "joints": joints,
+            **LinearFit.of(command, *with_floors("motion"), _RIDGE).parameters("loose_"),
+            **LinearFit.of(command, *with_floors("with_past"), _RIDGE).parameters("tight_"),
+            **Spread.of(*with_floors("state"), _RIDGE).parameters("state_"),
+            **Spread.of(*with_floors("goal"), 10 * _RIDGE).parameters("goal_"),
+        }
 
     def compare(self, grid: Grid) -> Iterator[Comparison]:
         joints = self.parameters["joints"]
         loose, tight = (LinearFit.stored_in(self.parameters, key) for key in ("loose_", "tight_"))
-        state, _, command = self._inputs(grid, joints)
-        if state.shape[1] != len(loose.centre):  # a signal that it was fitted to is missing
+        terms = _Terms.of(grid, joints)
+        if terms.motion.shape[1] != len(loose.weights):  # a signal that it needs is missing
+            return
+        if (with_past := terms.with_past).shape[1] != len(tight.weights):
             return
         columns = [self.layout.joints[index] for index in joints.astype(int)]
-        novelty = loose.novelty(state)
-        expected = tight.predict(self._with_past(state, command))
-        error = np.abs(command - expected) / (novelty**0.5 * _allowed(tight, 6))
-        yield Comparison(CONTROL_LAW, columns, expected, command, error)
+        novelty = Spread.stored_in(self.parameters, "state_").novelty(terms.state)
+        expected = tight.predict(with_past)
+        error = np.abs(terms.command - expected) / (novelty**0.5 * _allowed(tight, 6))
+        yield Comparison(CONTROL_LAW, columns, expected, terms.command, error)
 
-        expected, rows = loose.predict(state), grid.count(0.2)
-        allowed = running_mean(novelty, rows) ** NOV * _allowed(loose, 3)
-        error = np.abs(running_mean(command - expected, rows)) / allowed
-        yield Comparison(CONTROL_DRIFT, columns, expected, command, error)
-
-
-import os
-NOV = float(os.environ.get("NOV", 0.25))
+        # A drift makes the state strange by itself, so only a strange goal widens this one.
+        novelty = Spread.stored_in(self.parameters, "goal_").novelty(terms.goal)
+        expected, rows = loose.predict(terms.motion), grid.count(0.3)
+        allowed = running_mean(novelty, rows) ** 0.5 * _allowed(loose, 2)
+        error = np.abs(running_mean(terms.command - expected, rows)) / allowed
+        yield Comparison(CONTROL_DRIFT, columns, expected, terms.command, error)
 
 
 def _allowed(fit: LinearFit, spreads: float) -> Values:

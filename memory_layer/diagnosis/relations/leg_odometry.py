@@ -11,6 +11,8 @@ from memory_layer.diagnosis.relations.windows import (
     change,
     earlier,
     length,
+    running_max,
+    running_mean,
     running_median,
     running_min,
     running_sum,
@@ -35,7 +37,7 @@ ORIENTATION_LEGS = Relation(
     holds="the IMU's orientation agrees with gravity, once the legs' motion is taken out",
     broken="the IMU's orientation was {measured} away from where gravity and the legs put it",
     unit="rad",
-    delay=0.7,
+    delay=0.5,
 )
 IMU_DELAY = Relation(
     "imu_delay",
@@ -45,8 +47,11 @@ IMU_DELAY = Relation(
     broken="the IMU showed the body's motion {measured} later than the legs did",
     unit="s",
     delay=0.4,
+    head_start=0.4,
 )
 RELATIONS = (FOOT_SLIP, ORIENTATION_LEGS, IMU_DELAY)
+import os
+ROLL,PUSH,EXPL=eval(os.environ.get("P","0.05,1,0.6"))
 _BEARING = 0.3  # of the robot's weight
 _LAGS = (2, 3, 4, 6, 8, 11, 15)  # rows
 
@@ -65,7 +70,11 @@ def compare(
 
     sped = change(velocities, 4) - 4 * grid.step * np.nan_to_num(drift)[:, None]
     slid = length(sped)[..., 0] * (running_min(loads, 7) > _BEARING)
-    yield Comparison(FOOT_SLIP, feet, 0 * slid, slid, running_min(slid, 2) / 0.2)
+    # A foot that rolls on its edge moves its ankle, and one that is pushed hard enough must slide.
+    rolling = running_max(length(state.spin[:, None] + state.foot_spins)[..., 0], 5)
+    pushed = length(state.foot_forces[..., :2])[..., 0] / state.foot_forces[..., 2].clip(1)
+    allowed = 0.2 + ROLL * rolling + PUSH * running_mean(pushed, 5)
+    yield Comparison(FOOT_SLIP, feet, 0 * slid, slid, running_min(slid / allowed, 2))
     yield _delay(grid, state.spin, -state.foot_spins[rows, stance])
 
 
@@ -83,4 +92,7 @@ def _delay(grid: Grid, by_imu: Values, by_legs: Values) -> Comparison:
     costs = running_sum(length(shifted - by_imu[:, None])[..., 0], grid.count(0.5))
     gain = costs[:, :1] / (costs[:, 1:].min(axis=1, keepdims=True) + 0.05 * grid.count(0.5))
     lag = np.take(_LAGS, costs[:, 1:].argmin(axis=1))[:, None] * grid.step * (gain > 1)
-    return Comparison(IMU_DELAY, [""], 0 * gain, lag, (gain - 0.8).clip(0) / 0.4)
+    size = running_sum(length(by_imu), grid.count(0.5))
+    fit = EXPL * size / costs[:, 1:].min(axis=1, keepdims=True)  # the delay must explain the gyro
+    error = running_min(np.minimum((gain - 0.8).clip(0) / 0.4, fit**2), 5)
+    return Comparison(IMU_DELAY, [""], 0 * gain, lag, error)

@@ -1,6 +1,7 @@
 """Least squares for the relations: one small fit for each column, or one large fit for all."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -29,46 +30,73 @@ def predict_columns(features: Values, weights: Values) -> Values:
     return result
 
 
-@dataclass(frozen=True)
-class LinearFit:
-    """Ridge regression, which also says how unlike its own data an input is."""
+_Kind = TypeVar("_Kind", bound="_Stored")
 
-    centre: Values
-    whitening: Values  # makes its own inputs uncorrelated, with a mean squared length of 1
-    weights: Values
-    offset: Values
-    spread: Values  # of its errors, for each output
 
-    @classmethod
-    def of(cls, inputs: Values, outputs: Values, floors: Values, ridge: float) -> "LinearFit":
-        """An input's variation counts for little while it is below its floor."""
-        known = np.isfinite(inputs).all(axis=1) & np.isfinite(outputs).all(axis=1)
-        if known.sum() < max(FEWEST_ROWS, inputs.shape[1]):
-            raise CannotFit("there is too little unbroken recording")
-        x, y = inputs[known], outputs[known]
-        centre, offset = x.mean(axis=0), y.mean(axis=0)
-        x, y = x - centre, y - offset
-        covariance = x.T @ x / len(x)
-        damped = covariance + np.diag(ridge * covariance.diagonal() + floors**2)
-        whitening = np.linalg.inv(np.linalg.cholesky(damped)).T
-        white = x @ whitening
-        weights = whitening @ (white.T @ y) / len(x)
-        size = np.sqrt(max(1, (white**2).sum(axis=1).mean()))
-        return cls(centre, whitening / size, weights, offset, (y - x @ weights).std(axis=0))
+class _Stored:
+    """A dataclass of arrays, which is kept among a model's parameters."""
 
     def parameters(self, prefix: str = "") -> Parameters:
         return {prefix + name: value for name, value in vars(self).items()}
 
     @classmethod
-    def stored_in(cls, parameters: Parameters, prefix: str = "") -> "LinearFit":
-        return cls(*(parameters[prefix + name] for name in cls.__dataclass_fields__))
+    def stored_in(cls: type[_Kind], parameters: Parameters, prefix: str = "") -> _Kind:
+        return cls(*(parameters[prefix + name] for name in cls.__annotations__))
+
+
+def _known_rows(inputs: Values, *others: Values) -> list[Values]:
+    known = np.isfinite(np.hstack((inputs, *others))).all(axis=1)
+    if known.sum() < max(FEWEST_ROWS, inputs.shape[1]):
+        raise CannotFit("there is too little unbroken recording")
+    return [each[known] for each in (inputs, *others)]
+
+
+def _damped_covariance(centred: Values, floors: Values, ridge: float) -> Values:
+    """An input's variation counts for little while it is below its floor."""
+    covariance = centred.T @ centred / len(centred)
+    result: Values = covariance + np.diag(ridge * covariance.diagonal() + floors**2)
+    return result
+
+
+@dataclass(frozen=True)
+class LinearFit(_Stored):
+    """Ridge regression."""
+
+    weights: Values
+    offset: Values
+    spread: Values  # of its errors, for each output
+
+    @classmethod
+    def of(cls, outputs: Values, inputs: Values, floors: Values, ridge: float) -> "LinearFit":
+        x, y = _known_rows(inputs, outputs)
+        centred = x - x.mean(axis=0)
+        covariance = _damped_covariance(centred, floors, ridge)
+        weights = np.linalg.solve(covariance, centred.T @ y / len(x))
+        misses = y - x @ weights
+        return cls(weights, misses.mean(axis=0), misses.std(axis=0))
 
     def predict(self, inputs: Values) -> Values:
-        result: Values = (inputs - self.centre) @ self.weights + self.offset
+        result: Values = inputs @ self.weights + self.offset
         return result
+
+
+@dataclass(frozen=True)
+class Spread(_Stored):
+    """Where a model's inputs lay. The model is less right the further an input is from those."""
+
+    centre: Values
+    whitening: Values  # makes those inputs uncorrelated, with a mean squared length of 1
+
+    @classmethod
+    def of(cls, inputs: Values, floors: Values, ridge: float) -> "Spread":
+        (x,) = _known_rows(inputs)
+        centred = x - x.mean(axis=0)
+        whitening = np.linalg.inv(np.linalg.cholesky(_damped_covariance(centred, floors, ridge))).T
+        size = np.sqrt(max(1, ((centred @ whitening) ** 2).sum(axis=1).mean()))
+        return cls(x.mean(axis=0), np.triu(whitening) / size)
 
     def novelty(self, inputs: Values) -> Values:
         """One column: 1 for a usual input, and more with the distance from those."""
-        white = (inputs - self.centre) @ self.whitening
+        white = (inputs - self.centre) @ self.whitening.reshape(2 * self.centre.shape)
         result: Values = np.sqrt(np.maximum(1, (white * white).sum(axis=1, keepdims=True)))
         return result

@@ -35,7 +35,9 @@ class Relation:
     unit: str
     of_joints: bool = False  # whether its columns are joints
     delay: float = 0.04  # seconds from a sudden fault until its error begins to rise
+    head_start: float = 0  # seconds by which its consequences may show before it does
     margin: float = 2  # its tolerance, as a multiple of its largest healthy error
+    usual_margin: float = 0  # and at least this multiple of the error that 1 row in 10 passes
     of_software: bool = False  # whether a new policy or controller may change it
     lasts: bool = False  # whether a break leaves a reading wrong, though the relation holds again
     in_proportion: str = ""  # the sentence, with {percent}, if measured is a share of expected
@@ -50,10 +52,12 @@ class Comparison:
     expected: Values
     measured: Values
     error: Values  # 1 is the least that could matter to any robot; NaN is unknown
+    narrower: "Comparison | None" = None  # its "error" is the share of this one that it explains
 
-    def last(self, rows: int) -> "Comparison":
-        parts = (self.expected[-rows:], self.measured[-rows:], self.error[-rows:])
-        return Comparison(self.relation, self.columns, *parts)
+    def rows(self, rows: slice) -> "Comparison":
+        parts = (self.expected[rows], self.measured[rows], self.error[rows])
+        narrower = self.narrower and self.narrower.rows(rows)
+        return Comparison(self.relation, self.columns, *parts, narrower)
 
     def scaled(self, tolerance: float) -> "Comparison":
         return replace(self, error=self.error / tolerance)

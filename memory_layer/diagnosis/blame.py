@@ -1,0 +1,72 @@
+"""Which break is the cause: the first one that matters. The later ones follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory_layer.diagnosis.breaks import Break
+from memory_layer.diagnosis.relations.relation import Basis
+
+# An exact relation needs a few rows to break, and a wrong reading breaks the others at once.
+_EXACT_HEAD_START = 0.3  # seconds
+_CLEAR = {Basis.EXACT: 1.5, Basis.PHYSICAL: 1.5, Basis.LEARNT: 1.7}  # tolerances
+_RECOVERED = 3.0  # seconds in which every relation holds, after which a break is a new incident
+_SAME_TIME = 0.025  # seconds
+
+
+@dataclass(frozen=True)
+class Blame:
+    """The break that is blamed, and the others of its incident."""
+
+    cause: Break
+    consequences: list[Break]  # the first of each other relation, in order
+    rival: Break | None  # of another module, and too near in time to be ruled out
+
+    @property
+    def is_clear(self) -> bool:
+        return _is_clear(self.cause) and self.rival is None and not self.cause.from_the_start
+
+
+def _is_clear(found: Break) -> bool:
+    return found.peak >= _CLEAR[found.relation.basis]
+
+
+def _rank(found: Break) -> float:
+    """Its onset, moved by how far it can be trusted."""
+    relation = found.relation
+    if not _is_clear(found):
+        return found.start + 0.2
+    began = (found.onset + found.start - relation.delay) / 2
+    return began - relation.head_start - _EXACT_HEAD_START * (relation.basis is Basis.EXACT)
+
+
+def _incidents(breaks: Sequence[Break]) -> list[list[Break]]:
+    incidents: list[list[Break]] = []
+    until = -float("inf")
+    for found in sorted(breaks, key=lambda each: each.start):
+        if found.start > until:
+            incidents.append([])
+        incidents[-1].append(found)
+        lasts = found.relation.lasts and _is_clear(found)
+        until = max(until, found.end + _RECOVERED * (3 if lasts else 1))
+    return incidents
+
+
+def _blame_within(incident: Sequence[Break]) -> Blame:
+    ranked = sorted(incident, key=_rank)
+    cause = ranked[0]
+    others = (each for each in ranked if each.relation.module != cause.relation.module)
+    rival = next((each for each in others if _rank(each) < _rank(cause) + _SAME_TIME), None)
+    later = {each.relation: each for each in reversed(incident) if each.end >= cause.onset}
+    del later[cause.relation]
+    return Blame(cause, sorted(later.values(), key=lambda each: each.start), rival)
+
+
+def blame(breaks: Sequence[Break]) -> Blame | None:
+    """In the last incident that has a clear cause, or else in the last one.
+
+    A relation that never held may only show that the baseline is out of date, so it comes last.
+    """
+    new = [found for found in breaks if not found.from_the_start]
+    blames = [_blame_within(incident) for incident in _incidents(new or breaks)]
+    clear = [each for each in blames if _is_clear(each.cause)]
+    return (clear or blames or [None])[-1]
