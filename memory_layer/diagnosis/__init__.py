@@ -1,4 +1,6 @@
-"""Why a case happened.
+"""Why a case happened, and a warning before it does.
 
-`changes` finds the signals that moved, `evidence` ties them to modules, and `diagnosis` decides.
+`inputs` and `grid` give the signals to `relations`, and a `baseline` is those, fitted to a robot.
+`breaks` and `blame` find the cause: in a case through `case_check`, and live through `monitor`.
+`evidence` adds what the events and the versions say, and `diagnosis` gives the `verdict`.
 """

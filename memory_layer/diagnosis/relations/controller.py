@@ -44,8 +44,8 @@ CONTROL_DRIFT = Relation(
     of_joints=True,
     of_software=True,
     delay=0.02,
-    margin=0.8,
-    usual_margin=3.5,
+    margin=0.7,
+    usual_margin=2.8,
 )
 _STATE_LAGS = (1, 2, 4)  # rows. The same row's state is already the answer to its command.
 _GOAL_MEANS = (0.2, 0.5)  # seconds

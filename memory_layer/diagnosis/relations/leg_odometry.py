@@ -50,8 +50,6 @@ IMU_DELAY = Relation(
     head_start=0.4,
 )
 RELATIONS = (FOOT_SLIP, ORIENTATION_LEGS, IMU_DELAY)
-import os
-ROLL,PUSH,EXPL=eval(os.environ.get("P","0.05,1,0.6"))
 _BEARING = 0.3  # of the robot's weight
 _LAGS = (2, 3, 4, 6, 8, 11, 15)  # rows
 
@@ -73,7 +71,7 @@ def compare(
     # A foot that rolls on its edge moves its ankle, and one that is pushed hard enough must slide.
     rolling = running_max(length(state.spin[:, None] + state.foot_spins)[..., 0], 5)
     pushed = length(state.foot_forces[..., :2])[..., 0] / state.foot_forces[..., 2].clip(1)
-    allowed = 0.2 + ROLL * rolling + PUSH * running_mean(pushed, 5)
+    allowed = 0.2 + 0.05 * rolling + 0.5 * running_mean(pushed, 5)
     yield Comparison(FOOT_SLIP, feet, 0 * slid, slid, running_min(slid / allowed, 2))
     yield _delay(grid, state.spin, -state.foot_spins[rows, stance])
 
@@ -93,6 +91,6 @@ def _delay(grid: Grid, by_imu: Values, by_legs: Values) -> Comparison:
     gain = costs[:, :1] / (costs[:, 1:].min(axis=1, keepdims=True) + 0.05 * grid.count(0.5))
     lag = np.take(_LAGS, costs[:, 1:].argmin(axis=1))[:, None] * grid.step * (gain > 1)
     size = running_sum(length(by_imu), grid.count(0.5))
-    fit = EXPL * size / costs[:, 1:].min(axis=1, keepdims=True)  # the delay must explain the gyro
+    fit = 0.8 * size / costs[:, 1:].min(axis=1, keepdims=True)  # the delay must explain the gyro
     error = running_min(np.minimum((gain - 0.8).clip(0) / 0.4, fit**2), 5)
     return Comparison(IMU_DELAY, [""], 0 * gain, lag, error)

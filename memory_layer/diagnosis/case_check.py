@@ -1,0 +1,132 @@
+"""A case against its baseline: which relations held, which broke, and which break is the cause."""
+
+import functools
+
+import numpy as np
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases.differences import Difference
+from memory_layer.cases.motion import description_of
+from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.baseline import Baseline, LearntFrom, Unchecked, read_baseline
+from memory_layer.diagnosis.blame import Blame, blame
+from memory_layer.diagnosis.breaks import Break, find_breaks
+from memory_layer.diagnosis.falls import falls
+from memory_layer.diagnosis.fitting import fit_baseline
+from memory_layer.diagnosis.grid import Grid, choose_layout
+from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
+from memory_layer.diagnosis.relations.models import RELATIONS
+from memory_layer.diagnosis.relations.relation import Comparison
+from memory_layer.diagnosis.store import baseline_in_use, software_changes, software_of
+from memory_layer.timeline.events import OFF_BASELINE
+
+_LEARNT_SHARE = 0.45  # of the lead-up, in a case that has no baseline
+_LATE = 0.1  # seconds after a fall has begun, or after the trigger, in which a cause may show
+_AFTER_A_WARNING = 1.0  # seconds
+_TO_JUDGE = 0.15  # seconds more, to see how large the last break is
+_RECENT_FALL = 15.0  # seconds before the trigger
+
+
+class CaseCheck:
+    """The relations over one case. Times are seconds after its trigger."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self.caveats: list[str] = []
+        self.software_changes: list[Difference] = []
+        self.fall: float | None = None  # when the robot began to fall
+        self._inputs = RecordedInputs.of(recording.bag, recording.configured)
+        self.baseline, grid = self._baseline_and_grid()
+        self.times = recording.seconds(grid.times)
+        self.comparisons = self.baseline.compare(grid) if len(grid) else []
+        self.until = self._end_of_evidence(grid)
+        rows = slice(int(self.times.searchsorted(self.until + _TO_JUDGE)))
+        self._judged = [each.rows(rows) for each in self.comparisons]
+        self.breaks = [
+            found
+            for each in self._judged
+            for found in find_breaks(each, self.times[rows], grid.step)
+            if found.start <= self.until and self._counts(found)
+        ]
+        self.blame: Blame | None = blame(self.breaks, self.checked)
+
+    @property
+    def is_of_lead_up(self) -> bool:
+        return self.baseline.learnt_from is LearntFrom.LEAD_UP
+
+    def _counts(self, found: Break) -> bool:
+        """New software may simply behave otherwise. It is at fault if it stops doing as before."""
+        is_outdated = self.software_changes and found.relation.of_software
+        return not (is_outdated and found.from_the_start)
+
+    def _stored_baseline(self) -> Baseline | None:
+        """Its own, or else that of the data directory which it lies in."""
+        folder, case = self._recording.folder, self._recording.manifest
+        if own := read_baseline(folder / "baseline.json"):
+            return own
+        data_dir = DataDir(folder.parent.parent)
+        found = baseline_in_use(data_dir, software_of(case.provenance))
+        if found and folder.parent == data_dir.cases and found[1].is_for(case.robot_id):
+            self.caveats.append(f"the case has no baseline of its own, so {found[0]} was used")
+            return found[1]
+        return None
+
+    def _baseline_and_grid(self) -> tuple[Baseline, Grid]:
+        try:
+            stored = self._stored_baseline()
+        except (MemoryLayerError, OSError) as error:
+            stored = None
+            self.caveats.append(str(error))
+        if stored and stored.layout.fits(self._inputs.readings):
+            software = software_of(self._recording.manifest.provenance)
+            self.software_changes = software_changes(stored, software)
+            if self.software_changes:
+                self.caveats.append(
+                    f"the baseline is of other software ({self.software_changes[0]}), "
+                    "so it says less about the controller and the goal"
+                )
+            return stored, self._inputs.grid(stored.layout)
+        if stored:
+            self.caveats.append("the baseline was not used: it is of a robot with other joints")
+        return self._fit_to_lead_up()
+
+    def _fit_to_lead_up(self) -> tuple[Baseline, Grid]:
+        recording, inputs = self._recording, self._inputs
+        grid = inputs.grid(choose_layout([inputs.readings], inputs.inputs.imu_order))
+        lead_up = int(grid.times.searchsorted(recording.zero))
+        robot = describe_robot(description_of(recording.bag), inputs.inputs)
+        start = grid.rows(0, round(_LEARNT_SHARE * lead_up))
+        return fit_baseline([start], robot, LearntFrom.LEAD_UP), grid
+
+    def _end_of_evidence(self, grid: Grid) -> float:
+        is_a_warning = self._recording.manifest.trigger.code == OFF_BASELINE
+        end = _AFTER_A_WARNING if is_a_warning else 0.0
+        began = self.times[falls(grid, self.baseline.up)]
+        if len(began := began[(began > -_RECENT_FALL) & (began <= end + _LATE)]):
+            self.fall = end = float(began[0])
+        return end + _LATE
+
+    @functools.cached_property
+    def checked(self) -> set[str]:
+        """The ids of the relations that could be judged at some time."""
+        known = (each for each in self._judged if np.isfinite(each.error).any())
+        return {part.relation.id for each in known for part in (each, each.narrower) if part}
+
+    @property
+    def held(self) -> list[str]:
+        """The ids of those that held for the whole lead-up."""
+        broken = {each.relation.id for each in self._judged if (each.error >= 1).any()}
+        broken |= {each.relation.id for each in self.breaks}
+        return [name for name in RELATIONS if name in self.checked - broken]
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        reason = "the case lacks a signal that the baseline had, or has too many gaps in it"
+        lacking = (name for name in self.baseline.relations if name not in self.checked)
+        return [*self.baseline.unchecked, *(Unchecked(relation=n, reason=reason) for n in lacking)]
+
+    def whole(self, found: Break) -> Comparison:
+        """A break's comparison over the whole case, and not only up to the fall."""
+        parts = (part for each in self.comparisons for part in (each, each.narrower) if part)
+        return next(part for part in parts if part.relation is found.relation)

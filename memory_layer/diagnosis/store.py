@@ -1,0 +1,38 @@
+"""Which of a data directory's baselines is in use: the user's, or the one the nodes learnt."""
+
+import contextlib
+from pathlib import Path
+
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases.differences import Difference, FlatProvenance, differences, flat_provenance
+from memory_layer.cases.provenance import Provenance
+from memory_layer.diagnosis.baseline import Baseline, read_baseline
+
+
+def software_of(provenance: Provenance) -> FlatProvenance:
+    """What may change how the controller behaves, as far as it is known."""
+    flat = flat_provenance(provenance)
+    kinds = (kind for kind in ("version", "commit", "file") if kind in flat)
+    return {kind: flat[kind] for kind in kinds if any(flat[kind].values())}
+
+
+def software_changes(baseline: Baseline, software: FlatProvenance) -> list[Difference]:
+    """A file or a checkout that has only moved, as between two computers, is no change."""
+    found = differences(baseline.software, software)
+    return [
+        each
+        for each in found
+        if set(baseline.software[each.kind].values()) != set(software[each.kind].values())
+    ]
+
+
+def baseline_in_use(data_dir: DataDir, software: FlatProvenance) -> tuple[Path, Baseline] | None:
+    """The user's, except when only the nodes' own was learnt under this software."""
+    found = []
+    if given := read_baseline(data_dir.baseline):
+        found.append((data_dir.baseline, given))
+    with contextlib.suppress(MemoryLayerError):  # the nodes learn a damaged one again
+        if own := read_baseline(data_dir.self_learnt_baseline):
+            found.append((data_dir.self_learnt_baseline, own))
+    return min(found, key=lambda each: bool(software_changes(each[1], software)), default=None)
