@@ -50,6 +50,14 @@ class DataDir:
         return self.path / "lessons.db"
 
     @property
+    def baseline(self) -> Path:
+        return self.path / "baseline.json"
+
+    @property
+    def self_learnt_baseline(self) -> Path:
+        return self.path / "baseline.learnt.json"
+
+    @property
     def cases(self) -> Path:
         return self.path / "cases"
 

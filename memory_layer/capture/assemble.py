@@ -9,6 +9,7 @@ from pathlib import Path
 from memory_layer.bags.writer import BagWriter
 from memory_layer.base.clock import is_scanned, is_simulated
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import to_ns
 from memory_layer.capture.log_excerpt import LogExcerpt, read_log_excerpt
 from memory_layer.capture.pending import Capture
@@ -25,6 +26,7 @@ from memory_layer.cases.manifest import (
     signature,
 )
 from memory_layer.cases.writer import CaseContent, write_case
+from memory_layer.diagnosis.store import baseline_in_use, software_of
 from memory_layer.ring.reader import Generation, TopicReader
 
 
@@ -47,6 +49,7 @@ def _content(capture: Capture, data_dir: DataDir) -> CaseContent:
     firsts = [first for excerpt in excerpts if (first := excerpt.first_time()) is not None]
     first = min([capture.moment, *firsts])
     reports = [excerpt.report for excerpt in excerpts]
+    baseline = _baseline(capture, data_dir, warnings)
     return CaseContent(
         manifest=_manifest(capture, logged, reports, _gaps(generations, capture), warnings),
         opening=capture.opening.model_copy(update=logged.opening),
@@ -57,7 +60,17 @@ def _content(capture: Capture, data_dir: DataDir) -> CaseContent:
         ],
         span=(first, capture.end),
         offset=capture.ros_offset,
+        baseline=baseline,
     )
+
+
+def _baseline(capture: Capture, data_dir: DataDir, warnings: list[str]) -> bytes | None:
+    try:
+        found = baseline_in_use(data_dir, software_of(capture.provenance))
+        return found[0].read_bytes() if found else None
+    except (MemoryLayerError, OSError) as error:
+        warnings.append(f"the case has no baseline: {error}")
+        return None
 
 
 def _excerpts(
@@ -141,6 +154,7 @@ def _manifest(
         outcome=logged.outcome,
         attempts=logged.attempts,
         last_success=capture.last_success,
+        software_periods=capture.software_periods,
         takeovers=[CaseTakeover(**dict(each)) for each in logged.takeovers],
         topics=reports,
         events_topic=capture.events_topic,

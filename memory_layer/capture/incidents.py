@@ -1,9 +1,12 @@
 """Which triggers are of one incident, and which of them stands for it."""
 
-from memory_layer.base.units import NS
+from memory_layer.base.units import NS, to_ns
+from memory_layer.capture.pending import Capture
 from memory_layer.timeline.events import DETECTOR, OFF_BASELINE, Event
 
 AFTER_A_WARNING = 10 * NS  # a fall may come this long after its early warning
+BEFORE_A_DETECTION = 2 * NS  # a phase may fail this long before a detector sees why
+_WARNING, _ALARM = 0, 1  # the ranks of triggers after which the robot carries on
 
 
 def is_of_the_robot(event: Event) -> bool:
@@ -15,6 +18,26 @@ def is_early_warning(event: Event) -> bool:
     return (event.source, event.code) == (DETECTOR, OFF_BASELINE)
 
 
+def includes(capture: Capture, event: Event) -> bool:
+    """Whether a trigger with a cause of its own is still of a capture's incident."""
+    moment = to_ns(event.window_time)
+    if capture.incident_until is not None and moment <= capture.incident_until:
+        return True
+    return is_of_the_robot(event) and abs(moment - capture.latest) <= BEFORE_A_DETECTION
+
+
+def extend(capture: Capture, event: Event, after: int) -> None:
+    """With a trigger that it has just been given, and that trigger's time after."""
+    moment = to_ns(event.window_time)
+    if is_early_warning(event) and severity_rank(capture.trigger) <= _ALARM:
+        capture.open_until = moment + AFTER_A_WARNING
+        after = max(after, AFTER_A_WARNING)
+    elif severity_rank(event) > _ALARM:  # what it warned of has come
+        capture.open_until = None
+    if is_of_the_robot(event):
+        capture.incident_until = max(capture.incident_until or moment, moment + after)
+
+
 def severity_rank(event: Event) -> int:
     """The gravest trigger of an incident gives its case the code and the time."""
     if event.scope == "stop":
@@ -23,4 +46,4 @@ def severity_rank(event: Event) -> int:
         return 3
     if event.scope == "degraded":
         return 2
-    return 0 if is_early_warning(event) else 1
+    return _WARNING if is_early_warning(event) else _ALARM

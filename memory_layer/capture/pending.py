@@ -6,7 +6,7 @@ import time
 from pydantic import BaseModel, Field
 
 from memory_layer.base.units import NS, to_ns
-from memory_layer.cases.manifest import LastSuccess, TriggerSummary
+from memory_layer.cases.manifest import LastSuccess, SoftwarePeriod, TriggerSummary
 from memory_layer.cases.opening import Opening
 from memory_layer.cases.provenance import Provenance
 from memory_layer.timeline.events import Event
@@ -27,13 +27,15 @@ class Capture(BaseModel):
 
     format: int = FORMAT
     case_id: str
-    trigger: Event
+    trigger: Event  # the gravest so far. The id stays that of the first.
     triggers: list[TriggerSummary] = []  # the first, and all that joined it
     unlisted: int = 0
     start: int
     end: int
     after: int
     latest: int  # the last trigger's time
+    incident_until: int | None = None  # until when any trigger is of its incident
+    open_until: int | None = None  # after an early warning, it waits so long for what may follow
     ros_offset: int  # ROS time minus window time
     log_seq: int  # how far the log had come at the trigger
     joinable: bool = True
@@ -43,8 +45,10 @@ class Capture(BaseModel):
     provenance: Provenance = Field(default_factory=Provenance)
     opening: Opening = Field(default_factory=Opening)
     last_success: LastSuccess | None = None
+    software_periods: list[SoftwarePeriod] = []
     warnings: list[str] = []
     restarted: bool = False
+    has_its_window: bool = False  # the ring has come to its end, though it may still be open
     closed: bool = False  # the spool has all there will be
     cut_short: str | None = None
 

@@ -9,7 +9,9 @@ from memory_layer.base import files
 from memory_layer.base.clock import Moment, boot_of, is_simulated
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
+from memory_layer.capture import incidents
 from memory_layer.capture.pending import FORMAT, Capture, case_id_for
+from memory_layer.capture.software_periods import SoftwarePeriods
 from memory_layer.capture.spool import Spool
 from memory_layer.capture.successes import ProvenanceAt, Successes
 from memory_layer.capture.triggers import TriggerRow, row_for, with_defaults
@@ -80,7 +82,8 @@ class CaptureRecorder:
             capture.restarted = not capture.closed or capture.restarted
         self._ring = ring
         self._opening = opening
-        self._successes = Successes(data_dir.spool / "successes", provenance_at)
+        self._periods = SoftwarePeriods(data_dir.spool / "periods")
+        self._successes = Successes(data_dir.spool / "successes", provenance_at, self._periods)
         self._follow_log = follow_log
         self._window = window
         self._rows = with_defaults(rows)
@@ -159,7 +162,8 @@ class CaptureRecorder:
         """Close every capture with what there is."""
         self.poll(now)
         for capture in self.open:
-            capture.cut_short = reason
+            if not capture.has_its_window:
+                capture.cut_short = reason
         self._make_durable(now, self.open)
         self._save_cursor()
 
@@ -212,35 +216,54 @@ class CaptureRecorder:
             return
         lineage = [event.id, *filter(None, [event.parent])]
         lineage += [cause.id for cause in self.log.causes(event)]
-        if capture := self._to_join(event, row, lineage):
+        within_reach = self._within_reach(event, row)
+        if capture := next((c for c in within_reach if c.shares_cause(event, lineage)), None):
             self._cover(capture, event, row, lineage)
+        elif self._is_cooling_down(event, row):
             return
-        cooldowns, key = self._cursor.cooldowns, signature(event)
-        if row.cooldown:
-            if _before(cooldowns.get(key), event.epoch, event.window_time):
-                return
-            live = {
-                k: v for k, v in cooldowns.items() if _before(v, event.epoch, event.window_time)
-            }
+        elif capture := next((c for c in within_reach if incidents.includes(c, event)), None):
+            if incidents.severity_rank(event) > incidents.severity_rank(capture.trigger):
+                self._make_main_trigger(capture, event)
+            self._cover(capture, event, row, lineage)
+        elif len(self.open) >= MAX_OPEN and (joinable := self._joinable(event)):
+            self._cover(joinable[0], event, row, lineage)
+        else:
+            self._begin(event, row, lineage=lineage)
+
+    def _is_cooling_down(self, event: Event, row: TriggerRow) -> bool:
+        """If it is not, its cooldown begins."""
+        if not row.cooldown:
+            return False
+        now, key = (event.epoch, event.window_time), signature(event)
+        live = {k: until for k, until in self._cursor.cooldowns.items() if _before(until, *now)}
+        if key not in live:
             self._cursor.cooldowns = {**live, key: (event.epoch, event.window_time + row.cooldown)}
-        self._begin(event, row, lineage=lineage)
+        return key in live
 
     def _lengths(self, row: TriggerRow) -> tuple[int, int]:
         before = self._window.before if row.before is None else row.before
         return to_ns(before), to_ns(self._window.after if row.after is None else row.after)
 
-    def _to_join(self, event: Event, row: TriggerRow, lineage: list[str]) -> Capture | None:
+    def _joinable(self, event: Event) -> list[Capture]:
+        """The newest first."""
+        return [c for c in reversed(self.open) if c.joinable and c.epoch == event.epoch]
+
+    def _within_reach(self, event: Event, row: TriggerRow) -> list[Capture]:
+        """The captures that could cover an event's window too."""
         moment, (before, after) = to_ns(event.window_time), self._lengths(row)
-        candidates = [c for c in self.open if c.joinable and c.epoch == event.epoch]
-        for capture in reversed(candidates):
+        found = []
+        for capture in self._joinable(event):
             length = max(capture.end, moment + after) - min(capture.start, moment - before)
-            if (
-                capture.start <= moment <= capture.latest + capture.after
-                and (length <= to_ns(self._window.max_length) or moment + after <= capture.end)
-                and capture.shares_cause(event, lineage)
-            ):
-                return capture
-        return candidates[-1] if candidates and len(self.open) >= MAX_OPEN else None
+            has_room = length <= to_ns(self._window.max_length) or moment + after <= capture.end
+            reach = max(capture.latest + capture.after, capture.open_until or capture.start)
+            if has_room and capture.start <= moment <= reach:
+                found.append(capture)
+        return found
+
+    def _make_main_trigger(self, capture: Capture, event: Event) -> None:
+        capture.trigger, capture.log_seq = event, event.seq or self.log.last_seq()
+        capture.last_success = self._successes.last(event)
+        capture.provenance = self._describe(event)[0]
 
     def _begin(
         self, event: Event, row: TriggerRow, *, joinable: bool = True, lineage: Sequence[str] = ()
@@ -272,9 +295,10 @@ class CaptureRecorder:
         moment, (before, after) = to_ns(event.window_time), self._lengths(row)
         capture.add(event, lineage)
         capture.start = min(capture.start, moment - before)
-        capture.end = max(capture.end, moment + after)
+        capture.end, capture.has_its_window = max(capture.end, moment + after), False
         capture.latest = max(capture.latest, moment)
         capture.after = max(capture.after, after)
+        incidents.extend(capture, event, after)
         if event.type == "takeover" and event.origin != "emit":
             capture.held_by.append(event.id)
         self._unsaved.add(capture.case_id)
@@ -296,17 +320,19 @@ class CaptureRecorder:
 
     def _is_over(self, capture: Capture, now: Moment, beat: Moment | None) -> bool:
         if now.epoch != capture.epoch:
-            if capture.after or capture.held_by:
+            if (capture.after or capture.held_by) and not capture.has_its_window:
                 rebooted = boot_of(capture.epoch) != now.boot
                 capture.cut_short = "the computer restarted" if rebooted else "the clock was reset"
             return True
         if not capture.held_by:
-            if beat and beat.epoch == capture.epoch and beat.time >= capture.end:
-                return True
-            if now.time >= capture.end + _LATE_WRITER:
+            written = beat.time if beat and beat.epoch == capture.epoch else capture.start - 1
+            reached = max(written, now.time - _LATE_WRITER)
+            capture.has_its_window = reached >= capture.end
+            if capture.has_its_window and reached >= (capture.open_until or capture.end):
                 return True
         if self._moved and now.steady - self._moved.steady > _PAUSE_LIMIT:
-            capture.cut_short = "simulated time stood still"
+            if not capture.has_its_window:
+                capture.cut_short = "simulated time stood still"
             return True
         return False
 
@@ -339,6 +365,7 @@ class CaptureRecorder:
         for capture in ending:
             if not capture.restarted:  # by now, nodes that were slow to answer have done so
                 capture.provenance = self._describe(capture.trigger)[0]
+            capture.software_periods = self._periods.until(capture.trigger)
             capture.closed = True
             self._unsaved.add(capture.case_id)
             self.spool.save(capture)

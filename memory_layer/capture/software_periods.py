@@ -12,6 +12,7 @@ from memory_layer.cases.manifest import SoftwarePeriod
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
+PHASES_KEPT = 1000
 _PERIODS_KEPT, _CHANGES_KEPT = 20, 20
 _HEARD_LATE = ("parameter", "announcement")  # a name that is absent may only be unknown so far
 
@@ -68,5 +69,7 @@ class SoftwarePeriods:
             elif any(values.values()) or kind != "version":
                 history.software[kind] = values
         with contextlib.suppress(OSError):
-            files.make_bounded_folder(self._folder, self._path(result))
+            if not self._path(result).exists():
+                files.make_folder(self._folder)
+                files.keep_newest(self._folder, PHASES_KEPT)
             files.write_json(self._path(result), history.model_dump(mode="json"), durable=False)

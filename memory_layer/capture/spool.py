@@ -4,6 +4,7 @@ spool/cursor.json          how far the log has been followed
 spool/captures/<case id>   one Capture each
 spool/generations/...      the ring's own layout, shared by captures that overlap
 spool/successes/           the last success of each phase
+spool/periods/             how often each phase failed, under each software
 spool/writing/             the case being written
 """
 

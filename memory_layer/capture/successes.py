@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from memory_layer.base import files
 from memory_layer.base.ids import digest
 from memory_layer.capture.log_excerpt import announced
+from memory_layer.capture.software_periods import PHASES_KEPT, SoftwarePeriods
 from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.manifest import LastSuccess
 from memory_layer.cases.provenance import Provenance
@@ -17,7 +18,6 @@ from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
 
 FORMAT = 1
-_PHASES_KEPT = 1000
 
 ProvenanceAt = Callable[[float], Provenance]
 """The provenance at a wall time, as far as it is known."""
@@ -26,7 +26,8 @@ ProvenanceAt = Callable[[float], Provenance]
 class Successes:
     """The store of last successes. Disk errors are ignored: they cost a comparison, not a case."""
 
-    def __init__(self, folder: Path, provenance_at: ProvenanceAt) -> None:
+    def __init__(self, folder: Path, provenance_at: ProvenanceAt, periods: SoftwarePeriods) -> None:
+        self._periods = periods
         self._folder = folder
         self._provenance_at = provenance_at
 
@@ -42,25 +43,28 @@ class Successes:
         return None
 
     def note(self, event: Event, log: LogReader) -> None:
-        if event.type != "success" or event.origin == "emit" or not event.attempt:
-            return
-        last = self.last(event)
-        if last and last.event_id == event.id:  # seen before a restart, when more was known
+        """Any event. An attempt's result is also counted in its period."""
+        if event.type not in ("success", "fail") or event.origin == "emit" or not event.attempt:
             return
         known = self._provenance_at(event.wall_time)
         provenance = known.updated(
             version=known.version or event.version, announced=announced(log, event.seq)
         )
-        attempt = attempts_in(log.latest(None, task_id=event.task_id, attempt=event.attempt))
+        self._periods.count(event, flat_provenance(provenance), log.identity())
+        last = self.last(event)
+        was_seen = last and last.event_id == event.id  # before a restart, when more was known
+        if event.type == "fail" or was_seen:
+            return
+        attempts = attempts_in(log.latest(None, task_id=event.task_id, attempt=event.attempt))
+        attempt = next(iter(attempts), None)
         record = LastSuccess(
             event_id=event.id,
             **event.model_dump(include={"task_id", "attempt", "wall_time"}),
-            facts=flat_provenance(provenance, next(iter(attempt), None)),
+            number=attempt.number if attempt else 1,
+            facts=flat_provenance(provenance, attempt),
         ).model_dump()
         with contextlib.suppress(OSError):
             if last is None:
                 files.make_folder(self._folder)
-                oldest_first = sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)
-                for path in oldest_first[:-_PHASES_KEPT]:
-                    path.unlink()
+                files.keep_newest(self._folder, PHASES_KEPT)
             files.write_json(self._path(event), {"format": FORMAT, **record}, durable=False)

@@ -73,7 +73,8 @@ def list_cases(
     known: set[str] = set()
 
     def fits(row: CaseRow) -> bool:
-        return query.fits(row, row.task_id, [(row.phase, row.code)]) and keep(row)
+        places = [(row.phase, code) for code in (row.code, *row.other_codes)]
+        return query.fits(row, row.task_id, places) and keep(row)
 
     with (
         contextlib.suppress(sqlite3.Error, MemoryLayerError),  # the folders alone will do
@@ -82,7 +83,8 @@ def list_cases(
         db.execute("BEGIN")
         indexed = {name for (name,) in db.execute("SELECT name FROM cases")}
         found = db.execute(
-            "SELECT name, row FROM cases WHERE (?1 IS NULL OR code = ?1)"
+            "SELECT name, row FROM cases WHERE (?1 IS NULL OR code = ?1"
+            " OR ?1 IN (SELECT value FROM json_each(row, '$.other_codes')))"
             " AND (?2 IS NULL OR task = ?2 OR instr(task_id, ?2) = 1)"
             " ORDER BY wall_time DESC, name DESC",
             (query.code, query.task),

@@ -11,6 +11,7 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import without_ids
 from memory_layer.base.payload import Json, Payload, parse_stored
+from memory_layer.cases.differences import Difference
 from memory_layer.cases.provenance import Provenance
 from memory_layer.ring.topic import Role, Topic
 from memory_layer.tasks.state import Takeover, TaskRecord
@@ -99,12 +100,22 @@ class LastSuccess(Payload):
     wall_time: float
     task_id: str | None
     attempt: str | None
+    number: int = Field(1, description="Which attempt at the phase it was, in its task.")
     facts: dict[str, Json | Literal["***"]]
 
     @property
     def unmasked(self) -> dict[str, Json]:
         """The values by kind. A kind that a privacy rule has masked is unknown, not empty."""
         return {kind: values for kind, values in self.facts.items() if isinstance(values, dict)}
+
+
+class SoftwarePeriod(Payload):
+    """A phase's attempts between one change of version, parameter or model and the next."""
+
+    since: float = Field(description="The wall time of its first result.")
+    changes: list[Difference] = Field(description="What differed from the period before.")
+    attempts: int = 0
+    failures: int = 0
 
 
 class CaseTakeover(Takeover):
@@ -145,7 +156,7 @@ class Manifest(Payload):
     time: float = Field(description="When the trigger happened.")
     wall_time: float
     simulated: bool = Field(description="Whether ROS time was simulated.")
-    trigger: Event
+    trigger: Event = Field(description="The gravest of an incident's triggers.")
     triggers: list[TriggerSummary] = Field(description="The first, and all that joined it.")
     triggers_unlisted: int = 0
     window: Stretch = Field(description="What was asked for.")
@@ -157,6 +168,7 @@ class Manifest(Payload):
     outcome: str | None = Field(None, description="The task's status when the case was written.")
     attempts: int = Field(0, description="At this phase so far, by this robot in this version.")
     last_success: LastSuccess | None = Field(None, description="Of this phase, before the trigger.")
+    software_periods: list[SoftwarePeriod] = Field([], description="Of this phase, oldest first.")
     takeovers: list[CaseTakeover]
     topics: list[TopicReport]
     events_topic: str
@@ -168,6 +180,10 @@ class Manifest(Payload):
     @property
     def namespace(self) -> str:
         return str(self.provenance.configuration.get("namespace", "/"))
+
+    @property
+    def other_triggers(self) -> list[TriggerSummary]:
+        return [each for each in self.triggers if each.id != self.trigger.id]
 
     def all_gaps(self) -> list[tuple[str, Gap]]:
         """Each with its topic's name, which is empty for a gap in them all."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base import cdr
-from memory_layer.ring.topic import Topic
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_of
+from memory_layer.ring.topic import Topic
 from memory_layer.signals.conditions import Values
 from memory_layer.signals.derive import Samples
 from memory_layer.signals.settings import Signal

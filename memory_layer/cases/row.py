@@ -10,6 +10,8 @@ from memory_layer.cases.labels import Labels, labels_of
 from memory_layer.cases.manifest import read_manifest
 from memory_layer.timeline.log import AttemptCount
 
+_MOST_CODES = 20
+
 
 class CaseRow(Record):
     """The payload of `memory/cases`, and a row of `memory-layer cases --json`."""
@@ -17,6 +19,7 @@ class CaseRow(Record):
     case_id: str
     path: str | None = Field(description="Null in a fleet's listing.")
     code: str
+    other_codes: list[str] = Field([], description="Of the other triggers of its incident.")
     robot_id: str
     version: str | None
     signature: str
@@ -30,7 +33,7 @@ class CaseRow(Record):
     task: str | None
     task_id: str | None
     phase: str | None
-    event_id: str = Field(description="Its first trigger's.")
+    event_id: str = Field(description="Its trigger's.")
     work_order: str | None
     rerun_of: str | None
     outcome: str | None = Field(description="The task's status, as last known.")
@@ -60,9 +63,11 @@ def row_of(folder: Path) -> CaseRow:
     case = read_manifest(folder)
     own = {"case_id", "code", "robot_id", "version", "signature", "time", "wall_time"}
     held = [t for topic in case.topics for t in (topic.first, topic.last) if t is not None]
+    codes = dict.fromkeys(each.code or each.type for each in case.triggers)
     return CaseRow(
         **case.model_dump(include={*own, "complete", "cut_short", "outcome", "attempts"}),
         **case.trigger.model_dump(include={"type", "source", "scope", "task", "task_id", "phase"}),
+        other_codes=[code for code in codes if code != case.code][:_MOST_CODES],
         rerun_of=case.rerun.of if case.rerun else None,
         event_id=case.trigger.id,
         work_order=case.task.work_order if case.task else None,

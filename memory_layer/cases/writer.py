@@ -29,6 +29,7 @@ class CaseContent:
     events: Sequence[tuple[int, Event]]
     span: tuple[int, int]  # of the bag: an event from outside it is put at its edge
     offset: int  # ROS time minus the window's
+    baseline: bytes | None = None  # the content of its baseline.json
 
 
 def write_case(
@@ -44,6 +45,8 @@ def write_case(
         case = _completed(content, writer.name)
         (draft / "case.json").write_text(case.model_dump_json(indent=1), encoding="utf-8")
         (draft / "opening.json").write_text(content.opening.model_dump_json(), encoding="utf-8")
+        if content.baseline:
+            (draft / "baseline.json").write_bytes(content.baseline)
         files.write_json(draft / "labels.json", labels.empty(), durable=False)
 
 

@@ -39,7 +39,9 @@ def _show(path: Path, found: Baseline, as_json: bool) -> None:
     if as_json:
         print_json(described)
         return
-    software = [f"{name}: {value}" for kind in found.software.values() for name, value in kind.items()]
+    software = [
+        f"{name}: {value}" for kind in found.software.values() for name, value in kind.items()
+    ]
     source = "these bags" if found.bags else "quiet running, by the nodes"
     rows = [
         ("baseline", path),

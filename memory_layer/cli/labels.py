@@ -57,7 +57,7 @@ def label(
 @common.json_option
 @common.place_options
 def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) -> None:
-    """Find the cases whose signals look most like this one's, and suggest their labels."""
+    """Find the cases that failed most like this one, and suggest their labels."""
     found, suggested = similar_cases(place.local(), case, query, limit, common.progress)
     if as_json:
         print_json(found)

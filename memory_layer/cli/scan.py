@@ -20,7 +20,7 @@ from memory_layer.scan.scanner import scan_bags
 from memory_layer.scan.suggest import suggest
 
 _PATH = click.Path(path_type=Path)
-_msgs_option = click.option(
+msgs_option = click.option(
     "--msgs",
     multiple=True,
     type=_PATH,
@@ -35,7 +35,7 @@ _msgs_option = click.option(
     "--config", required=True, metavar="FILE", help="With the detectors; `init` writes one."
 )
 @click.option("--robot-id", default="", help="The robot that was recorded.")
-@_msgs_option
+@msgs_option
 @common.json_option
 @common.place_options
 def scan(
@@ -52,7 +52,7 @@ def scan(
     )
     setup = dataclasses.replace(setup, robot_id=robot_id or setup.config.robot_id or "unknown")
     definitions, results, errors = MsgFolders(msgs), [], []
-    if not setup.detectors:
+    if not setup.detectors and not setup.data_dir.baseline.exists():
         warn(f"{config} has no detectors, so nothing will be found")
     os.umask(0o077)
     for path, found in scan_bags(setup, bags, definitions, common.progress):
@@ -86,7 +86,7 @@ def scan(
 @click.option(
     "--seconds", type=Number(0.1, 600), default=5.0, show_default=True, help="How long to look."
 )
-@_msgs_option
+@msgs_option
 @common.place_options
 def init(
     place: Place, bag: Path | None, output: str, force: bool, seconds: float, msgs: tuple[Path, ...]

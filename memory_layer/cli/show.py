@@ -1,5 +1,6 @@
 """The verb that shows one case."""
 
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_table
 from memory_layer.cli.events import HEADINGS, event_row
+from memory_layer.diagnosis.baseline import by_reason
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.query.tasks import task_failures
 
@@ -30,7 +32,7 @@ def _case_rows(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
         local_time(case.wall_time) + (f" ({case.time:.3f} s simulated)" if case.simulated else ""),
     )
     yield "robot", joined(case.robot_id, case.version, by=", version ")
-    if others := case.triggers[1:]:
+    if others := case.other_triggers:
         names = dict.fromkeys(joined(other.type, other.code, by=" ") for other in others)
         yield (
             "joined by",
@@ -93,12 +95,22 @@ def _verdict_rows(diagnosis: Diagnosis) -> Iterator[tuple[str, object]]:
     yield "what failed", verdict.failed
     if "message" not in trigger.data and (details := trigger.detail()):
         yield "", details
-    changes = [f"{change.time:+.2f} s: {change.text}" for change in verdict.changes[:3]]
-    yield from common.listed("changed first", changes or [diagnosis.if_no_change])
     yield "likely module", verdict.sentence
-    for item in verdict.evidence:
+    if verdict.finding:
+        yield (
+            "evidence",
+            joined(verdict.finding, verdict.relation and f"[{verdict.relation}]", by=" "),
+        )
+    for item in verdict.evidence[1:]:
         other = f"for {item.module}: " if item.module != verdict.module else ""
         yield "", f"- {other}{item.text}"
+    later = [f"{each.time:+.2f} s: {each.text}" for each in verdict.consequences]
+    yield from common.listed("what followed", common.at_most(4, later))
+    if verdict.relation is None:
+        changes = [f"{change.time:+.2f} s: {change.text}" for change in verdict.changes[:3]]
+        yield from common.listed("changed first", changes or [diagnosis.if_no_change])
+    yield from common.listed("checked, held", textwrap.wrap(", ".join(verdict.held), 80))
+    yield from common.listed("not checked", by_reason(verdict.unchecked))
     yield from common.listed("bear in mind", verdict.caveats)
     if verdict.since_last_success is not None:
         lines = common.at_most(20, verdict.since_last_success)

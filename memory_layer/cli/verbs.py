@@ -14,6 +14,7 @@ _GROUPS = {
     "Get started": {
         "demo": ("demo", "Watch a simulated humanoid fail, and get its cases."),
         "init": ("scan", "Write a configuration for a running robot or a bag."),
+        "baseline": ("baseline", "Learn how the robot behaves when it is healthy."),
         "check": ("check", "Check a configuration or a task table."),
         "run": ("run", "Start the four nodes."),
         "status": ("status", "Show each node and topic."),
@@ -40,7 +41,7 @@ _GROUPS = {
     "Find the cause": {
         "show": ("show", "Show a case and the verdict on it."),
         "report": ("report", "Write an HTML report on a case, or on all buckets."),
-        "similar": ("labels", "Find cases whose signals look alike."),
+        "similar": ("labels", "Find cases that failed in the same way."),
         "label": ("labels", "Label or pin a case."),
     },
     "Run it again": {

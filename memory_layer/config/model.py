@@ -14,6 +14,7 @@ from memory_layer.capture.software_versions import ProvenanceSettings
 from memory_layer.capture.triggers import TriggerRow
 from memory_layer.cases.retention import RetentionSettings
 from memory_layer.config.fleet import FleetSettings
+from memory_layer.diagnosis.settings import BaselineSettings
 from memory_layer.ring.settings import RingSettings, TopicRule, WindowSettings
 from memory_layer.signals.conditions import Condition
 from memory_layer.signals.settings import Signal, SignalName
@@ -43,6 +44,7 @@ class Config(Settings):
     signals: dict[SignalName, Annotated[Signal | None, OrOff]] = {}
     detectors: dict[Name, Annotated[Detector | None, OrOff]] = {}
     triggers: Annotated[list[TriggerRow], BeforeValidator(as_list)] = []
+    baseline: BaselineSettings = BaselineSettings()
     tasks: Paths = []
     takeovers: dict[Name, TakeoverCondition] = {}
     listeners: ListenerSettings = ListenerSettings()

@@ -20,9 +20,11 @@ from memory_layer.capture.detectors import Detector, Detectors
 from memory_layer.capture.initial_state import find_opening
 from memory_layer.capture.recorder import ring_seconds
 from memory_layer.capture.software_versions import describe_repository, version_of
+from memory_layer.cases.differences import FlatProvenance
 from memory_layer.cases.opening import Opening
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
+from memory_layer.diagnosis.watch import BaselineWatch
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.settings import WindowSettings
@@ -72,6 +74,13 @@ class Setup:
         keep = self.ring_seconds
         lasting = (name for condition in self._lasting() for name in condition.signals)
         return Detectors(ring, self.signals, self.detectors, keep, lasting)
+
+    def make_baseline_watch(
+        self, ring: Ring, software: FlatProvenance, *, may_learn: bool = True
+    ) -> BaselineWatch:
+        given = self.config.baseline
+        settings = given.model_copy(update={"learn": given.learn and may_learn})
+        return BaselineWatch(ring, self.data_dir, self.signals, settings, self.robot_id, software)
 
     def openings(self, ring: Ring, live: Detectors) -> Callable[[Moment], Opening]:
         return functools.partial(find_opening, ring, self.signals, live, self.conditions())

@@ -1,7 +1,7 @@
 """A baseline: the relations, fitted to one robot's healthy running, as `baseline.json` has them."""
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Payload, parse_stored
 from memory_layer.cases.differences import FlatProvenance
-from memory_layer.diagnosis.grid import Grid, GridLayout
+from memory_layer.diagnosis.grid import Grid, GridLayout, most_rows
 from memory_layer.diagnosis.relations.models import MODELS
 from memory_layer.diagnosis.relations.relation import Comparison, Model, Parameters
 
@@ -43,6 +43,14 @@ class Unchecked(Payload):
     reason: str
 
 
+def by_reason(unchecked: Iterable[Unchecked]) -> list[str]:
+    """A line for each reason, with the relations that it applies to."""
+    relations: dict[str, list[str]] = {}
+    for each in unchecked:
+        relations.setdefault(each.reason, []).append(each.relation)
+    return [f"{', '.join(names)}: {reason}" for reason, names in relations.items()]
+
+
 class Baseline(Payload):
     """The content of `baseline.json`."""
 
@@ -51,6 +59,7 @@ class Baseline(Payload):
     software: FlatProvenance = Field({}, description="The versions that it was learnt under.")
     learnt_from: LearntFrom
     bags: list[str] = []
+    topics: list[str] = Field([], description="Those that its signals were read from.")
     wall_time: float = 0
     seconds: float
     layout: GridLayout
@@ -58,6 +67,9 @@ class Baseline(Payload):
     relations: dict[str, RelationFit]
     unchecked: list[Unchecked]
     parameters: dict[str, dict[str, Any]] = Field(description="Each model's arrays; null is NaN.")
+
+    def is_for(self, robot_id: str) -> bool:
+        return self.robot_id in (None, robot_id)
 
     @functools.cached_property
     def models(self) -> list[Model]:
@@ -81,7 +93,7 @@ def compare(models: Collection[Model], grid: Grid, new_rows: int | None = None) 
     def each(count: int) -> Iterator[Comparison]:
         for model in models:
             if all(key in grid for key in model.needs):
-                needed = grid.rows(-count - grid.count(model.lookback))
+                needed = grid.rows(-count - most_rows(model.lookback))
                 yield from (found.rows(slice(-count, None)) for found in model.compare(needed))
 
     with np.errstate(all="ignore"):

@@ -1,6 +1,6 @@
 """Which break is the cause: the first one that matters. The later ones follow from it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from memory_layer.diagnosis.breaks import Break
@@ -20,10 +20,12 @@ class Blame:
     cause: Break
     consequences: list[Break]  # the first of each other relation, in order
     rival: Break | None  # of another module, and too near in time to be ruled out
+    is_trusted: bool  # whether the relations that could rule it out were checked
 
     @property
     def is_clear(self) -> bool:
-        return _is_clear(self.cause) and self.rival is None and not self.cause.from_the_start
+        has_doubts = self.rival or self.cause.from_the_start or not self.is_trusted
+        return _is_clear(self.cause) and not has_doubts
 
 
 def _is_clear(found: Break) -> bool:
@@ -51,22 +53,23 @@ def _incidents(breaks: Sequence[Break]) -> list[list[Break]]:
     return incidents
 
 
-def _blame_within(incident: Sequence[Break]) -> Blame:
+def _blame_within(incident: Sequence[Break], checked: Collection[str]) -> Blame:
     ranked = sorted(incident, key=_rank)
     cause = ranked[0]
     others = (each for each in ranked if each.relation.module != cause.relation.module)
     rival = next((each for each in others if _rank(each) < _rank(cause) + _SAME_TIME), None)
     later = {each.relation: each for each in reversed(incident) if each.end >= cause.onset}
     del later[cause.relation]
-    return Blame(cause, sorted(later.values(), key=lambda each: each.start), rival)
+    is_trusted = not cause.relation.trusted_with or cause.relation.trusted_with in checked
+    return Blame(cause, sorted(later.values(), key=lambda each: each.start), rival, is_trusted)
 
 
-def blame(breaks: Sequence[Break]) -> Blame | None:
+def blame(breaks: Sequence[Break], checked: Collection[str]) -> Blame | None:
     """In the last incident that has a clear cause, or else in the last one.
 
     A relation that never held may only show that the baseline is out of date, so it comes last.
     """
     new = [found for found in breaks if not found.from_the_start]
-    blames = [_blame_within(incident) for incident in _incidents(new or breaks)]
+    blames = [_blame_within(incident, checked) for incident in _incidents(new or breaks)]
     clear = [each for each in blames if _is_clear(each.cause)]
-    return (clear or blames or [None])[-1]
+    return next(reversed(clear or blames), None)

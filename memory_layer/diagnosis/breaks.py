@@ -13,6 +13,7 @@ _SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.
 _JUDGED = 1.0  # seconds from its start; what comes later may be a consequence
 _RISING = 0.5  # of the tolerance
 _LONGEST_RISE = 1.0  # seconds
+_MOST_JOINTS = 2
 _SECOND_COLUMN = 0.6  # of the first one's excess, for the break to be of both
 
 
@@ -43,7 +44,7 @@ class Break:
 
     @property
     def excess(self) -> Values:
-        """For each column: how far and how often it was beyond the tolerance, the sooner the more."""
+        """How far and how often each column was beyond the tolerance. Early rows count more."""
         weights = 0.5 ** (np.arange(len(self._errors)) / 15)
         result: Values = weights @ np.log(np.maximum(1.2 * self._errors, 1))
         return result
@@ -69,6 +70,12 @@ class Break:
         return [self.comparison.columns[index] for index in bad[np.argsort(-excess[bad])]]
 
     @property
+    def joint(self) -> str | None:
+        """None if it is of several joints alike, since then no one of them is at fault."""
+        joints = self.joints
+        return joints[0] if 0 < len(joints) <= _MOST_JOINTS else None
+
+    @property
     def text(self) -> str:
         """What was expected and what was measured, as the end of a sentence."""
         relation, errors = self.relation, self._errors[:, self.column]
@@ -82,7 +89,7 @@ class Break:
         figures = {"expected": expected[worst], "measured": measured[worst]}
         figures["difference"] = abs(expected[worst] - measured[worst])
         words = {key: _figure(value, relation.unit) for key, value in figures.items()}
-        share = expected @ measured / max(expected @ expected, 1e-12)
+        share = float(expected @ measured) / max(float(expected @ expected), 1e-12)
         rest = np.abs(measured - share * expected).sum() / max(np.abs(expected).sum(), 1e-12)
         sentence = relation.broken
         if relation.in_proportion and -0.05 < share < 3 and rest < 0.25:

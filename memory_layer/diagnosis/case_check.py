@@ -17,7 +17,7 @@ from memory_layer.diagnosis.fitting import fit_baseline
 from memory_layer.diagnosis.grid import Grid, choose_layout
 from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
 from memory_layer.diagnosis.relations.models import RELATIONS
-from memory_layer.diagnosis.relations.relation import Comparison
+from memory_layer.diagnosis.relations.relation import Basis, Comparison
 from memory_layer.diagnosis.store import baseline_in_use, software_changes, software_of
 from memory_layer.timeline.events import OFF_BASELINE
 
@@ -25,6 +25,8 @@ _LEARNT_SHARE = 0.45  # of the lead-up, in a case that has no baseline
 _LATE = 0.1  # seconds after a fall has begun, or after the trigger, in which a cause may show
 _AFTER_A_WARNING = 1.0  # seconds
 _TO_JUDGE = 0.15  # seconds more, to see how large the last break is
+_STILL_MATTERS = 5.0  # seconds after a relation holds again
+_CLEAR_WITHOUT_A_BASELINE = 2.5  # tolerances
 _RECENT_FALL = 15.0  # seconds before the trigger
 
 
@@ -55,6 +57,23 @@ class CaseCheck:
     def is_of_lead_up(self) -> bool:
         return self.baseline.learnt_from is LearntFrom.LEAD_UP
 
+    @property
+    def is_decisive(self) -> bool:
+        """Whether the blame is clear enough to act on, and near enough to explain the trigger."""
+        if self.blame is None or not self.blame.is_clear:
+            return False
+        cause = self.blame.cause
+        is_fitted_to_little = self.is_of_lead_up and cause.relation.basis is not Basis.EXACT
+        if is_fitted_to_little and cause.peak < _CLEAR_WITHOUT_A_BASELINE:
+            return False
+        last = max(each.end for each in (cause, *self.blame.consequences))
+        return cause.relation.lasts or last > self.until - _STILL_MATTERS
+
+    @property
+    def broken_at(self) -> float:
+        """When the blamed relation passed its tolerance."""
+        return self.blame.cause.start if self.blame else np.inf
+
     def _counts(self, found: Break) -> bool:
         """New software may simply behave otherwise. It is at fault if it stops doing as before."""
         is_outdated = self.software_changes and found.relation.of_software
@@ -81,6 +100,8 @@ class CaseCheck:
         if stored and stored.layout.fits(self._inputs.readings):
             software = software_of(self._recording.manifest.provenance)
             self.software_changes = software_changes(stored, software)
+            if not stored.is_for(self._recording.manifest.robot_id):
+                self.caveats.append(f"the baseline is of another robot, {stored.robot_id}")
             if self.software_changes:
                 self.caveats.append(
                     f"the baseline is of other software ({self.software_changes[0]}), "

@@ -4,7 +4,7 @@ The first half of the lead-up stands for "usual". A joint with a command is judg
 follows it, since going somewhere new on command is no fault.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from memory_layer.cases.channels import FLOORS
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, longest_step
+from memory_layer.ring.topic import Topic
 from memory_layer.signals.conditions import Values
 from memory_layer.timeline.events import DETECTOR
 
@@ -20,6 +21,8 @@ _LAGS = (0, 0.05, 0.1)  # seconds by which a sound joint may trail its command
 _FEWEST_USUAL = 5
 _LEADS_UP = 1.0  # a deviation that ended longer than this before the trigger is not its cause
 _LATE = 0.05
+_LONG_AGO = 5.0  # seconds for which a robot ran on without a topic, and so did not need it
+_AT_REST = 0.02
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,26 @@ def _invalid(trace: SignalTrace, split: float) -> SignalChange | None:
     return None
 
 
-def _silences(recording: Recording) -> Iterator[SignalChange]:
+def _had_finished(topic: Topic, last: float, traces: Sequence[SignalTrace]) -> bool:
+    """Whether it stopped with no harm: long before, or as a command that had come to rest."""
+    if last < -_LONG_AGO:
+        return True
+    own = [trace for trace in traces if trace.channel.topic == topic.name]
+    if topic.role != "command" and not any(trace.channel.is_command for trace in own):
+        return False
+    for trace in own:
+        final = trace.values[-max(2, len(trace.between(last - 0.1, np.inf))) :]
+        is_a_position = trace.channel.quantity == "position"
+        left = np.ptp(final) if is_a_position else abs(final[-1])
+        is_motion = is_a_position or trace.channel.quantity == "velocity" or "Twist" in topic.kind
+        if is_motion and left > _AT_REST:
+            return False
+    return True
+
+
+def _silences(
+    recording: Recording, traces: Sequence[SignalTrace], watched: Collection[str]
+) -> Iterator[SignalChange]:
     """A regular topic's pause, much longer than any before it, while the recorder was listening."""
     case, bag = recording.manifest, recording.bag
     for name, (topic, batch) in bag.tracks.items():
@@ -137,8 +159,11 @@ def _silences(recording: Recording) -> Iterator[SignalChange]:
             in_gap = any(
                 g.start - case.time < min(end, 0) and g.end - case.time > start for g in ours
             )
+            is_last = index == len(steps) - 1
+            if is_last and name not in watched and _had_finished(topic, start, traces):
+                continue
             if topic.role != "operator" and is_unusual and not in_gap:
-                length = "to the end" if index == len(steps) - 1 else f"for {steps[index]:.2f} s"
+                length = "to the end" if is_last else f"for {steps[index]:.2f} s"
                 yield SignalChange("silence", name, float(start), 100, f"went silent {length}")
 
 
@@ -147,10 +172,11 @@ def find_changes(
 ) -> tuple[list[SignalChange], dict[str, float]]:
     """The changes that lead up to the trigger, earliest first, and every trace's score."""
     split, changes, scores = usual_until(recording), list[SignalChange](), {}
-    if not recording.is_cut_off:
-        changes += _silences(recording)
     trigger = recording.manifest.trigger
     tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
+    if not recording.is_cut_off:
+        watched = [recording.channels[name].topic for name in tripped if name in recording.channels]
+        changes += _silences(recording, traces, watched)
     silent = {change.name for change in changes}
     commanded = {t.joint for t in traces if t.command and t.channel.quantity == "position"}
     for trace in traces:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from memory_layer.cases.differences import differences, flat_provenance
+from memory_layer.cases.differences import Difference, differences, flat_provenance
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import longest_step, traces_of
 from memory_layer.diagnosis import evidence
+from memory_layer.diagnosis.case_check import CaseCheck
 from memory_layer.diagnosis.changes import find_changes, usual_until
-from memory_layer.diagnosis.evidence import Evidence, Module
-from memory_layer.diagnosis.verdict import FirstChange, SuggestedLabels, Verdict
+from memory_layer.diagnosis.evidence import Evidence
+from memory_layer.diagnosis.regression import find_regression
+from memory_layer.diagnosis.relations.relation import Module
+from memory_layer.diagnosis.verdict import Consequence, FirstChange, SuggestedLabels, Verdict
 from memory_layer.timeline.events import Event
 
 _CHANGES_SHOWN = 5
@@ -23,38 +26,67 @@ _REPLAY = {
 
 
 class Diagnosis:
-    """The analysis behind a `verdict`. It comes from fixed rules, and proves nothing."""
+    """The analysis behind a `verdict`."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording, case = recording, recording.manifest
         self.traces = traces_of(recording)
         self.changes, self.scores = find_changes(recording, self.traces)
+        self.check = CaseCheck(recording)
+        regression = find_regression(case.software_periods)
         since_success = None
         if case.last_success:
             now = flat_provenance(case.provenance, recording.own_attempt)
             since_success = differences(case.last_success.unmasked, now)
         found = [
-            *evidence.from_dropouts(recording, self.changes),
-            *evidence.from_motion(recording, self.changes, self.traces),
+            *evidence.from_relations(self.check),
+            *evidence.from_dropouts(recording, self.changes, self.check),
             *evidence.from_events(recording),
-            *evidence.from_the_retry(recording),
-            *evidence.from_differences(since_success or []),
+            *evidence.from_regression(regression),
         ]
+        if regression is None:  # otherwise a retry's own change of an input only made up for it
+            found += evidence.from_the_retry(recording)
+            found += evidence.from_differences(self._unexplained(since_success or []))
         module, is_weak = _likeliest(found)
+        found.sort(key=lambda item: (item.module != module, -item.weight))
+        main = found[0] if found else None
         self.verdict = Verdict(
             failed=case.trigger.headline(),
             phase=case.trigger.phase,
+            module=module,
+            thin=is_weak,
+            joint=main.joint if main else None,
+            onset=main.onset if main else None,
+            relation=main.relation if main else None,
+            finding=f"{main.text[:1].upper()}{main.text[1:]}." if main else None,
+            evidence=found,
+            consequences=self._consequences(),
+            held=self.check.held,
+            unchecked=self.check.unchecked,
+            baseline=self.check.baseline.learnt_from,
+            regression=regression,
             changes=[
                 FirstChange(name=change.name, time=round(change.time, 4), text=change.text)
                 for change in self.changes[:_CHANGES_SHOWN]
             ],
-            module=module,
-            thin=is_weak,
-            evidence=sorted(found, key=lambda item: (item.module != module, -item.weight)),
             caveats=list(self._caveats()),
             since_last_success=since_success,
             suggested_labels=_suggested_labels(case.trigger, None if is_weak else module),
         )
+
+    def _unexplained(self, since_success: Sequence[Difference]) -> list[Difference]:
+        """A retry changes its inputs because of a failure, so those are no cause of one."""
+        own, last = self.recording.own_attempt, self.recording.manifest.last_success
+        has_a_retry = any(each and each.number > 1 for each in (own, last))
+        return [each for each in since_success if not (has_a_retry and each.kind == "input")]
+
+    def _consequences(self) -> list[Consequence]:
+        blame = self.check.blame
+        later = [each for each in blame.consequences if each is not blame.rival] if blame else []
+        return [
+            Consequence(relation=each.relation.id, time=round(each.start, 2), text=each.text)
+            for each in later
+        ]
 
     @property
     def if_no_change(self) -> str:
@@ -86,6 +118,12 @@ class Diagnosis:
         yield from (
             f"{topic.name} lost {topic.lost} messages" for topic in case.topics if topic.lost
         )
+        yield from self.check.caveats
+        if self.check.is_of_lead_up and self.check.checked:
+            yield (
+                "the case has no baseline, so one was fitted to the start of its own lead-up, "
+                "and the evidence is weaker: see `memory-layer baseline learn`"
+            )
 
 
 def _likeliest(found: Sequence[Evidence]) -> tuple[Module | None, bool]:

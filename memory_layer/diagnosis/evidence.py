@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
-
-import numpy as np
 
 from memory_layer.cases.differences import Difference, differences, flat_inputs
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import SignalTrace
-from memory_layer.diagnosis.changes import SignalChange, usual_until
+from memory_layer.diagnosis.breaks import Break
+from memory_layer.diagnosis.case_check import CaseCheck
+from memory_layer.diagnosis.changes import SignalChange
+from memory_layer.diagnosis.regression import CERTAIN, Regression
+from memory_layer.diagnosis.relations.relation import Module
 from memory_layer.timeline.events import DETECTOR
 
-STRONG, FAIR, WEAK = 3.0, 2.0, 1.0
-Module = Literal["perception", "planning", "control", "actuator", "external", "process"]
+DECISIVE, STRONG, FAIR, WEAK = 6.0, 3.0, 2.0, 1.0
 _BY_SOURCE: dict[str, Module] = {
     "perception": "perception",
     "controller": "control",
@@ -23,7 +22,7 @@ _OWNED_KINDS: dict[Module, tuple[str, ...]] = {
     "process": ("parameter", "file", "commit", "version", "package", "threshold", "announcement"),
     "planning": ("input",),
 }
-_SAME_TIME = 0.03  # seconds within which the order of two changes says nothing
+_NEAR = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,25 @@ class Evidence:
     module: Module
     weight: float
     text: str
+    onset: float | None = None  # in seconds after the trigger
+    relation: str | None = None
+    joint: str | None = None
 
 
 def _at(change: SignalChange) -> str:
     return f"at {change.time:+.2f} s, {change.text}"
 
 
-def from_dropouts(recording: Recording, changes: Sequence[SignalChange]) -> Iterator[Evidence]:
+def from_dropouts(
+    recording: Recording, changes: Sequence[SignalChange], check: CaseCheck
+) -> Iterator[Evidence]:
     """Topics that fall silent or turn NaN, by whose they are."""
     silent = [change for change in changes if change.kind == "silence"]
     streams = [name for name, (_, batch) in recording.bag.tracks.items() if len(batch) > 5]
     if len(silent) >= max(3, 0.8 * len(streams)):
         text = f"at {silent[0].time:+.2f} s, {len(silent)} topics went silent"
-        yield Evidence("external", WEAK, f"{text}: look at the network, the power or the computer")
+        text += ": look at the network, the power or the computer"
+        yield Evidence("external", WEAK, text, round(silent[0].time, 2))
         return
     for change in [*silent, *[change for change in changes if change.kind == "invalid"][:1]]:
         topic = change.trace.channel.topic if change.trace else change.name
@@ -54,55 +59,39 @@ def from_dropouts(recording: Recording, changes: Sequence[SignalChange]) -> Iter
             module: Module = "control"
         else:
             module = "actuator" if any(c.quantity == "position" for c in channels) else "perception"
-        yield Evidence(module, STRONG, _at(change))
+        weight = STRONG
+        if change.time > check.until or (check.is_decisive and change.time > check.broken_at):
+            weight = WEAK  # it may only follow from what went wrong before
+        joint = change.trace.joint if change.trace and change.trace.group == "joint" else None
+        yield Evidence(module, weight, _at(change), round(change.time, 2), joint=joint or None)
 
 
-def _resists(change: SignalChange, traces: Sequence[SignalTrace], split: float) -> bool | None:
-    """Whether a joint that is off its command pushes back harder than usual. None if unknown."""
-    for trace in traces:
-        measured = trace.channel.quantity == "effort" and not trace.channel.is_command
-        if measured and change.trace and trace.joint == change.trace.joint:
-            usual = trace.between(-np.inf, split)
-            then = trace.between(change.time, change.time + 0.5)
-            if len(usual) and len(then):
-                return bool(np.median(np.abs(then)) > np.median(np.abs(usual)) + 0.1)
-    return None
-
-
-def from_motion(
-    recording: Recording, changes: Sequence[SignalChange], traces: Sequence[SignalTrace]
-) -> Iterator[Evidence]:
-    """Which went wrong first: the command, the joint that follows it, or the body."""
-    motion = [c for c in changes if c.kind in ("jump", "tracking", "imu", "contact")]
-    if not motion:
+def from_relations(check: CaseCheck) -> Iterator[Evidence]:
+    """The relation that broke first, and any other that can't be told from it."""
+    if (blame := check.blame) is None:
         return
-    first, split = motion[0], usual_until(recording)
-    if jumps := [c for c in motion if c.kind == "jump" and c.time <= first.time + _SAME_TIME]:
-        yield Evidence("control", STRONG, f"{_at(jumps[0])}, before anything measured had changed")
-        return
-    early = [c for c in motion if c.kind == "tracking" and c.time <= first.time + 0.5]
-    if limp := next((c for c in early if _resists(c, traces, split) is False), None):
-        yield Evidence(
-            "actuator", STRONG, f"{_at(limp)}, and its effort did not rise to correct that"
-        )
-    elif first.kind == "tracking" and _resists(first, traces, split):
-        yield Evidence(
-            "external", WEAK, f"{_at(first)} while pushing hard: it was blocked or overloaded"
-        )
-    elif first.kind == "tracking":
-        yield Evidence("actuator", FAIR, f"{_at(first)}, though the command was smooth")
-    else:
-        commands = (t for t in traces if t.channel.is_command and t.channel.quantity == "position")
-        recent = (trace.between(first.time - 0.3, first.time) for trace in commands)
-        moved = [np.ptp(values) for values in recent if len(values)]
-        if moved and max(moved) < 0.05:
-            text = f"{_at(first)}, while the commands were still and every joint was following"
-            yield Evidence("external", STRONG, text)
-        else:
-            yield Evidence("external", WEAK, f"{_at(first)}, before any joint was seen to go wrong")
-            if moved:
-                text = "the joints were following moving commands, which may have led there"
-                yield Evidence("control", WEAK, text)
+    for found in filter(None, (blame.cause, blame.rival)):
+        weight = DECISIVE if check.is_decisive else WEAK
+        if found is blame.rival:
+            weight /= 2
+        text = f"{_since(found, check.fall)}, {found.text}"
+        onset = None if found.from_the_start else round(found.onset, 2)
+        yield Evidence(found.relation.module, weight, text, onset, found.relation.id, found.joint)
+
+
+def _since(found: Break, fall: float | None) -> str:
+    if found.from_the_start:
+        return "from the start of the case"
+    if fall is None:
+        return f"from {max(0, -found.onset):.1f} s before the trigger"
+    if abs(fall) <= _NEAR:
+        fall = 0  # the trigger is the fall's own detection
+    return f"from {max(0, fall - found.onset):.1f} s before the fall"
+
+
+def from_regression(regression: Regression | None) -> Iterator[Evidence]:
+    if regression:
+        yield Evidence("process", STRONG if regression.chance < CERTAIN else FAIR, str(regression))
 
 
 def from_events(recording: Recording) -> Iterator[Evidence]:
@@ -121,9 +110,6 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
             elif when > -2:
                 said.add(module)
                 yield Evidence(module, WEAK, text)
-    if trigger.type in ("takeover", "abort"):
-        reason = trigger.data.get("reason") or "no reason was given"
-        yield Evidence("process", WEAK, f"an operator stepped in: {reason}")
     tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
     for channel in filter(None, map(recording.channels.get, tripped)):
         if channel.quantity in ("temperature", "load", "effort"):

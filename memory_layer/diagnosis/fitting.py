@@ -36,7 +36,7 @@ def fit_baseline(grids: Sequence[Grid], robot: RobotDescription, source: LearntF
         learnt_from=source,
         seconds=round(sum(map(len, grids)) * layout.step, 2),
         layout=layout,
-        up=_usual_up(grids),
+        up=usual_up(grids),
         relations={},
         unchecked=[],
         parameters={},
@@ -60,7 +60,8 @@ def fit_baseline(grids: Sequence[Grid], robot: RobotDescription, source: LearntF
     return baseline
 
 
-def _usual_up(grids: Sequence[Grid]) -> list[float] | None:
+def usual_up(grids: Sequence[Grid]) -> list[float] | None:
+    """In the IMU's frame."""
     if not all(Input.ORIENTATION in grid for grid in grids):
         return None
     total = np.nansum(np.concatenate([grid[Input.ORIENTATION][:, 6:] for grid in grids]), axis=0)

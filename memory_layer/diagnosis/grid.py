@@ -60,6 +60,12 @@ class GridLayout(Payload):
         """How long after its end a row is final, in ns."""
         return to_ns(max(self.longest_gap.values(), default=0))
 
+    def fits(self, readings: Readings) -> bool:
+        """Whether they are of the same robot: it has half of the joints or more, if it has any."""
+        heard = [each for key, each in readings.items() if key.is_of_joints and len(each)]
+        names = {label for each in heard for label in each.labels}
+        return not names or 2 * len(names.intersection(self.joints)) >= len(self.joints)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -103,6 +109,11 @@ class Grid:
             return later
         values = {key: np.concatenate((self[key], later[key])) for key in self.values}
         return Grid(self.layout, np.concatenate((self.times, later.times)), values)
+
+
+def most_rows(seconds: float) -> int:
+    """The rows in a time at the finest step. Some windows keep that count at any step."""
+    return max(1, round(seconds / FINEST_STEP))
 
 
 def _is_usable(key: Input, samples: Samples) -> bool:
@@ -225,6 +236,14 @@ def _in_layout(layout: GridLayout, readings: Readings) -> dict[Input, Samples]:
     return found
 
 
+def _all_heard(readings: Readings, interval: BlindInterval) -> int:
+    """When every stream had been heard again after a pause in the recording."""
+    _, resumed, sure = interval
+    streams = (samples.times for key, samples in readings.items() if not key.is_goal)
+    firsts = (times[times > resumed].min(initial=sure) for times in streams)
+    return int(max(firsts, default=sure))
+
+
 def resample(
     layout: GridLayout,
     readings: Readings,
@@ -256,7 +275,8 @@ def resample(
             values[name] = _silence(heard.times, edges)
     for key, labels in layout.goals.items():  # no goal yet is no goal
         values[key] = np.nan_to_num(values.get(key, np.zeros((len(edges) - 1, len(labels)))))
-    for stopped, _, sure in blind:
+    for interval in blind:
+        is_blind = (edges[1:] > interval[0]) & (edges[:-1] < _all_heard(found, interval))
         for each in values.values():
-            each[(edges[1:] > stopped) & (edges[:-1] < sure)] = np.nan
+            each[is_blind] = np.nan
     return Grid(layout, edges[1:], values)

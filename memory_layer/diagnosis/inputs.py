@@ -78,6 +78,10 @@ class Inputs:
         return {key.value: signal for key, signal in self.signals.items()}
 
     @property
+    def topics(self) -> list[str]:
+        return sorted({signal.topic for signal in self.signals.values() if signal.topic})
+
+    @property
     def imu_order(self) -> str:
         """Of a quaternion whose parts have no names."""
         signal = self.signals.get(Input.ORIENTATION)
@@ -132,9 +136,14 @@ def _implied(found: Mapping[Input, Signal], topics: Mapping[str, Topic]) -> dict
     return implied
 
 
+def may_give_an_input(topic: Topic) -> bool:
+    """Whether it is read even if no signal is configured on it."""
+    return topic.kind in _TWISTS or any(part in topic.kind for part in _READ_KINDS)
+
+
 def find_inputs(topics: Mapping[str, Topic], configured: Mapping[str, Signal]) -> Inputs:
     """Among the topics that are being recorded."""
-    others = [n for n, topic in topics.items() if not any(k in topic.kind for k in _READ_KINDS)]
+    others = [name for name, topic in topics.items() if not may_give_an_input(topic)]
     found: dict[Input, Signal] = {}
     for key, signal in _candidates(channels_of(topics, configured, "/", others)):
         if signal.topic in topics:

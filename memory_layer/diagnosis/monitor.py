@@ -12,7 +12,7 @@ from memory_layer.diagnosis.baseline import Baseline, LearntFrom
 from memory_layer.diagnosis.blame import blame
 from memory_layer.diagnosis.breaks import Break, find_breaks
 from memory_layer.diagnosis.falls import FALLING, tilts
-from memory_layer.diagnosis.grid import Grid
+from memory_layer.diagnosis.grid import Grid, most_rows
 from memory_layer.diagnosis.relations.models import RELATIONS
 from memory_layer.diagnosis.relations.relation import Basis, Relation
 from memory_layer.timeline.events import DETECTOR, OFF_BASELINE, Draft
@@ -59,7 +59,7 @@ class Monitor:
         if not len(rows):
             return
         grid = rows if self._grid is None else self._grid.then(rows)
-        self._grid = grid.rows(-grid.count(_KEPT))
+        self._grid = grid.rows(-most_rows(_KEPT))
         is_up = tilts(rows, self._baseline.up) <= FALLING
         broken = []
         for found in self._baseline.compare(grid, len(rows)):
@@ -115,6 +115,7 @@ class Monitor:
             "module": relation.module,
             "joint": cause.joint,
             "since": zero + cause.onset,
+            "topics": self._baseline.topics,
         }
         return Draft(
             id=digest(moment.epoch, moment.time, OFF_BASELINE),

@@ -3,11 +3,13 @@
 import contextlib
 from pathlib import Path
 
+from memory_layer.base import files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.differences import Difference, FlatProvenance, differences, flat_provenance
 from memory_layer.cases.provenance import Provenance
 from memory_layer.diagnosis.baseline import Baseline, read_baseline
+from memory_layer.timeline.log import LenientReader
 
 
 def software_of(provenance: Provenance) -> FlatProvenance:
@@ -15,6 +17,15 @@ def software_of(provenance: Provenance) -> FlatProvenance:
     flat = flat_provenance(provenance)
     kinds = (kind for kind in ("version", "commit", "file") if kind in flat)
     return {kind: flat[kind] for kind in kinds if any(flat[kind].values())}
+
+
+def running_software(data_dir: DataDir) -> FlatProvenance:
+    """Of the nodes that run there, or last did."""
+    kept = files.read_json(data_dir.ring / "survey.json")
+    with LenientReader(data_dir.log) as log:
+        running = log.running()
+    provenance = Provenance(**kept["survey"]) if kept else Provenance()
+    return software_of(provenance.updated(version=running and running.version))
 
 
 def software_changes(baseline: Baseline, software: FlatProvenance) -> list[Difference]:
@@ -25,6 +36,16 @@ def software_changes(baseline: Baseline, software: FlatProvenance) -> list[Diffe
         for each in found
         if set(baseline.software[each.kind].values()) != set(software[each.kind].values())
     ]
+
+
+def file_versions(data_dir: DataDir) -> list[int]:
+    """What changes whenever one of its baselines does."""
+    versions = []
+    for path in (data_dir.baseline, data_dir.self_learnt_baseline):
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            versions += [status.st_ino, status.st_mtime_ns]
+    return versions
 
 
 def baseline_in_use(data_dir: DataDir, software: FlatProvenance) -> tuple[Path, Baseline] | None:

@@ -84,4 +84,6 @@ class InputStream:
     def skip_to(self, time: int) -> None:
         self.given_until = time
         for key, samples in self.readings.items():
-            self.readings[key] = samples[max(0, int(samples.times.searchsorted(time - _OVERLAP)) - 2) :]
+            self.readings[key] = samples[
+                max(0, int(samples.times.searchsorted(time - _OVERLAP)) - 2) :
+            ]

@@ -2,13 +2,24 @@
 
 from memory_layer.base.payload import Payload
 from memory_layer.cases.differences import Difference
-from memory_layer.diagnosis.evidence import Evidence, Module
+from memory_layer.diagnosis.baseline import LearntFrom, Unchecked
+from memory_layer.diagnosis.evidence import Evidence
+from memory_layer.diagnosis.regression import Regression
+from memory_layer.diagnosis.relations.relation import Module
 
 
 class FirstChange(Payload):
     """A signal or topic that left its usual range, in seconds after the trigger."""
 
     name: str
+    time: float
+    text: str
+
+
+class Consequence(Payload):
+    """A relation that broke after the one that is blamed, in seconds after the trigger."""
+
+    relation: str
     time: float
     text: str
 
@@ -22,14 +33,23 @@ class SuggestedLabels(Payload):
 
 
 class Verdict(Payload):
-    """What failed, what changed first, and which module is likely to blame."""
+    """What failed, which module is to blame, and the evidence for that."""
 
     failed: str
     phase: str | None
-    changes: list[FirstChange]
     module: Module | None
     thin: bool  # whether the evidence is too weak to act on
+    joint: str | None
+    onset: float | None  # in seconds after the trigger
+    relation: str | None
+    finding: str | None  # the main evidence, as a sentence
     evidence: list[Evidence]
+    consequences: list[Consequence]
+    held: list[str]  # the relations that were checked, and did not break
+    unchecked: list[Unchecked]
+    baseline: LearntFrom
+    regression: Regression | None
+    changes: list[FirstChange]
     caveats: list[str]
     since_last_success: list[Difference] | None  # None if the phase has had no success
     suggested_labels: SuggestedLabels
@@ -38,4 +58,5 @@ class Verdict(Payload):
     def sentence(self) -> str:
         if self.module is None:
             return "unknown: nothing in this case points to a module"
-        return f"perhaps {self.module}, but the evidence is thin" if self.thin else self.module
+        blamed = f"{self.module} ({self.joint})" if self.joint else self.module
+        return f"perhaps {blamed}, but the evidence is weak" if self.thin else blamed

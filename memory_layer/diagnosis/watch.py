@@ -18,7 +18,7 @@ from memory_layer.diagnosis.monitor import Monitor
 from memory_layer.diagnosis.recorded_inputs import describe_robot
 from memory_layer.diagnosis.self_learning import NEEDED, QuietRunning
 from memory_layer.diagnosis.settings import BaselineSettings
-from memory_layer.diagnosis.store import baseline_in_use, software_changes
+from memory_layer.diagnosis.store import baseline_in_use, file_versions, software_changes
 from memory_layer.diagnosis.stream import InputStream
 from memory_layer.ring.reader import Ring
 from memory_layer.signals.settings import Signal
@@ -42,7 +42,7 @@ class BaselineWatch:
     ) -> None:
         self._ring, self._data_dir, self._signals = ring, data_dir, signals
         self._settings, self._robot_id, self._software = settings, robot_id, software
-        self._files: object = None
+        self._files: list[int] | None = None
         self.baseline: Baseline | None = None
         self.problem: str | None = None  # why the baseline is not used, or is used only in part
         self._stream: InputStream | None = None
@@ -53,12 +53,7 @@ class BaselineWatch:
         self._is_outdated = False
 
     def _load(self) -> Iterator[Draft]:
-        versions = []
-        for path in (self._data_dir.baseline, self._data_dir.self_learnt_baseline):
-            with contextlib.suppress(OSError):
-                status = path.stat()
-                versions.append((path, status.st_ino, status.st_mtime_ns))
-        if versions == self._files:
+        if (versions := file_versions(self._data_dir)) == self._files:
             return
         self._files, self._stream = versions, None
         self.baseline, self.problem, self._is_outdated = None, None, False
@@ -142,7 +137,7 @@ class BaselineWatch:
     def _learn(self, quiet: QuietRunning, stream: InputStream) -> Iterator[Draft]:
         if baseline := quiet.learn(describe_robot(stream.description(), stream.inputs)):
             baseline.robot_id, baseline.software = self._robot_id, self._software
-            baseline.wall_time = time.time()
+            baseline.wall_time, baseline.topics = time.time(), stream.inputs.topics
             with contextlib.suppress(OSError):  # it is learnt again, when the disk may have room
                 write_baseline(self._data_dir.self_learnt_baseline, baseline)
                 message = f"learnt a baseline from {baseline.seconds:.0f} s of quiet running"

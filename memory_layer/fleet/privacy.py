@@ -25,6 +25,7 @@ _MOST_KEYS = 10_000
 _PEOPLE = ("operator", "by")
 _FREE_TEXT = ("note", "notes", "reason", "message", "action", "about", "summary", "goal")
 _OF_SIGNALS = ("signals", "values")
+_USERS_OWN = ("data", "slots", "inputs", "outputs", "parameters", "facts", "changes")
 _OF_A_NAME = ("old", "new", "before", "after", "value")
 _ASSIGNMENT = re.compile(r"([\w.-]+) ?= ?(.*?)(?= [\w.-]+ ?= ?|$)", re.DOTALL)
 
@@ -103,10 +104,13 @@ class Privacy:
         rules = self.settings.mask_fields
         return [field for rule in rules if self.topic_fits(topic, rule) for field in rules[rule]]
 
+    def hides_any_of(self, topic: str) -> bool:
+        return self.leaves_out(topic) or bool(self.masked_fields(topic))
+
     def hide_signals(self, sources: Mapping[str, Iterable[str]]) -> None:
         """Events carry signals' values. Those of a topic with anything hidden are hidden too."""
         for name, topics in sources.items():
-            if any(self.leaves_out(topic) or self.masked_fields(topic) for topic in topics):
+            if any(map(self.hides_any_of, topics)):
                 self._hidden.add(name)
 
     def know_people(self, takeovers: Sequence[Takeover]) -> None:
@@ -157,7 +161,7 @@ class Privacy:
             return [self.scrub(item, key, own=own) for item in value]
         if not isinstance(value, dict):
             return value
-        own = own or key in ("data", "slots", "inputs", "outputs", "parameters", "facts")
+        own = own or key in _USERS_OWN
         about_a_secret = own and self.is_masked(value.get("name"))
         found = {}
         for name, item in value.items():
@@ -171,4 +175,7 @@ class Privacy:
         tripped = value.get("values") if "condition" in value else None
         if isinstance(tripped, dict) and not self._hidden.isdisjoint(tripped):
             found["message"] = value["condition"]  # a detector's would quote the values
+        read = value.get("topics") if "relation" in value else None
+        if isinstance(read, list) and any(self.hides_any_of(str(topic)) for topic in read):
+            found["message"] = f"the relation {value['relation']} broke"  # and so would a warning's
         return found

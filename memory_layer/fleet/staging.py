@@ -17,11 +17,13 @@ from memory_layer.bags.writer import Message, PortableWriter
 from memory_layer.base import cdr, files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.baseline import read_baseline, write_baseline
 from memory_layer.fleet.privacy import Privacy, why_unmaskable
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import topics_of
 
 ENCRYPTED = ".age"
+_SENT = ("case.json", "opening.json", "baseline.json", "metadata.yaml")  # and the bag's files
 
 
 def _blank(value: Any) -> Any:
@@ -69,6 +71,22 @@ def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
     return masked
 
 
+def _stage_baseline(case: Path, folder: Path, privacy: Privacy) -> list[str]:
+    """Gives the warnings. A baseline's numbers sum up its topics, so it is as private as they."""
+    try:
+        baseline = read_baseline(case / "baseline.json")
+    except MemoryLayerError:
+        return ["the baseline was left out before upload: it can't be read"]
+    if baseline is None:
+        return []
+    if hidden := list(filter(privacy.hides_any_of, baseline.topics)):
+        return [f"the baseline was left out before upload: it was learnt from {hidden[0]}"]
+    baseline.bags, baseline.software = [], privacy.scrub(baseline.software, own=True)
+    baseline.software = {k: v for k, v in baseline.software.items() if isinstance(v, dict)}
+    write_baseline(folder / "baseline.json", baseline)
+    return []
+
+
 def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     case, bag = recording.manifest, Bag(recording.folder, MsgFolders())
     privacy.know_namespace(case.namespace)
@@ -101,6 +119,7 @@ def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     manifest["warnings"] += [f"{name} was left out before upload" for name in left_out]
     masked = (name for name in changes if name != case.events_topic)
     manifest["warnings"] += [f"fields of {name} were masked before upload" for name in masked]
+    manifest["warnings"] += _stage_baseline(recording.folder, folder, privacy)
     files.write_json(folder / "case.json", privacy.scrub(manifest), durable=False)
     opening = recording.opening.model_dump(mode="json")
     files.write_json(folder / "opening.json", privacy.scrub(opening), durable=False)
@@ -114,9 +133,7 @@ def stage(case: Path, target: Path, privacy: Privacy) -> None:
         else:
             draft.mkdir()
             for name in files.names_in(case):
-                if name in ("case.json", "opening.json", "metadata.yaml") or name.endswith(
-                    (".mcap", ".db3")
-                ):
+                if name in _SENT or name.endswith((".mcap", ".db3")):
                     try:
                         os.link(case / name, draft / name)
                     except OSError:

@@ -1,4 +1,4 @@
-"""Finding the cases whose signals look most like one case's.
+"""Finding the cases that are most like one case: by the relations that broke, and by the signals.
 
 Each trace around the trigger is summed up in seven statistics. Each statistic becomes a rank among
 all the cases, so that units and outliers don't matter. Two cases are as far apart as their ranks,
@@ -6,33 +6,46 @@ averaged within each signal and then across signals.
 """
 
 import contextlib
-import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from pydantic import ValidationError
 
 from memory_layer.base import database
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.payload import Json
+from memory_layer.base.payload import Json, Payload
 from memory_layer.base.progress import Notify, ProgressBar
 from memory_layer.cases import labels
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.row import CaseRow
+from memory_layer.diagnosis.case_check import CaseCheck
+from memory_layer.diagnosis.store import file_versions
+from memory_layer.query import similar_breaks
 from memory_layer.query.archive import Archive
+from memory_layer.query.similar_breaks import BreakSummary
 from memory_layer.signals.conditions import Values
 from memory_layer.timeline.filters import Query
 
-FORMAT = 1
+FORMAT = 2
 _SCHEMA = "CREATE TABLE fingerprints (case_id TEXT PRIMARY KEY, body TEXT NOT NULL)"
 _AROUND = (-3.0, 1.0)  # seconds; the whole window, for a signal with too few samples there
 _FEWEST = 15
+_OTHER_SIZE = 10
 _UNSHARED = 0.5  # the distance for a signal that the other case lacks: more than a random pair's
 
-Fingerprint = dict[str, dict[str, list[float]]]
-"""Statistics by signal and column."""
+Statistics = dict[str, dict[str, list[float]]]
+"""By signal and column."""
+
+
+class Fingerprint(Payload):
+    """What a case is compared by."""
+
+    signals: Statistics
+    blamed: BreakSummary | None
+    judged_by: list[int] = []  # for a case with no baseline of its own: the data directory's files
 
 
 def _statistics(values: Values) -> list[float]:
@@ -43,7 +56,12 @@ def _statistics(values: Values) -> list[float]:
 
 
 def fingerprint(recording: Recording) -> Fingerprint:
-    found: Fingerprint = {}
+    blamed = BreakSummary.of(CaseCheck(recording))
+    return Fingerprint(signals=_signal_statistics(recording), blamed=blamed)
+
+
+def _signal_statistics(recording: Recording) -> Statistics:
+    found: Statistics = {}
     for name, channel in recording.channels.items():
         samples = recording.frame.samples[name]
         if channel.quantity in ("pose", "orientation") or not len(samples):
@@ -64,6 +82,14 @@ def fingerprint(recording: Recording) -> Fingerprint:
     return found
 
 
+def _cached(body: str) -> Fingerprint | None:
+    """None for one that an earlier release made."""
+    try:
+        return Fingerprint.model_validate_json(body)
+    except ValidationError:
+        return None
+
+
 def fingerprints(
     data_dir: DataDir, rows: Iterable[CaseRow], warn: Notify
 ) -> dict[str, Fingerprint]:
@@ -74,25 +100,29 @@ def fingerprints(
         known = dict(db.execute("SELECT * FROM fingerprints"))
     except (sqlite3.Error, OSError, MemoryLayerError):
         db, known = database.empty(_SCHEMA), {}
-    found = {}
+    found, baselines = {}, file_versions(data_dir)
     with contextlib.closing(db):
         for row in rows:
-            if (body := known.get(row.case_id)) is None:
+            judged_by = [] if (row.folder / "baseline.json").exists() else baselines
+            own = _cached(known.get(row.case_id, ""))
+            if own is None or own.judged_by != judged_by:
                 try:
-                    body = json.dumps(fingerprint(Recording(row.folder)))
+                    own = fingerprint(Recording(row.folder))
                 except (MemoryLayerError, OSError) as error:
                     warn(str(error))
                     continue
+                own.judged_by = judged_by
                 with contextlib.suppress(sqlite3.Error):
+                    body = own.model_dump_json()
                     db.execute("REPLACE INTO fingerprints VALUES (?, ?)", (row.case_id, body))
-            found[row.case_id] = json.loads(body)
+            found[row.case_id] = own
         with contextlib.suppress(sqlite3.Error):
             gone = [(key,) for key in known if not (data_dir.cases / key).exists()]
             db.executemany("DELETE FROM fingerprints WHERE case_id = ?", gone)
     return found
 
 
-def distances(wanted: Fingerprint, others: Sequence[Fingerprint]) -> Values:
+def distances(wanted: Statistics, others: Sequence[Statistics]) -> Values:
     """From 0 to 1; NaN for a case that has none of the same signals."""
     by_signal = []
     for signal, columns in wanted.items():
@@ -125,12 +155,15 @@ def nearest(
     wanted: Fingerprint, rows: Sequence[CaseRow], prints: dict[str, Fingerprint]
 ) -> list[SimilarCase]:
     """Nearest first."""
-    if not wanted:
+    if not wanted.signals:
         raise MemoryLayerError("this case has no signals to compare")
     rows = [row for row in rows if row.case_id in prints]
-    apart = distances(wanted, [prints[row.case_id] for row in rows]).tolist()
-    pairs = zip(rows, apart, strict=True)
-    found = [SimilarCase(**dict(row), distance=round(d, 6)) for row, d in pairs if d == d]
+    apart = distances(wanted.signals, [prints[row.case_id].signals for row in rows]).tolist()
+    found = []
+    for row, by_signals in zip(rows, apart, strict=True):
+        if not np.isnan(by_signals):
+            whole = similar_breaks.distance(wanted.blamed, prints[row.case_id].blamed, by_signals)
+            found.append(SimilarCase(**dict(row), distance=round(whole, 6)))
     return sorted(found, key=lambda row: row.distance)
 
 
@@ -143,14 +176,33 @@ def similar_cases(
     rows = [row for row in rows if row.case_id != recording.manifest.case_id]
     with progress("reading cases", len(rows)) as advance:
         prints = fingerprints(archive.data_dir, (row for row in rows if advance(1)), archive.warn)
-    found = nearest(fingerprint(recording), rows, prints)[: limit or None]
-    return found, suggest(found, len(prints) + 1)
+    wanted = fingerprint(recording)
+    found = nearest(wanted, rows, prints)[: limit or None]
+    return found, suggest([row for row in found if is_near(wanted, row, prints)])
 
 
-def suggest(neighbours: Sequence[SimilarCase], among: int) -> dict[str, Json]:
-    """For each label, that of the nearest case which has one, if it is well nearer than chance."""
-    found, chance = {}, (among + 1) / (3 * among)
-    neighbours = [row for row in neighbours if row.distance < 0.8 * chance]
+def is_near(wanted: Fingerprint, other: SimilarCase, prints: dict[str, Fingerprint]) -> bool:
+    """Whether the same relation broke first, or else the signals are well nearer than chance."""
+    if wanted.blamed or prints[other.case_id].blamed:
+        return other.distance < similar_breaks.NEAR
+    among = len(prints) + 1
+    if other.distance >= 0.8 * (among + 1) / (3 * among):
+        return False
+    return _size_ratio(wanted.signals, prints[other.case_id].signals) < _OTHER_SIZE
+
+
+def _size_ratio(one: Statistics, other: Statistics) -> float:
+    """How many times more the one's signals vary. By rank, even an outlier has a neighbour."""
+    ratios = []
+    for signal in one.keys() & other.keys():
+        sizes = [max(column[1] for column in each[signal].values()) for each in (one, other)]
+        ratios.append((max(sizes) + 1e-9) / (min(sizes) + 1e-9))
+    return float(np.median(ratios))
+
+
+def suggest(neighbours: Sequence[SimilarCase]) -> dict[str, Json]:
+    """For each label, that of the nearest case which has one."""
+    found = {}
     for key in labels.VALUES:
         given = [(v, row.case_id) for row in neighbours if (v := getattr(row.labels, key, None))]
         if given:

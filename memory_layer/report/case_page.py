@@ -7,9 +7,12 @@ from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.labels import labels_of
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace
+from memory_layer.diagnosis.baseline import by_reason
 from memory_layer.diagnosis.changes import SignalChange
 from memory_layer.diagnosis.diagnosis import Diagnosis
+from memory_layer.diagnosis.relations.models import RELATIONS
 from memory_layer.report import html
+from memory_layer.report.evidence_panel import evidence_panel
 from memory_layer.report.thumbnails import cameras
 from memory_layer.timeline.events import Event
 
@@ -20,8 +23,12 @@ _EVENTS_SHOWN, _ATTEMPTS_SHOWN = 400, 40
 _GROUPS = {"joint": "Joints", "imu": "IMU", "contact": "Contacts", "other": "Other signals"}
 
 
+def _is_blamed(trace: SignalTrace, diagnosis: Diagnosis) -> bool:
+    return trace.group == "joint" and trace.joint == diagnosis.verdict.joint
+
+
 def _plots(diagnosis: Diagnosis) -> list[list[SignalTrace]]:
-    """A plot for each joint, and one for all columns of a small signal. The most deviant first."""
+    """A plot for each joint, and one for all columns of a small signal. The most telling first."""
     drawn_beside = {trace.command.name for trace in diagnosis.traces if trace.command}
     plots: dict[str, list[SignalTrace]] = {}
     for trace in diagnosis.traces:
@@ -30,8 +37,8 @@ def _plots(diagnosis: Diagnosis) -> list[list[SignalTrace]]:
             plots.setdefault(trace.signal if together else trace.name, []).append(trace)
     jumps = {change.name: change.score for change in diagnosis.changes}
 
-    def score(plot: list[SignalTrace]) -> float:
-        return max(
+    def score(plot: list[SignalTrace]) -> tuple[bool, float]:
+        return _is_blamed(plot[0], diagnosis), max(
             max(diagnosis.scores[t.name], jumps.get(t.command.name, 0) if t.command else 0)
             for t in plot
         )
@@ -43,6 +50,7 @@ def _featured(plots: Sequence[list[SignalTrace]], diagnosis: Diagnosis) -> list[
     """The most deviant, the first to change, and at least one of each kind."""
     first = {change.name for change in diagnosis.changes[:2]}
     chosen = [
+        *(plot for plot in plots if _is_blamed(plot[0], diagnosis)),
         *plots[:_FEATURED],
         *(plot for plot in plots if any(trace.name in first for trace in plot)),
     ]
@@ -124,6 +132,8 @@ def case_page(recording: Recording) -> str:
     panels = [_panel(plot, diagnosis, _POINTS_FEATURED) for plot in featured]
     panels += [_panel(plot, diagnosis, share) for plot in others]
     places = list(enumerate(others, len(featured)))
+    evidence = evidence_panel(diagnosis.check) if diagnosis.verdict.relation else None
+    panels += filter(None, [evidence])
     attempts = sorted(recording.attempts, key=lambda attempt: abs(attempt.start))[:_ATTEMPTS_SHOWN]
     plotted = {
         "range": _time_range(recording),
@@ -136,6 +146,9 @@ def case_page(recording: Recording) -> str:
         plotted,
         case=case,
         verdict=diagnosis.verdict,
+        evidence=len(panels) - 1 if evidence else None,
+        held=[RELATIONS[name] for name in diagnosis.verdict.held],
+        unchecked=by_reason(diagnosis.verdict.unchecked),
         if_no_change=diagnosis.if_no_change,
         labels=dict(labels_of(recording.folder) or {"labels.json": "unreadable"}),
         panels=panels,

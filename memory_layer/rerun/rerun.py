@@ -2,14 +2,20 @@
 
 from dataclasses import replace
 
+from memory_layer.base.clock import Moment
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import to_ns
 from memory_layer.capture.detectors import Detectors
+from memory_layer.capture.incidents import is_early_warning
 from memory_layer.cases.recording import Recording
+from memory_layer.diagnosis.baseline import read_baseline
+from memory_layer.diagnosis.monitor import Monitor
+from memory_layer.diagnosis.recorded_inputs import RecordedInputs
 from memory_layer.rerun.recorded_commands import is_from_machine
 from memory_layer.rerun.signal_source import BagSignalSource
 from memory_layer.rerun.task_run import LATENCY, TaskRun
 from memory_layer.rerun.trial import ProgramOutput, Trial, recorded_setup
-from memory_layer.timeline.events import DETECTOR, Event, stamp
+from memory_layer.timeline.events import DETECTOR, Draft, Event, stamp
 
 _PATIENCE_IF_UNCHANGED = 2.0  # seconds: then any lateness is the live machine's own
 
@@ -77,13 +83,28 @@ class Rerun:
                 and self._same.issuperset(detector.condition.signals)
             ):
                 detectors.condition_set.trackers[name].restore(opening.detectors[name])
-        events = []
-        for draft, moment in detectors.poll(recording.moment(self.bag.end + 1000)):
+        events, end = [], recording.moment(self.bag.end + 1000)
+        for draft, moment in [*self._early_warnings(end), *detectors.poll(end)]:
             if draft.source != DETECTOR:
                 self.warnings.append(draft.data["message"])
             else:
                 events.append(self._in_context(stamp(draft, moment, self.setup.robot_id, "scan")))
         return events
+
+    def _early_warnings(self, end: Moment) -> list[tuple[Draft, Moment]]:
+        """Of a robot that moved anew, by the baseline that the case carries."""
+        if self.trial.kind != "simulation" or not self.setup.config.baseline.warn:
+            return []
+        try:
+            baseline = read_baseline(self.recording.folder / "baseline.json")
+        except MemoryLayerError as error:
+            self.warnings.append(str(error))
+            return []
+        if baseline is None:
+            return []
+        grid = RecordedInputs.of(self.bag, self.setup.signals).grid(baseline.layout)
+        is_outdated = self.version != self.recording.manifest.version
+        return list(Monitor(baseline, is_outdated=is_outdated).check(grid, end))
 
     def _in_context(self, event: Event) -> Event:
         """With the task, phase and attempt of that moment, if one task was under way."""
@@ -111,6 +132,8 @@ class Rerun:
             )
             replaced = from_a_node and self.output.emitted is not None
             is_detection = (event.source, event.type) == (DETECTOR, "alarm")
+            if is_early_warning(event):  # it is as true as before, unless the robot moved anew
+                return self.trial.kind == "simulation"
             return replaced or is_from_machine(event) or is_detection
 
         events = (event for event in self.recording.events if event.code != "rerun")

@@ -109,6 +109,7 @@ def save(rerun: Rerun, parent: Path) -> Path:
     recording, tracks, manifest = rerun.recording, rerun.bag.tracks.values(), _manifest(rerun)
     if not (target := parent / manifest.case_id).exists():
         first = min([recording.zero, *(int(batch.times[0]) for _, batch in tracks)])
+        baseline = recording.folder / "baseline.json"
         content = CaseContent(
             manifest=manifest,
             opening=recording.opening,
@@ -116,6 +117,7 @@ def save(rerun: Rerun, parent: Path) -> Path:
             events=[(recording.zero + to_ns(recording.when(e)), e) for e in rerun.events],
             span=(first, rerun.bag.end),
             offset=recording.offset,
+            baseline=baseline.read_bytes() if baseline.exists() else None,
         )
         write_case(content, target, PortableWriter())
     return target

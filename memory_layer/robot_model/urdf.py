@@ -120,6 +120,16 @@ def _rod(end: Values) -> Iterator[Shape]:
         yield Shape("cylinder", transforms.from_pose(end / 2, tilt), size, _STAND_IN)
 
 
+def read_urdf(path: Path) -> str:
+    """A file's text, which is known to be a URDF."""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    try:
+        RobotModel(text)
+    except MemoryLayerError as error:
+        raise MemoryLayerError(f"{path}: {error}") from None
+    return text
+
+
 class RobotModel:
     """A URDF's tree. `links` has each parent before its children, and the base first."""
 

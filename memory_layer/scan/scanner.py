@@ -22,6 +22,7 @@ from memory_layer.capture.recorder import CaptureRecorder
 from memory_layer.cases import index
 from memory_layer.cases.provenance import Provenance
 from memory_layer.config.robot_setup import Setup
+from memory_layer.diagnosis.store import software_of
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.writer import RingWriter
 from memory_layer.scan.playback import Playback
@@ -75,6 +76,7 @@ class Scanner:
         provenance = Provenance(
             version=config.version, bag=str(bag.path), configuration=setup.effective()
         )
+        self._watch = setup.make_baseline_watch(ring, software_of(provenance), may_learn=False)
         self._recorder = CaptureRecorder(
             self._data_dir,
             ring,
@@ -104,10 +106,11 @@ class Scanner:
         return self._summary(playback)
 
     def _step(self, now: Moment) -> None:
-        if found := self._detectors.poll(now):
+        found = [*self._watch.poll(now), *self._detectors.poll(now)]
+        if found := sorted(found, key=lambda each: each[1].time):
             events = [stamp(draft, moment, self._setup.robot_id, "scan") for draft, moment in found]
             for event in reversed(events):
-                if event.source != DETECTOR:
+                if event.code == "signal_unknown" and event.source != DETECTOR:
                     self._unknown[event.data["detector"]] = event.data["message"]
             with self._log.transaction():
                 stored = self._log.append(events)
@@ -137,7 +140,7 @@ class Scanner:
             *(f"{name} was left out: it is not in CDR" for name in sorted(playback.skipped)),
             *(f"it has no message on {name}" for name in sorted(needed - set(recorded))),
             *(f"{name} has no definition: give --msgs" for name in undefined),
-            *filter(None, [self._writer.problem]),
+            *filter(None, [self._writer.problem, self._watch.problem]),
             *self._unknown.values(),
         ]
         return {

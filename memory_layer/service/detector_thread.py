@@ -70,11 +70,19 @@ class DetectorThread:
             self.detectors.resume(self._saved, beat)
         self._beat, self._said_stopped = beat, False
         for draft, moment in self.detectors.poll(beat):
-            self._outbox.send(draft)
-            self.found.append((draft, moment))
-            self.wake.set()
+            self.report(draft, moment)
         self.position = self.detectors.position()
         return True
+
+    def report(self, draft: Draft, moment: Moment) -> None:
+        """Log a find, and hand it to the recorder. From any thread."""
+        self._outbox.send(draft)
+        self.found.append((draft, moment))
+        self.wake.set()
+
+    @property
+    def is_firing(self) -> bool:
+        return any(self._truths().values())
 
     def _notice_a_stop(self) -> None:
         has_stopped = self._beat and time.monotonic_ns() - self._beat.steady > _STOPPED

@@ -21,6 +21,7 @@ from memory_layer.cases.retention import Retention
 from memory_layer.cases.row import CaseRow, row_of
 from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring
+from memory_layer.service.baseline_thread import BaselineThread
 from memory_layer.service.detector_thread import DetectorThread
 from memory_layer.service.outbox import Outbox
 from memory_layer.service.provenance_tracker import ProvenanceTracker
@@ -40,6 +41,7 @@ class FailureTrigger:
         setup: Setup,
         outbox: Outbox,
         detectors: DetectorThread,
+        baseline: BaselineThread,
         provenance: ProvenanceTracker,
         writer: WriterProcess,
         listen: Callable[[], Iterable[Draft]],
@@ -48,7 +50,7 @@ class FailureTrigger:
     ) -> None:
         """`listen` gives the listeners' new events, and `saved` is told of each new case."""
         self._setup, self._outbox, self._detectors = setup, outbox, detectors
-        self._provenance, self._writer = provenance, writer
+        self._baseline, self._provenance, self._writer = baseline, provenance, writer
         self._listen, self._saved, self._warn = listen, saved, warn
         self._lock = threading.Lock()  # for the recorder, which a dump uses from another thread
         self._ring = Ring(setup.data_dir.ring)
@@ -128,6 +130,8 @@ class FailureTrigger:
             self._offer(self._heard, only_triggers=True)  # listeners can be chatty
             self._recorder.poll(self._now())
             self._detectors.remember(position)
+            if self._recorder.open or self._detectors.is_firing:
+                self._baseline.note_trouble(self._now())
             if time.monotonic() - self._tidied >= 1:
                 self._tidied = time.monotonic()
                 self._tidy_ring()
@@ -198,7 +202,7 @@ class FailureTrigger:
                 disk.message = f"only {disk.message}: below retention.keep_free"
         unread, recorder.log.problem = recorder.log.problem, None
         log = [Check(name="log", level="error", message=unread)] if unread else []
-        return [own, disk, *log, *self._detectors.checks()]
+        return [own, disk, *log, *self._detectors.checks(), *self._baseline.checks()]
 
     def close(self) -> None:
         """Finish every capture, with the last that the other nodes have written."""

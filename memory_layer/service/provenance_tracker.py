@@ -10,9 +10,10 @@ from memory_layer.base import files, health
 from memory_layer.base.clock import boot_id
 from memory_layer.base.payload import Json
 from memory_layer.capture.software_versions import flag_changes, survey, version_of
-from memory_layer.cases.differences import flat_provenance
+from memory_layer.cases.differences import FlatProvenance, flat_provenance
 from memory_layer.cases.provenance import Provenance
 from memory_layer.config.robot_setup import Setup
+from memory_layer.diagnosis.store import software_of
 from memory_layer.timeline.events import Draft, Event
 from memory_layer.timeline.log import LogReader
 
@@ -56,6 +57,15 @@ class ProvenanceTracker:
             return None
         return Draft(type="change", source=_SOURCE, code="software", data=data)
 
+    def software(self) -> FlatProvenance:
+        """What a baseline is learnt under. It waits for the files to be hashed."""
+        self._surveying.join()
+        found = self._at_start or {}
+        return software_of(Provenance(version=self._version(found), **found))
+
+    def _version(self, surveyed: Json) -> str | None:
+        return self._setup.config.version or version_of(next(iter(surveyed.get("git", [])), {}))
+
     def at(self, wall_time: float) -> Provenance:
         """Cheap enough for every success. What was so before this process began is unknown."""
         if wall_time < self._began:
@@ -67,9 +77,8 @@ class ProvenanceTracker:
         found: Json = {"note": "the files were still being hashed"}
         if self._at_start:
             found = flag_changes(self._at_start)
-        first: Json = next(iter(found.get("git", [])), {})
         checks = health.read(self._setup.data_dir.ring, "state_window") or []
-        version = self._setup.config.version or version_of(first)
+        version = self._version(found)
         provenance = Provenance(version=version, **found, configuration=self._configuration)
         return provenance.updated(parameters=self._parameters_at(trigger.wall_time)), [
             f"{check.name}: {check.message}" for check in checks if check.level != "ok"

@@ -20,6 +20,7 @@ EventType = Literal[
 Scope = Literal["action", "task", "degraded", "stop"]
 SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
 DETECTOR = "memory/detector"
+OFF_BASELINE = "off_baseline"  # the code of an early warning
 _SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"
 _BULKY = ("snapshot", "history", "signals", "tasks", "takeover_id")
 _OLDEST_STAMP = 10  # seconds

@@ -3,7 +3,7 @@
     python further_faults.py MODELS ROBOT OUT --set tuning|unseen|original [--seed S] [--runs N]
 
 MODELS and ROBOT are as for walk.py. The relations were developed on the `tuning` kinds, and the
-`unseen` kinds were first run when they were finished. `benchmarks causes` scores the result.
+`unseen` kinds were first run when they were finished. `benchmarks diagnosis` scores the result.
 """
 
 import argparse
@@ -39,7 +39,9 @@ def delayed(f, value, steps):
 
 
 def with_imu(sensed, imu):
-    return walk.Sensed(sensed.position, sensed.velocity, imu.orientation, imu.gyro, imu.acceleration)
+    return walk.Sensed(
+        sensed.position, sensed.velocity, imu.orientation, imu.gyro, imu.acceleration
+    )
 
 
 @fault("tuning", "actuator", LEG)

@@ -7,7 +7,7 @@ import numpy as np
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.imu import AXES
-from memory_layer.diagnosis.relations.regression import LinearFit, Spread
+from memory_layer.diagnosis.relations.least_squares import LinearFit, Spread
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     Comparison,
@@ -56,7 +56,7 @@ class BodyMotion(Model):
         felt = np.concatenate([grid[Input.ACCELERATION] for grid in grids])
         fit = LinearFit.of(felt, state[:, used], floors[0][used], 1e-2)
         spread = Spread.of(state[:, used], floors[0][used], 1e-2)
-        return {"used": used * 1.0, **fit.parameters(), **spread.parameters()}
+        return {"used": used.astype(float), **fit.parameters(), **spread.parameters()}
 
     def compare(self, grid: Grid) -> Iterator[Comparison]:
         fit, felt = LinearFit.stored_in(self.parameters), grid[Input.ACCELERATION]

@@ -7,8 +7,8 @@ import numpy as np
 
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
+from memory_layer.diagnosis.relations.least_squares import LinearFit, Spread
 from memory_layer.diagnosis.relations.ranges import goals
-from memory_layer.diagnosis.relations.regression import LinearFit, Spread
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
@@ -46,6 +46,7 @@ CONTROL_DRIFT = Relation(
     delay=0.02,
     margin=0.7,
     usual_margin=2.8,
+    trusted_with="body_force",  # a sound controller leans against a steady push
 )
 _STATE_LAGS = (1, 2, 4)  # rows. The same row's state is already the answer to its command.
 _GOAL_MEANS = (0.2, 0.5)  # seconds
@@ -115,7 +116,7 @@ class ControlLaw(Model):
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         given = np.concatenate([grid[Input.POSITION_COMMAND] for grid in grids])
-        joints = np.flatnonzero(np.nan_to_num(given).any(axis=0)) * 1.0
+        joints = np.flatnonzero(np.nan_to_num(given).any(axis=0)).astype(float)
         if not len(joints):
             raise CannotFit("every position command was zero")
         terms = [_Terms.of(grid, joints) for grid in grids]

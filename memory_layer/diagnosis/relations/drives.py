@@ -6,7 +6,7 @@ import numpy as np
 
 from memory_layer.diagnosis.grid import Derived, Grid
 from memory_layer.diagnosis.inputs import Input
-from memory_layer.diagnosis.relations.regression import fit_columns, predict_columns
+from memory_layer.diagnosis.relations.least_squares import fit_columns, predict_columns
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
@@ -185,7 +185,7 @@ class FrozenEncoder(Model):
         is_driven = np.abs(command - np.take_along_axis(command, began, axis=0)) > 0.04
         driven = run_lengths(is_driven, grid.count(1))
         error = driven * grid.step / 0.09 * self.parameters["live"] + 0 * step
-        seconds = frozen * grid.step
+        seconds = frozen.astype(float) * grid.step
         yield Comparison(ENCODER_FROZEN, self.layout.joints, 0 * seconds, seconds, error)
 
 

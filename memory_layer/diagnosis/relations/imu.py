@@ -6,7 +6,7 @@ import numpy as np
 
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
-from memory_layer.diagnosis.relations.regression import FEWEST_ROWS
+from memory_layer.diagnosis.relations.least_squares import FEWEST_ROWS
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,

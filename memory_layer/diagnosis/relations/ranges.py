@@ -40,6 +40,7 @@ GAINS = Relation(
     margin=1,
 )
 
+
 def _ranges(values: Values) -> Parameters:
     return {"low": np.fmin.reduce(values), "high": np.fmax.reduce(values)}
 
@@ -99,5 +100,8 @@ class Gains(Model):
         nearest = np.clip(gains, self.parameters["low"], high)
         error = np.abs(gains - nearest) / np.where(high > 0, 0.25 * nearest + 0.02 * high, np.nan)
         is_damping = error[:, 1] > error[:, 0] + 0.5
-        worse = (np.where(is_damping, part[:, 1], part[:, 0]) for part in (nearest, gains, error))
-        yield Comparison(GAINS, self.layout.joints, *worse)
+
+        def worse(both: Values) -> Values:
+            return np.where(is_damping, both[:, 1], both[:, 0])
+
+        yield Comparison(GAINS, self.layout.joints, worse(nearest), worse(gains), worse(error))

@@ -40,6 +40,7 @@ class Relation:
     usual_margin: float = 0  # and at least this multiple of the error that 1 row in 10 passes
     of_software: bool = False  # whether a new policy or controller may change it
     lasts: bool = False  # whether a break leaves a reading wrong, though the relation holds again
+    trusted_with: str = ""  # a relation that must be checked too, since it tells what breaks both
     in_proportion: str = ""  # the sentence, with {percent}, if measured is a share of expected
 
 

@@ -21,6 +21,8 @@ function unpack(id) {
 
 const upright = (x, color, dash) =>
   ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color, dash, width: 1 } });
+const label = (x, text, color) =>
+  ({ x, text, yref: "paper", y: 1, xanchor: "right", showarrow: false, bgcolor: "#fff", font: { color } });
 const shade = (x0, x1, fillcolor) =>
   ({ type: "rect", x0, x1, yref: "paper", y0: 0, y1: 1, fillcolor, line: { width: 0 }, layer: "below" });
 
@@ -51,15 +53,16 @@ class Page {
 
   // Only what is near the screen is drawn, so that hundreds of plots cost nothing.
   show(element) {
-    if (element.shown === String(this.range)) return;
-    const first = element.shown === undefined;
-    element.shown = String(this.range);
     const { panel, strip, trend } = element.dataset;
+    const range = (this.range === this.data.range && this.data.panels?.[panel]?.span) || this.range;
+    if (element.shown === String(range)) return;
+    const first = element.shown === undefined;
+    element.shown = String(range);
     if (trend) return Plotly.newPlot(element, ...this.trend(this.data.trends[trend]), CONFIG);
     const [traces, layout] = panel ? this.panel(this.data.panels[panel], element) : this.strip(this.data.strips[strip]);
     Plotly.react(element, traces, {
       margin: MARGIN, showlegend: false, font: { size: 11 }, dragmode: "zoom",
-      xaxis: { range: [...this.range], zeroline: false, hoverformat: "+.3f" }, ...layout,
+      xaxis: { range: [...range], zeroline: false, hoverformat: "+.3f" }, ...layout,
     }, CONFIG);
     if (first) {
       element.on("plotly_relayout", (change) => {
@@ -69,7 +72,7 @@ class Page {
     }
   }
 
-  panel({ lines, onset }, element) {
+  panel({ lines, onset, scale }, element) {
     const legend = element.parentNode.querySelector(".legend");
     legend.replaceChildren();
     let [low, high] = [Infinity, -Infinity];
@@ -94,9 +97,11 @@ class Page {
       upright(0, KINDS.error, "solid"),
       ...(onset === null ? [] : [upright(onset, KINDS.warning, "dash")]),
     ];
+    if (scale) [low, high] = scale;
     const pad = Math.max((high - low) * 0.08, 1e-3);
     const range = low <= high ? [low - pad, high + pad] : [0, 1];
-    return [traces, { shapes, hovermode: "x", yaxis: { range, fixedrange: true, zeroline: false, nticks: 5 } }];
+    const annotations = scale && onset !== null ? [label(onset, "onset", KINDS.warning)] : [];
+    return [traces, { shapes, annotations, hovermode: "x", yaxis: { range, fixedrange: true, zeroline: false, nticks: 5 } }];
   }
 
   strip({ bands, gaps, events }) {

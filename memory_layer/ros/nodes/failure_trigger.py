@@ -12,6 +12,7 @@ from memory_layer.ros.nodes.listener_topics import ListenerTopics
 from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.transport import pubsub
 from memory_layer.ros.transport.parameter_client import ParameterClient
+from memory_layer.service.baseline_thread import BaselineThread
 from memory_layer.service.detector_thread import DetectorThread
 from memory_layer.service.failure_trigger import FailureTrigger
 from memory_layer.service.outbox import Outbox
@@ -24,6 +25,7 @@ def serve(process: NodeProcess) -> None:
     outbox = Outbox(pubsub.JsonPublisher(node, "memory/emit").send, setup.data_dir.log)
     detectors = DetectorThread(setup, outbox, process.stop, process.fail)
     parameters = ParameterClient(node, setup.config.provenance.parameters)
+    provenance = ProvenanceTracker(setup, parameters.at, get_rmw_implementation_identifier())
     summaries = pubsub.JsonPublisher(node, "memory/state", pubsub.reliable(1))
     cases = pubsub.JsonPublisher(node, "memory/cases", pubsub.reliable(100))
 
@@ -35,7 +37,8 @@ def serve(process: NodeProcess) -> None:
         setup,
         outbox,
         detectors,
-        ProvenanceTracker(setup, parameters.at, get_rmw_implementation_identifier()),
+        BaselineThread(setup, provenance.software, detectors.report, process.stop),
+        provenance,
         WriterProcess(setup.data_dir, "memory_layer.ros.nodes.case_writer"),
         ListenerTopics(process).poll,
         saved,

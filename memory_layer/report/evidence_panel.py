@@ -1,0 +1,36 @@
+"""The plot that leads a report: the blamed joint or sensor, expected against measured."""
+
+import numpy as np
+
+from memory_layer.base.payload import Json
+from memory_layer.diagnosis.case_check import CaseCheck
+from memory_layer.report import html
+
+_POINTS = 3000
+_SHOWN_BEFORE = 3.0  # seconds of healthy running before the onset
+_SCALED_AFTER = 0.6  # seconds of the break that set the scale, if the fall has not begun by then
+
+
+def evidence_panel(check: CaseCheck) -> Json | None:
+    """It has a time range of its own, and the crash does not set its scale."""
+    if check.blame is None:
+        return None
+    cause, times = check.blame.cause, check.times
+    whole = check.whole(cause)
+    expected, measured = whole.expected[:, cause.column], whole.measured[:, cause.column]
+    start = max(float(times[0]), cause.onset - _SHOWN_BEFORE)
+    is_scaled = (times >= start) & (times <= min(cause.start + _SCALED_AFTER, check.until))
+    scaled = np.concatenate((expected[is_scaled], measured[is_scaled]))
+    scaled = scaled[np.isfinite(scaled)]
+    return {
+        "title": cause.name or cause.relation.id,
+        "unit": cause.relation.unit,
+        "note": f"While the robot is healthy, {cause.relation.holds}.",
+        "onset": None if cause.from_the_start else cause.onset,
+        "lines": [
+            html.line("measured", times, measured, _POINTS),
+            html.line("expected", times, expected, _POINTS, dashed=True),
+        ],
+        "span": [start, max(check.until, 0) + 0.4],
+        "scale": [float(scaled.min()), float(scaled.max())] if len(scaled) else None,
+    }
