@@ -101,9 +101,7 @@ def _verdict_rows(diagnosis: Diagnosis) -> Iterator[tuple[str, object]]:
             "evidence",
             joined(verdict.finding, verdict.relation and f"[{verdict.relation}]", by=" "),
         )
-    for item in verdict.evidence[1:]:
-        other = f"for {item.module}: " if item.module != verdict.module else ""
-        yield "", f"- {other}{item.text}"
+    yield from (("", f"- {line}") for line in verdict.further_evidence)
     later = [f"{each.time:+.2f} s: {each.text}" for each in verdict.consequences]
     yield from common.listed("what followed", common.at_most(4, later))
     if verdict.relation is None:

@@ -15,7 +15,7 @@ from memory_layer.base.payload import Payload, parse_stored
 from memory_layer.cases.differences import FlatProvenance
 from memory_layer.diagnosis.grid import Grid, GridLayout, most_rows
 from memory_layer.diagnosis.relations.models import MODELS
-from memory_layer.diagnosis.relations.relation import Comparison, Model, Parameters
+from memory_layer.diagnosis.relations.relation import Residuals, Model, Parameters
 
 FORMAT = 1
 
@@ -80,7 +80,7 @@ class Baseline(Payload):
             if name in MODELS
         ]
 
-    def compare(self, grid: Grid, new_rows: int | None = None) -> list[Comparison]:
+    def compare(self, grid: Grid, new_rows: int | None = None) -> list[Residuals]:
         """Over the last rows, or all. Errors are in tolerances, so a relation breaks at 1."""
         return [
             found.scaled(self.relations[found.relation.id].tolerance)
@@ -89,8 +89,8 @@ class Baseline(Payload):
         ]
 
 
-def compare(models: Collection[Model], grid: Grid, new_rows: int | None = None) -> list[Comparison]:
-    def each(count: int) -> Iterator[Comparison]:
+def compare(models: Collection[Model], grid: Grid, new_rows: int | None = None) -> list[Residuals]:
+    def each(count: int) -> Iterator[Residuals]:
         for model in models:
             if all(key in grid for key in model.needs):
                 needed = grid.rows(-count - most_rows(model.lookback))

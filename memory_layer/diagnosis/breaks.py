@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.diagnosis.relations.relation import Basis, Comparison, Relation
+from memory_layer.diagnosis.relations.relation import Basis, Residuals, Relation
 from memory_layer.signals.conditions import Values
 
 _SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.
@@ -19,9 +19,9 @@ _SECOND_COLUMN = 0.6  # of the first one's excess, for the break to be of both
 
 @dataclass(frozen=True, eq=False)
 class Break:
-    """A stretch in which a relation did not hold. Times are seconds, on the comparison's axis."""
+    """A stretch in which a relation did not hold. Times are seconds, on the residuals' axis."""
 
-    comparison: Comparison
+    residuals: Residuals
     rows: slice  # its first second
     onset: float  # when the fault began, as far as can be told
     start: float  # when the error passed the tolerance
@@ -30,11 +30,11 @@ class Break:
 
     @property
     def relation(self) -> Relation:
-        return self.comparison.relation
+        return self.residuals.relation
 
     @property
     def _errors(self) -> Values:
-        result: Values = np.nan_to_num(self.comparison.error[self.rows], posinf=1e6)
+        result: Values = np.nan_to_num(self.residuals.error[self.rows], posinf=1e6)
         return result
 
     @property
@@ -56,7 +56,7 @@ class Break:
     @property
     def name(self) -> str:
         """Of the worst column."""
-        return self.comparison.columns[self.column]
+        return self.residuals.columns[self.column]
 
     @property
     def joints(self) -> list[str]:
@@ -67,7 +67,7 @@ class Break:
             return [self.name]
         excess = self.excess
         bad = np.flatnonzero(excess >= _SECOND_COLUMN * excess.max())
-        return [self.comparison.columns[index] for index in bad[np.argsort(-excess[bad])]]
+        return [self.residuals.columns[index] for index in bad[np.argsort(-excess[bad])]]
 
     @property
     def joint(self) -> str | None:
@@ -79,8 +79,8 @@ class Break:
     def text(self) -> str:
         """What was expected and what was measured, as the end of a sentence."""
         relation, errors = self.relation, self._errors[:, self.column]
-        expected = self.comparison.expected[self.rows, self.column]
-        measured = self.comparison.measured[self.rows, self.column]
+        expected = self.residuals.expected[self.rows, self.column]
+        measured = self.residuals.measured[self.rows, self.column]
         is_broken = (errors >= 1) & np.isfinite(expected - measured)
         expected, measured = expected[is_broken], measured[is_broken]
         if not len(expected):
@@ -106,23 +106,23 @@ def _figure(value: float, unit: str) -> str:
     return f"{rounded:g} {unit}".strip()
 
 
-def _narrowed(comparison: Comparison, broken: NDArray[np.intp], step: float) -> Comparison:
+def _narrowed(residuals: Residuals, broken: NDArray[np.intp], step: float) -> Residuals:
     """The narrower relation in its place, if one column of that explains the broken rows.
 
     For an instant, one joint can explain nearly any force. It can't for long.
     """
-    if (narrower := comparison.narrower) is None:
-        return comparison
+    if (narrower := residuals.narrower) is None:
+        return residuals
     shares = np.nan_to_num(narrower.error[broken]).mean(axis=0)
     seconds = (broken[-1] - broken[0] + 1) * step
     if shares.max() < 0.6 + 0.35 * 0.5 ** (seconds / 0.3):
-        return comparison
-    return replace(narrower, error=comparison.error * (shares == shares.max()))
+        return residuals
+    return replace(narrower, error=residuals.error * (shares == shares.max()))
 
 
-def find_breaks(comparison: Comparison, times: Values, step: float) -> Iterator[Break]:
+def find_breaks(residuals: Residuals, times: Values, step: float) -> Iterator[Break]:
     """`times` are the ends of its rows, in seconds. Its errors are in tolerances."""
-    worst = np.fmax.reduce(comparison.error, axis=1)
+    worst = np.fmax.reduce(residuals.error, axis=1)
     broken = np.flatnonzero(worst >= 1)
     if not len(broken):
         return
@@ -134,9 +134,9 @@ def find_breaks(comparison: Comparison, times: Values, step: float) -> Iterator[
         rose = earliest + int(calm[-1]) + 1 if len(calm) else earliest
         judged = slice(first, first + max(1, round(_JUDGED / step)))
         yield Break(
-            _narrowed(comparison, rows[rows < judged.stop], step),
+            _narrowed(residuals, rows[rows < judged.stop], step),
             judged,
-            onset=float(times[rose]) - step / 2 - comparison.relation.delay,
+            onset=float(times[rose]) - step / 2 - residuals.relation.delay,
             start=float(times[first]),
             end=float(times[rows[-1]]),
             from_the_start=bool(times[first] - first_known < 0.5),

@@ -10,14 +10,14 @@ from memory_layer.cases.differences import Difference
 from memory_layer.cases.motion import description_of
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.baseline import Baseline, LearntFrom, Unchecked, read_baseline
-from memory_layer.diagnosis.blame import Blame, blame
+from memory_layer.diagnosis.blame import Blame, blame, is_clear
 from memory_layer.diagnosis.breaks import Break, find_breaks
 from memory_layer.diagnosis.falls import falls
 from memory_layer.diagnosis.fitting import fit_baseline
 from memory_layer.diagnosis.grid import Grid, choose_layout
 from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
 from memory_layer.diagnosis.relations.models import RELATIONS
-from memory_layer.diagnosis.relations.relation import Basis, Comparison
+from memory_layer.diagnosis.relations.relation import Basis, Residuals
 from memory_layer.diagnosis.store import baseline_in_use, software_changes, software_of
 from memory_layer.timeline.events import OFF_BASELINE
 
@@ -41,10 +41,10 @@ class CaseCheck:
         self._inputs = RecordedInputs.of(recording.bag, recording.configured)
         self.baseline, grid = self._baseline_and_grid()
         self.times = recording.seconds(grid.times)
-        self.comparisons = self.baseline.compare(grid) if len(grid) else []
+        self.residuals = self.baseline.compare(grid) if len(grid) else []
         self.until = self._end_of_evidence(grid)
         rows = slice(int(self.times.searchsorted(self.until + _TO_JUDGE)))
-        self._judged = [each.rows(rows) for each in self.comparisons]
+        self._judged = [each.rows(rows) for each in self.residuals]
         self.breaks = [
             found
             for each in self._judged
@@ -52,19 +52,28 @@ class CaseCheck:
             if found.start <= self.until and self._counts(found)
         ]
         self.blame: Blame | None = blame(self.breaks, self.checked)
+        if self.fall is None and not self._is_a_warning and not self._stands_out():
+            self.blame = None  # with no fall to explain, a small or old break is no evidence
 
     @property
     def is_of_lead_up(self) -> bool:
         return self.baseline.learnt_from is LearntFrom.LEAD_UP
 
     @property
+    def _is_a_warning(self) -> bool:
+        return self._recording.manifest.trigger.code == OFF_BASELINE
+
+    @property
     def is_decisive(self) -> bool:
-        """Whether the blame is clear enough to act on, and near enough to explain the trigger."""
-        if self.blame is None or not self.blame.is_clear:
+        """Whether an engineer can act on the blame."""
+        return bool(self.blame and self.blame.is_clear and self._stands_out())
+
+    def _stands_out(self) -> bool:
+        """Whether the blamed break is large enough, and recent enough, to explain the trigger."""
+        if self.blame is None or not is_clear(cause := self.blame.cause):
             return False
-        cause = self.blame.cause
-        is_fitted_to_little = self.is_of_lead_up and cause.relation.basis is not Basis.EXACT
-        if is_fitted_to_little and cause.peak < _CLEAR_WITHOUT_A_BASELINE:
+        is_borne_out = self.fall is not None and cause.relation.basis is Basis.EXACT
+        if self.is_of_lead_up and not is_borne_out and cause.peak < _CLEAR_WITHOUT_A_BASELINE:
             return False
         last = max(each.end for each in (cause, *self.blame.consequences))
         return cause.relation.lasts or last > self.until - _STILL_MATTERS
@@ -121,8 +130,7 @@ class CaseCheck:
         return fit_baseline([start], robot, LearntFrom.LEAD_UP), grid
 
     def _end_of_evidence(self, grid: Grid) -> float:
-        is_a_warning = self._recording.manifest.trigger.code == OFF_BASELINE
-        end = _AFTER_A_WARNING if is_a_warning else 0.0
+        end = _AFTER_A_WARNING if self._is_a_warning else 0.0
         began = self.times[falls(grid, self.baseline.up)]
         if len(began := began[(began > -_RECENT_FALL) & (began <= end + _LATE)]):
             self.fall = end = float(began[0])
@@ -147,7 +155,7 @@ class CaseCheck:
         lacking = (name for name in self.baseline.relations if name not in self.checked)
         return [*self.baseline.unchecked, *(Unchecked(relation=n, reason=reason) for n in lacking)]
 
-    def whole(self, found: Break) -> Comparison:
-        """A break's comparison over the whole case, and not only up to the fall."""
-        parts = (part for each in self.comparisons for part in (each, each.narrower) if part)
+    def whole(self, found: Break) -> Residuals:
+        """A break's residuals over the whole case, and not only up to the fall."""
+        parts = (part for each in self.residuals for part in (each, each.narrower) if part)
         return next(part for part in parts if part.relation is found.relation)

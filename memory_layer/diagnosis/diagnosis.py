@@ -49,7 +49,7 @@ class Diagnosis:
             found += evidence.from_differences(self._unexplained(since_success or []))
         module, is_weak = _likeliest(found)
         found.sort(key=lambda item: (item.module != module, -item.weight))
-        main = found[0] if found else None
+        main = found[0] if module else None
         self.verdict = Verdict(
             failed=case.trigger.headline(),
             phase=case.trigger.phase,
@@ -129,7 +129,7 @@ class Diagnosis:
 def _likeliest(found: Sequence[Evidence]) -> tuple[Module | None, bool]:
     """The module with the most evidence, and whether that is too little to act on."""
     totals: dict[Module | None, float] = {}
-    for item in found:
+    for item in (item for item in found if item.weight):
         totals[item.module] = totals.get(item.module, 0) + item.weight
     best, second, *_ = [*sorted(totals.values(), reverse=True), 0, 0]
     module = max(totals, key=totals.__getitem__, default=None)

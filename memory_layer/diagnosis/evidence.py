@@ -110,6 +110,9 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
             elif when > -2:
                 said.add(module)
                 yield Evidence(module, WEAK, text)
+    if trigger.type in ("takeover", "abort"):  # worth reading, though it says nothing of the cause
+        reason = trigger.data.get("reason") or "no reason was given"
+        yield Evidence("process", 0, f"an operator stepped in: {reason}")
     tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
     for channel in filter(None, map(recording.channels.get, tripped)):
         if channel.quantity in ("temperature", "load", "effort"):

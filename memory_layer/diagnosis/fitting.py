@@ -26,6 +26,7 @@ from memory_layer.diagnosis.relations.relation import (
 from memory_layer.signals.conditions import Values
 
 _FOLDS = 3
+_FOR_A_FEW_SECONDS = 1.3  # more tolerance, since a lead-up shows little of what the robot does
 _TOO_SHORT = "there is too little unbroken recording"
 
 
@@ -53,7 +54,9 @@ def fit_baseline(grids: Sequence[Grid], robot: RobotDescription, source: LearntF
             baseline.parameters[model.name], reason = stored(parameters), _TOO_SHORT
         for relation in model.relations:
             if relation.id in errors:
-                baseline.relations[relation.id] = _relation_fit(relation, errors[relation.id])
+                baseline.relations[relation.id] = _relation_fit(
+                    relation, errors[relation.id], source
+                )
             else:
                 why = model.lacks(relation, layout) or reason
                 baseline.unchecked.append(Unchecked(relation=relation.id, reason=why))
@@ -108,10 +111,13 @@ def _fold(grids: Sequence[Grid], number: int) -> tuple[list[Grid], list[Grid]]:
     return list(filter(len, fitted)), unseen
 
 
-def _relation_fit(relation: Relation, errors: Values) -> RelationFit:
+def _relation_fit(relation: Relation, errors: Values, source: LearntFrom) -> RelationFit:
     largest, common = float(errors.max()), float(np.quantile(errors, 0.9))
+    tolerance = max(1, relation.margin * largest, relation.usual_margin * common)
+    if source is LearntFrom.LEAD_UP and relation.basis is Basis.LEARNT:
+        tolerance *= _FOR_A_FEW_SECONDS
     return RelationFit(
         usual_error=round(float(np.median(errors)), 3),
         largest_error=round(largest, 3),
-        tolerance=round(max(1, relation.margin * largest, relation.usual_margin * common), 3),
+        tolerance=round(tolerance, 3),
     )

@@ -19,7 +19,7 @@ from memory_layer.timeline.events import DETECTOR, OFF_BASELINE, Draft
 
 _LEVELS = {Basis.EXACT: 1.3, Basis.PHYSICAL: 1.4, Basis.LEARNT: 1.7}  # in tolerances
 _KEPT = 4.5  # seconds of rows: the longest lookback, and the start of an incident
-_SETTLE = to_ns(0.2)  # from the first break to the warning, so that the right one is named
+_SETTLE = to_ns(0.1)  # from the first break to the warning, so that the right one is named
 _SAME_INCIDENT = 3 * NS
 _REARM = 10 * NS  # for which a relation must hold before it warns again
 _MOST_WARNINGS, _WITHIN = 3, 3600 * NS  # about one relation and joint

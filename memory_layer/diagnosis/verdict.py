@@ -55,6 +55,15 @@ class Verdict(Payload):
     suggested_labels: SuggestedLabels
 
     @property
+    def further_evidence(self) -> list[str]:
+        """In words, without the `finding`."""
+        lines = []
+        for item in self.evidence[bool(self.finding) :]:
+            is_for_another = item.weight and item.module != self.module
+            lines.append(f"for {item.module}: {item.text}" if is_for_another else item.text)
+        return lines
+
+    @property
     def sentence(self) -> str:
         if self.module is None:
             return "unknown: nothing in this case points to a module"

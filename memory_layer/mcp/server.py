@@ -179,8 +179,8 @@ class Tools:
         return {"buckets": self._archive.buckets(_query(since, task=task, robot=robot))[:limit]}
 
     def explain_case(self, case_id: Annotated[str, Field(pattern=r"^\w[\w-]*$")]) -> Json:
-        """What failed in a case, what changed first, and the likely module with its evidence."""
-        return Diagnosis(Recording(self._archive.folder(case_id))).verdict.model_dump()
+        """What failed in a case, and the likely module, joint and onset with their evidence."""
+        return Diagnosis(Recording(self._archive.folder(case_id))).verdict.model_dump(mode="json")
 
     def change_plan(
         self,

@@ -12,7 +12,7 @@ from support.scenes import TABLE, Scene, humanoid
 
 
 def judge(case):
-    return Diagnosis(Recording(case)).verdict.model_dump()
+    return Diagnosis(Recording(case)).verdict.model_dump(mode="json")
 
 
 def push(body):

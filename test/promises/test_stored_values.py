@@ -60,7 +60,7 @@ def test_a_masked_kind_in_the_last_success_is_not_taken_for_a_change():
     success = LastSuccess.model_validate(stored)
     now = {"package": {"numpy": "2.0"}, "input": {"force": 3}}
     assert [str(each) for each in differences(success.unmasked, now)] == ["input force: 2 -> 3"]
-    assert success.model_dump() == stored
+    assert success.model_dump(exclude_unset=True) == stored
 
 
 def test_an_opening_that_is_no_object_is_called_that(tmp_path):

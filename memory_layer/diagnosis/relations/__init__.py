@@ -1,4 +1,4 @@
 """The relations that hold between a healthy part's inputs and its outputs.
 
-`relation` says what one is. Each other module checks one part of the robot, and `models` lists them.
+`relation` says what one is. The other modules each check one part, and `models` lists them.
 """

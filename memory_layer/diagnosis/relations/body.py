@@ -11,7 +11,7 @@ from memory_layer.diagnosis.relations.legs import Legs, LegsState, candidates
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Comparison,
+    Residuals,
     Model,
     Parameters,
     Relation,
@@ -60,9 +60,10 @@ FOOT_FORCE = Relation(
 )
 _WORST_FIT = 40  # the median misfit of a healthy robot, beyond which its model is of no use
 _LEAST_MISFIT = 25
+_MOVING = 0.3  # rad/s
 
 
-class Body(Model):
+class Dynamics(Model):
     """What no force on the feet explains comes from one joint, or else from outside."""
 
     name = "body"
@@ -94,27 +95,30 @@ class Body(Model):
             raise CannotFit("the URDF's masses and the joints' efforts don't explain the motion")
         return options[int(np.argmin(medians))]
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         state = self._legs.solve(grid)
-        yield self._unexplained(state)
+        yield self._unexplained(state, grid[Input.VELOCITY][:, self._legs.joint_columns])
         yield self._foot_force(state)
         yield from leg_odometry.compare(grid, state, self._legs.weight, self._feet)
 
-    def _unexplained(self, state: LegsState) -> Comparison:
+    def _unexplained(self, state: LegsState, velocity: Values) -> Residuals:
         error = np.sqrt(running_mean(running_median(state.misfit, 3), 3) / _LEAST_MISFIT)
         torques = state.residual[:, 6:] / np.einsum("tii->ti", state.precision)[:, 6:]
         shares = running_sum(torques * state.residual[:, 6:], 3) / running_sum(state.misfit, 3)
-        effort = state.efforts
-        one_joint = Comparison(JOINT_MECHANICS, self._joints, effort, effort + torques, shares)
+        effort, acting = state.efforts, state.efforts + torques
+        # A joint may lose torque, or resist with any. It can't drive with more than its motor gave.
+        most = 1.5 * np.abs(effort) + 0.1 * self._legs.weight
+        shares[acting * np.sign(velocity) * (np.abs(velocity) > _MOVING) > most] = 0
+        one_joint = Residuals(JOINT_MECHANICS, self._joints, effort, acting, shares)
         force = length(running_mean(_body_forces(state), 3))
-        return Comparison(BODY_FORCE, [""], 0 * force, force, error, one_joint)
+        return Residuals(BODY_FORCE, [""], 0 * force, force, error, one_joint)
 
-    def _foot_force(self, state: LegsState) -> Comparison:
+    def _foot_force(self, state: LegsState) -> Residuals:
         forces = running_mean(state.foot_forces, 3)
         sideways, up = length(forces[..., :2])[..., 0], forces[..., 2]
         beyond = np.maximum(np.maximum(sideways - up.clip(0), -up), 0)
         error = beyond / (0.12 * self._legs.weight)
-        return Comparison(FOOT_FORCE, self._feet, 0 * beyond, beyond, error)
+        return Residuals(FOOT_FORCE, self._feet, 0 * beyond, beyond, error)
 
 
 def _body_forces(state: LegsState) -> Values:

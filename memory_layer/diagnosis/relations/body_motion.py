@@ -10,7 +10,7 @@ from memory_layer.diagnosis.relations.imu import AXES
 from memory_layer.diagnosis.relations.least_squares import LinearFit, Spread
 from memory_layer.diagnosis.relations.relation import (
     Basis,
-    Comparison,
+    Residuals,
     Model,
     Parameters,
     Relation,
@@ -27,6 +27,7 @@ BODY_MOTION = Relation(
     broken="the body felt {measured} along {name}, where the joints account for {expected}",
     unit="m/s²",
     delay=0.03,
+    trusted_with="control_law",  # a command that it has never seen breaks it too
 )
 _FLOORS = {Input.POSITION: 0.01, Input.VELOCITY: 0.1, Input.EFFORT: 1.0}
 
@@ -58,11 +59,11 @@ class BodyMotion(Model):
         spread = Spread.of(state[:, used], floors[0][used], 1e-2)
         return {"used": used.astype(float), **fit.parameters(), **spread.parameters()}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         fit, felt = LinearFit.stored_in(self.parameters), grid[Input.ACCELERATION]
         state = self._inputs(grid)[0][:, self.parameters["used"].astype(int)]
         expected, rows = fit.predict(state), grid.count(0.06)
         novelty = Spread.stored_in(self.parameters).novelty(state)
         allowed = 0.3 + 2 * fit.spread * running_mean(novelty, rows)
         error = np.abs(running_mean(felt - expected, rows)) / allowed
-        yield Comparison(BODY_MOTION, AXES, expected, felt, error)
+        yield Residuals(BODY_MOTION, AXES, expected, felt, error)

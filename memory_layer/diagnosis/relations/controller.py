@@ -12,7 +12,7 @@ from memory_layer.diagnosis.relations.ranges import goals
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Comparison,
+    Residuals,
     Model,
     Parameters,
     Relation,
@@ -44,7 +44,8 @@ CONTROL_DRIFT = Relation(
     of_joints=True,
     of_software=True,
     delay=0.02,
-    margin=0.7,
+    is_unspecific=True,
+    margin=1,
     usual_margin=2.8,
     trusted_with="body_force",  # a sound controller leans against a steady push
 )
@@ -52,6 +53,8 @@ _STATE_LAGS = (1, 2, 4)  # rows. The same row's state is already the answer to i
 _GOAL_MEANS = (0.2, 0.5)  # seconds
 _GOAL_FLOOR, _ANGLE_FLOOR, _RATE_FLOOR = 0.05, 0.002, 0.02
 _RIDGE = 1e-3
+_HARDLY_MOVED = 0.01  # radians of spread
+_LEAP = 0.15  # radians in one row: all that is wrong for a command that was never seen to move
 
 
 @dataclass(frozen=True)
@@ -126,15 +129,20 @@ class ControlLaw(Model):
             inputs = np.concatenate([getattr(each, name) for each in terms])
             return inputs, terms[0].floors()[: inputs.shape[1]]
 
+        steps = np.concatenate([change(each.command) for each in terms])
+        loose = LinearFit.of(command, *with_floors("motion"), _RIDGE)
+        varied = np.nanstd(command, axis=0)
         return {
             "joints": joints,
-            **LinearFit.of(command, *with_floors("motion"), _RIDGE).parameters("loose_"),
-            **LinearFit.of(command, *with_floors("with_past"), _RIDGE).parameters("tight_"),
+            "floor": np.where(varied > _HARDLY_MOVED, 0, _LEAP),
+            "may_drift": np.where(loose.spread < 0.8 * varied - _HARDLY_MOVED / 2, 1, np.nan),
+            **loose.parameters("loose_"),
+            **LinearFit.of(steps, *with_floors("with_past"), _RIDGE).parameters("tight_"),
             **Spread.of(*with_floors("state"), _RIDGE).parameters("state_"),
             **Spread.of(*with_floors("goal"), 10 * _RIDGE).parameters("goal_"),
         }
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         joints = self.parameters["joints"]
         loose, tight = (LinearFit.stored_in(self.parameters, key) for key in ("loose_", "tight_"))
         terms = _Terms.of(grid, joints)
@@ -144,16 +152,18 @@ class ControlLaw(Model):
             return
         columns = [self.layout.joints[index] for index in joints.astype(int)]
         novelty = Spread.stored_in(self.parameters, "state_").novelty(terms.state)
-        expected = tight.predict(with_past)
-        error = np.abs(terms.command - expected) / (novelty**0.5 * _allowed(tight, 6))
-        yield Comparison(CONTROL_LAW, columns, expected, terms.command, error)
+        expected = earlier(terms.command) + tight.predict(with_past)
+        allowed = novelty**0.5 * _allowed(tight, 6) + self.parameters["floor"]
+        error = np.abs(terms.command - expected) / allowed
+        yield Residuals(CONTROL_LAW, columns, expected, terms.command, error)
 
         # A drift makes the state strange by itself, so only a strange goal widens this one.
         novelty = Spread.stored_in(self.parameters, "goal_").novelty(terms.goal)
         expected, rows = loose.predict(terms.motion), grid.count(0.3)
         allowed = running_mean(novelty, rows) ** 0.5 * _allowed(loose, 2)
         error = np.abs(running_mean(terms.command - expected, rows)) / allowed
-        yield Comparison(CONTROL_DRIFT, columns, expected, terms.command, error)
+        error *= self.parameters["may_drift"]  # only where the motion explains the command at all
+        yield Residuals(CONTROL_DRIFT, columns, expected, terms.command, error)
 
 
 def _allowed(fit: LinearFit, spreads: float) -> Values:

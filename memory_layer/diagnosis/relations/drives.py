@@ -10,7 +10,7 @@ from memory_layer.diagnosis.relations.least_squares import fit_columns, predict_
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Comparison,
+    Residuals,
     Model,
     Parameters,
     Relation,
@@ -57,6 +57,7 @@ ENCODER_FROZEN = Relation(
     broken="{name} repeated the same position for {measured} while it was being driven",
     unit="s",
     of_joints=True,
+    head_start=0.3,  # it shows only once the command has moved on
 )
 JOINT_TRACKING = Relation(
     "joint_tracking",
@@ -113,14 +114,14 @@ class Servo(Model):
             "floor": np.maximum(np.maximum(0.015 * limits, 0.15 * usual), 0.05 * usual.max()),
         }
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         effort, reach = grid[Input.EFFORT], self.parameters["reach"]
         wanted = predict_columns(self._terms(grid), self.parameters["weights"])
         least = np.clip(wanted, -reach, reach)
         expected = np.clip(effort, np.minimum(least, wanted), np.maximum(least, wanted))
-        allowed = self.parameters["floor"] + 0.2 * running_max(np.abs(wanted), 2)
+        allowed = self.parameters["floor"] + 0.2 * running_max(np.abs(expected), 2)
         error = running_median(np.abs(effort - expected) / allowed, 5)
-        yield Comparison(SERVO_LAW, self.layout.joints, expected, effort, error)
+        yield Residuals(SERVO_LAW, self.layout.joints, expected, effort, error)
 
 
 class Encoder(Model):
@@ -150,7 +151,7 @@ class Encoder(Model):
             raise CannotFit("no joint's velocity follows from its position")
         return {"weights": weights}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         terms, moved = self._steps(grid)
         expected = predict_columns(terms, self.parameters["weights"])
         parts = np.stack((expected, moved, np.abs(expected), np.abs(terms[..., 1])))
@@ -159,7 +160,7 @@ class Encoder(Model):
         )
         sudden = np.abs(short[1] - short[0]) / (0.02 + 0.1 * short[2] + 0.004 * short[3])
         slow = np.abs(long[1] - long[0]) / (0.04 + 0.02 * long[2])
-        yield Comparison(ENCODER_RATE, self.layout.joints, long[0], long[1], np.fmax(sudden, slow))
+        yield Residuals(ENCODER_RATE, self.layout.joints, long[0], long[1], np.fmax(sudden, slow))
 
 
 class FrozenEncoder(Model):
@@ -178,7 +179,7 @@ class FrozenEncoder(Model):
             raise CannotFit("no joint moved")
         return {"live": np.where(is_live, 1, np.nan)}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         step, command = np.abs(change(grid[Input.POSITION])), grid[Input.POSITION_COMMAND]
         frozen = run_lengths(step < 1e-9, grid.count(1))
         began = np.maximum(np.arange(len(grid))[:, None] - frozen, 0)
@@ -186,7 +187,7 @@ class FrozenEncoder(Model):
         driven = run_lengths(is_driven, grid.count(1))
         error = driven * grid.step / 0.09 * self.parameters["live"] + 0 * step
         seconds = frozen.astype(float) * grid.step
-        yield Comparison(ENCODER_FROZEN, self.layout.joints, 0 * seconds, seconds, error)
+        yield Residuals(ENCODER_FROZEN, self.layout.joints, 0 * seconds, seconds, error)
 
 
 class Tracking(Model):
@@ -202,9 +203,9 @@ class Tracking(Model):
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         return {}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         position, command = grid[Input.POSITION], grid[Input.POSITION_COMMAND]
         rows, gap = grid.count(0.3), command - position
         closed = running_sum(np.sign(gap) * change(position), rows)
         error = (running_mean(np.abs(gap), rows) - 2 * np.maximum(closed, 0)) / 0.1
-        yield Comparison(JOINT_TRACKING, self.layout.joints, command, position, error.clip(0))
+        yield Residuals(JOINT_TRACKING, self.layout.joints, command, position, error.clip(0))

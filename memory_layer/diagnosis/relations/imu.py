@@ -10,7 +10,7 @@ from memory_layer.diagnosis.relations.least_squares import FEWEST_ROWS
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Comparison,
+    Residuals,
     Model,
     Parameters,
     Relation,
@@ -91,7 +91,7 @@ class Gyro(Model):
             raise CannotFit("the gyro doesn't match the orientation: are their frames the same?")
         return {"bias": bias, "lag": np.array(lag)}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         spun, sped, turned = self._steps(grid)
         expected = spun + self.parameters["bias"] + self.parameters["lag"] * sped
         parts = np.hstack((expected, turned, length(spun), length(sped)))
@@ -101,7 +101,7 @@ class Gyro(Model):
         # A compass or odometry may correct the heading, which no fall depends on.
         leeway = 1 + 2 * orientations(grid)[:, 2] ** 2
         error = np.fmax(np.abs(sudden), np.abs(slow)) / leeway
-        yield Comparison(GYRO_ORIENTATION, AXES, long[:, :3], long[:, 3:6], error)
+        yield Residuals(GYRO_ORIENTATION, AXES, long[:, :3], long[:, 3:6], error)
 
 
 class FrozenImu(Model):
@@ -116,7 +116,7 @@ class FrozenImu(Model):
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         return {}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         steps = np.full((len(grid), len(_PARTS)), np.nan)
         for column, key in enumerate(_PARTS):
             if key in grid:
@@ -127,7 +127,7 @@ class FrozenImu(Model):
                 axis=1, keepdims=True
             ) > 1
         seconds = run_lengths((steps < 1e-9) & is_moving, grid.count(1)) * grid.step + 0 * steps
-        yield Comparison(IMU_FROZEN, list(_PARTS.values()), 0 * seconds, seconds, seconds / 0.05)
+        yield Residuals(IMU_FROZEN, list(_PARTS.values()), 0 * seconds, seconds, seconds / 0.05)
 
 
 class Gravity(Model):
@@ -153,8 +153,8 @@ class Gravity(Model):
             raise CannotFit("there is too little unbroken recording")
         return {"usual": felt.mean(axis=0)}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         felt, usual = running_mean(self._felt(grid), grid.count(2)), self.parameters["usual"]
         columns = [f"the world's {axis}" for axis in AXES] if usual.size == 3 else ["its own pull"]
         error = np.abs(felt - usual) / 2.5
-        yield Comparison(GRAVITY_DIRECTION, columns, 0 * felt + usual, felt, error)
+        yield Residuals(GRAVITY_DIRECTION, columns, 0 * felt + usual, felt, error)

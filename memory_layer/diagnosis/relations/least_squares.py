@@ -46,7 +46,7 @@ class _Stored:
 
 def _known_rows(inputs: Values, *others: Values) -> list[Values]:
     known = np.isfinite(np.hstack((inputs, *others))).all(axis=1)
-    if known.sum() < max(FEWEST_ROWS, inputs.shape[1]):
+    if known.sum() < FEWEST_ROWS:
         raise CannotFit("there is too little unbroken recording")
     return [each[known] for each in (inputs, *others)]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.relations.legs import LegsState
-from memory_layer.diagnosis.relations.relation import Basis, Comparison, Relation
+from memory_layer.diagnosis.relations.relation import Basis, Residuals, Relation
 from memory_layer.diagnosis.relations.windows import (
     change,
     earlier,
@@ -28,6 +28,7 @@ FOOT_SLIP = Relation(
     broken="{name} slid at {measured} while it bore the robot",
     unit="m/s",
     delay=0.08,
+    trusted_with="control_law",  # bad commands make a foot slide on a good floor
     margin=1.5,
 )
 ORIENTATION_LEGS = Relation(
@@ -56,7 +57,7 @@ _LAGS = (2, 3, 4, 6, 8, 11, 15)  # rows
 
 def compare(
     grid: Grid, state: LegsState, weight: float, feet: Sequence[str]
-) -> Iterator[Comparison]:
+) -> Iterator[Residuals]:
     loads = state.foot_forces[..., 2] / weight
     rows, stance = np.arange(len(grid)), np.nan_to_num(running_min(loads, 3)).argmax(axis=1)
     felt = np.nan_to_num(state.felt)
@@ -64,7 +65,7 @@ def compare(
     velocities = (gained[:, None] + state.foot_velocities)[..., :2]  # but for one constant
     drift = _steady_drift(grid, velocities[rows, stance])
     tilt = length(drift) / GRAVITY
-    yield Comparison(ORIENTATION_LEGS, [""], 0 * tilt, tilt, tilt / 0.05)
+    yield Residuals(ORIENTATION_LEGS, [""], 0 * tilt, tilt, tilt / 0.05)
 
     sped = change(velocities, 4) - 4 * grid.step * np.nan_to_num(drift)[:, None]
     slid = length(sped)[..., 0] * (running_min(loads, 7) > _BEARING)
@@ -72,7 +73,7 @@ def compare(
     rolling = running_max(length(state.spin[:, None] + state.foot_spins)[..., 0], 5)
     pushed = length(state.foot_forces[..., :2])[..., 0] / state.foot_forces[..., 2].clip(1)
     allowed = 0.2 + 0.05 * rolling + 0.5 * running_mean(pushed, 5)
-    yield Comparison(FOOT_SLIP, feet, 0 * slid, slid, running_min(slid / allowed, 2))
+    yield Residuals(FOOT_SLIP, feet, 0 * slid, slid, running_min(slid / allowed, 2))
     yield _delay(grid, state.spin, -state.foot_spins[rows, stance])
 
 
@@ -85,7 +86,7 @@ def _steady_drift(grid: Grid, velocity: Values) -> Values:
     return least
 
 
-def _delay(grid: Grid, by_imu: Values, by_legs: Values) -> Comparison:
+def _delay(grid: Grid, by_imu: Values, by_legs: Values) -> Residuals:
     shifted = np.stack([by_legs, *(earlier(by_legs, lag) for lag in _LAGS)], axis=1)
     costs = running_sum(length(shifted - by_imu[:, None])[..., 0], grid.count(0.5))
     gain = costs[:, :1] / (costs[:, 1:].min(axis=1, keepdims=True) + 0.05 * grid.count(0.5))
@@ -93,4 +94,4 @@ def _delay(grid: Grid, by_imu: Values, by_legs: Values) -> Comparison:
     size = running_sum(length(by_imu), grid.count(0.5))
     fit = 0.8 * size / costs[:, 1:].min(axis=1, keepdims=True)  # the delay must explain the gyro
     error = running_min(np.minimum((gain - 0.8).clip(0) / 0.4, fit**2), 5)
-    return Comparison(IMU_DELAY, [""], 0 * gain, lag, error)
+    return Residuals(IMU_DELAY, [""], 0 * gain, lag, error)

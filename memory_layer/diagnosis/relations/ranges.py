@@ -8,7 +8,7 @@ from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.relation import (
     Basis,
-    Comparison,
+    Residuals,
     Model,
     Parameters,
     Relation,
@@ -62,7 +62,7 @@ class Goal(Model):
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         return _ranges(np.concatenate([goals(grid) for grid in grids]))
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         low, high, asked = self.parameters["low"], self.parameters["high"], goals(grid)
         parts = {Input.GOAL: "", Input.GOAL_TURN: "angular."}
         if Input.GOAL_TURN in self.layout.goals:
@@ -74,7 +74,7 @@ class Goal(Model):
         ]
         nearest = np.clip(asked, low, high)
         error = np.abs(asked - nearest) / np.maximum(0.75, 0.75 * (high - low))
-        yield Comparison(GOAL_RANGE, columns, nearest, asked, error)
+        yield Residuals(GOAL_RANGE, columns, nearest, asked, error)
 
 
 class Gains(Model):
@@ -95,7 +95,7 @@ class Gains(Model):
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         return _ranges(np.concatenate([cls._gains(grid) for grid in grids]))
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         gains, high = self._gains(grid), self.parameters["high"]
         nearest = np.clip(gains, self.parameters["low"], high)
         error = np.abs(gains - nearest) / np.where(high > 0, 0.25 * nearest + 0.02 * high, np.nan)
@@ -104,4 +104,4 @@ class Gains(Model):
         def worse(both: Values) -> Values:
             return np.where(is_damping, both[:, 1], both[:, 0])
 
-        yield Comparison(GAINS, self.layout.joints, worse(nearest), worse(gains), worse(error))
+        yield Residuals(GAINS, self.layout.joints, worse(nearest), worse(gains), worse(error))

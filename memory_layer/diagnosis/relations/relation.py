@@ -40,12 +40,13 @@ class Relation:
     usual_margin: float = 0  # and at least this multiple of the error that 1 row in 10 passes
     of_software: bool = False  # whether a new policy or controller may change it
     lasts: bool = False  # whether a break leaves a reading wrong, though the relation holds again
+    is_unspecific: bool = False  # whether a robot that stumbles breaks it too, whatever the cause
     trusted_with: str = ""  # a relation that must be checked too, since it tells what breaks both
     in_proportion: str = ""  # the sentence, with {percent}, if measured is a share of expected
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Residuals:
     """A relation over a grid: a row for each of its rows, and a column for each joint or axis."""
 
     relation: Relation
@@ -53,14 +54,14 @@ class Comparison:
     expected: Values
     measured: Values
     error: Values  # 1 is the least that could matter to any robot; NaN is unknown
-    narrower: "Comparison | None" = None  # its "error" is the share of this one that it explains
+    narrower: "Residuals | None" = None  # its "error" is the share of this one that it explains
 
-    def rows(self, rows: slice) -> "Comparison":
+    def rows(self, rows: slice) -> "Residuals":
         parts = (self.expected[rows], self.measured[rows], self.error[rows])
         narrower = self.narrower and self.narrower.rows(rows)
-        return Comparison(self.relation, self.columns, *parts, narrower)
+        return Residuals(self.relation, self.columns, *parts, narrower)
 
-    def scaled(self, tolerance: float) -> "Comparison":
+    def scaled(self, tolerance: float) -> "Residuals":
         return replace(self, error=self.error / tolerance)
 
 
@@ -101,5 +102,5 @@ class Model(ABC):
         """Raises CannotFit."""
 
     @abstractmethod
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         """The grid has all that `needs` lists."""

@@ -9,7 +9,7 @@ from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Comparison,
+    Residuals,
     Model,
     Module,
     Parameters,
@@ -65,7 +65,7 @@ class Timing(Model):
         waits = {key: np.concatenate([grid[key] for grid in grids]) for key in heard}
         return {key.name.lower(): np.array(np.nanmedian(each)) for key, each in waits.items()}
 
-    def compare(self, grid: Grid) -> Iterator[Comparison]:
+    def compare(self, grid: Grid) -> Iterator[Residuals]:
         heard = [key for key in _STREAMS if key in grid and key.name.lower() in self.parameters]
         for key in heard if heard[1:] else ():
             waited = grid[key]
@@ -74,7 +74,7 @@ class Timing(Model):
             if key is Derived.COMMAND_SILENCE:
                 error *= self._was_moving(grid, waited[:, 0])
             usual = 0 * waited + self.parameters[key.name.lower()]
-            yield Comparison(_STREAMS[key], [""], usual, waited, error)
+            yield Residuals(_STREAMS[key], [""], usual, waited, error)
 
     @staticmethod
     def _was_moving(grid: Grid, waited: Values) -> Values:
