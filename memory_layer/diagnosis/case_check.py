@@ -27,6 +27,7 @@ _AFTER_A_WARNING = 1.0  # seconds
 _TO_JUDGE = 0.15  # seconds more, to see how large the last break is
 _STILL_MATTERS = 5.0  # seconds after a relation holds again
 _CLEAR_WITHOUT_A_BASELINE = 2.5  # tolerances
+_COARSEST_FOR_ORDER = 0.05  # seconds between samples
 _RECENT_FALL = 15.0  # seconds before the trigger
 
 
@@ -66,7 +67,14 @@ class CaseCheck:
     @property
     def is_decisive(self) -> bool:
         """Whether an engineer can act on the blame."""
-        return bool(self.blame and self.blame.is_clear and self._stands_out())
+        is_clear_in_time = self.blame and self.blame.is_clear and not self.is_too_coarse
+        return bool(is_clear_in_time and self._stands_out())
+
+    @property
+    def is_too_coarse(self) -> bool:
+        """Whether there are too few samples to tell which of several relations broke first."""
+        has_several = bool(self.blame and self.blame.consequences)
+        return has_several and self.baseline.layout.step > _COARSEST_FOR_ORDER
 
     def _stands_out(self) -> bool:
         """Whether the blamed break is large enough, and recent enough, to explain the trigger."""

@@ -103,7 +103,7 @@ class Diagnosis:
             yield "the case has no signals"
         elif usual_until(self.recording) > -0.25:
             yield "too little was recorded before the trigger to know what is usual"
-        elif all(longest_step(trace.times) > 2 for trace in traces):
+        elif self.check.is_too_coarse or all(longest_step(t.times) > 2 for t in traces):
             yield "the signals have too few samples a second to show what changed first"
         if any(t.group == "joint" for t in traces) and not any(t.command for t in traces):
             yield "with no joint commands recorded, a policy's fault looks like an actuator's"

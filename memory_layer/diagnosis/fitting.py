@@ -1,5 +1,6 @@
 """Fitting a baseline. Each tolerance comes from rows that its model was not fitted to."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -77,9 +78,9 @@ def _fit(
     """Its parameters, and for each relation the worst column's error in every known row."""
     layout = grids[0].layout
     if missing := [key.described for key in model.needs if any(key not in g for g in grids)]:
-        raise CannotFit(f"it needs {', and '.join(missing)}")
+        raise CannotFit(f"needs the signal{'s' * bool(missing[1:])} {', '.join(missing)}")
     if layout.step > model.coarsest_step:
-        raise CannotFit(f"it needs {1 / model.coarsest_step:.0f} samples a second or more")
+        raise CannotFit(f"needs {math.ceil(1 / model.coarsest_step)} samples a second or more")
     parameters = model.fit(grids, robot)
     trials = [(parameters, grids)]
     if any(relation.basis is Basis.LEARNT for relation in model.relations):

@@ -43,13 +43,14 @@ class Input(Enum):
     @property
     def described(self) -> str:
         """For a message that says what is missing."""
-        if self is Input.ORIENTATION:
-            return "the IMU's orientation (the signal tilt, from a quaternion)"
-        if self is Input.GOAL:
-            return "the signal goal, or a Twist command such as cmd_vel"
-        return f"the signal {self.value}"
+        return f"{self.value} ({_SOURCES[self]})" if self in _SOURCES else self.value
 
 
+_SOURCES = {
+    Input.ORIENTATION: "an IMU's quaternion",
+    Input.GYRO: "a gyro",
+    Input.GOAL: "such as cmd_vel",
+}
 _BY_QUANTITY = {
     ("position", False): Input.POSITION,
     ("velocity", False): Input.VELOCITY,

@@ -6,12 +6,14 @@ Each run goes the way of a user's bag: `init`, `baseline learn`, `scan`, and the
 import contextlib
 import dataclasses
 import json
+import random
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
+from memory_layer.bags.writer import PortableWriter
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS
 from memory_layer.cases.recording import Recording
@@ -122,3 +124,24 @@ def figures(runs):
 def _has_its_onset(run):
     onset = run.verdict and run.verdict.onset
     return onset is not None and abs(run.trigger + onset - run.onset) <= 0.5
+
+
+def copy_with_less(folder, target, bags=None, *, rate=None, without=(), jitter=0.0):
+    """The same runs with fewer messages a second, without some topics, or heard up to so late."""
+    target.mkdir(parents=True)
+    truths = json.loads((folder / "truth.json").read_text())
+    truths = [each for each in truths if bags is None or each["bag"] in (*LEARNT_FROM, *bags)]
+    (target / "truth.json").write_text(json.dumps(truths))
+    rng = random.Random(0)
+    for name in (each["bag"] for each in truths):
+        topics, kept, last = {}, [], {}
+        for topic, time, sent, content in Bag(folder / name, MsgFolders()).messages():
+            slot = time * rate // NS if rate else time
+            if topic.name not in without and last.get(topic.name, (None,))[0] != slot:
+                index = topics.setdefault(topic.name, (len(topics), topic))[0]
+                heard = time + int(rng.random() ** 4 * jitter * NS)
+                heard = max(heard, last.get(topic.name, (0, 0))[1] + 1000)
+                last[topic.name] = (slot, heard)
+                kept.append((heard, sent, index, content))
+        PortableWriter().write(target / name, [each for _, each in topics.values()], sorted(kept))
+    return target

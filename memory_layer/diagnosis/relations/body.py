@@ -33,6 +33,7 @@ BODY_FORCE = Relation(
     holds="the body moves as the joints' torques and its weight say",
     broken="the body moved as if a force of {measured} from outside acted on it",
     unit="N",
+    trusted_with="control_law",  # a robot that bad commands bring down hits things too
     delay=0.06,
     margin=1.5,
 )
@@ -55,6 +56,7 @@ FOOT_FORCE = Relation(
     holds="the floor only pushes on the feet, with no more than friction sideways",
     broken="something caught {name} with {measured} that the floor can't have given",
     unit="N",
+    trusted_with="control_law",
     delay=0.06,
     margin=1.5,
 )
@@ -84,7 +86,7 @@ class Dynamics(Model):
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         if robot.model is None:
-            raise CannotFit("it needs the URDF: record robot_description, or give --urdf")
+            raise CannotFit("needs the URDF: record robot_description, or give --urdf")
         sample = max(grids, key=len).rows(-250)
         options = candidates(robot.model, sample.layout.joints)
         misfits = [Legs(option).solve(sample).misfit for option in options]

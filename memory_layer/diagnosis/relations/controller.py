@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory_layer.diagnosis.grid import Grid
+from memory_layer.diagnosis.grid import Grid, GridLayout
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.least_squares import LinearFit, Spread
 from memory_layer.diagnosis.relations.ranges import goals
@@ -115,6 +115,12 @@ class ControlLaw(Model):
     relations = (CONTROL_LAW, CONTROL_DRIFT)
     needs = (Input.POSITION, Input.POSITION_COMMAND)
     lookback = 0.9
+
+    @classmethod
+    def lacks(cls, relation: Relation, layout: GridLayout) -> str | None:
+        if relation is CONTROL_DRIFT and set(cls.needs) <= set(layout.inputs):
+            return "needs a longer recording, with commands that follow the robot's motion"
+        return None
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:

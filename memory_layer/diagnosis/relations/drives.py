@@ -144,12 +144,20 @@ class Encoder(Model):
         terms, moved = map(np.concatenate, zip(*map(cls._steps, grids), strict=True))
         weights, explained = fit_columns(terms, moved)
         hardly_moved = np.abs(np.nan_to_num(moved)).max(axis=0) < 0.002
+        # Noise shrinks the fitted scale of a joint that moved little. Only another unit is kept.
+        has_one_unit = (np.abs(weights[:, 0] - 1) < 0.5) & (explained > 0.5)
+        lags, _ = fit_columns(terms[..., 1:], moved - terms[..., 0])
+        weights[has_one_unit] = np.hstack((np.ones_like(lags), lags))[has_one_unit]
+        weights[~has_one_unit & (explained < 0.9)] = np.nan
         weights[hardly_moved] = (1, 0)
-        weights[~hardly_moved & (explained < 0.5)] = np.nan
         weights[~np.nan_to_num(terms).any(axis=(0, 2))] = np.nan
         if np.isnan(weights).all():
             raise CannotFit("no joint's velocity follows from its position")
-        return {"weights": weights}
+        # A velocity that is measured at the motor differs by the gear's play, the more under load.
+        expected = predict_columns(terms, weights)
+        missed, travelled = (running_sum(each, 5) for each in (moved - expected, np.abs(expected)))
+        roughness = np.nansum(np.abs(missed)) / (np.nansum(travelled) + 1e-9)
+        return {"weights": weights, "leeway": np.clip(np.array(0.8 + 5 * roughness), 1, 2)}
 
     def compare(self, grid: Grid) -> Iterator[Residuals]:
         terms, moved = self._steps(grid)
@@ -160,7 +168,8 @@ class Encoder(Model):
         )
         sudden = np.abs(short[1] - short[0]) / (0.02 + 0.1 * short[2] + 0.004 * short[3])
         slow = np.abs(long[1] - long[0]) / (0.04 + 0.02 * long[2])
-        yield Residuals(ENCODER_RATE, self.layout.joints, long[0], long[1], np.fmax(sudden, slow))
+        error = np.fmax(sudden, slow) / self.parameters["leeway"]
+        yield Residuals(ENCODER_RATE, self.layout.joints, long[0], long[1], error)
 
 
 class FrozenEncoder(Model):

@@ -85,7 +85,7 @@ class Model(ABC):
     needs: ClassVar[tuple[Input, ...]] = ()
     replaced_by: ClassVar[tuple[str, ...]] = ()  # it is left out if all of these models fit
     lookback: ClassVar[float]  # seconds of earlier rows that a row's result depends on
-    coarsest_step: ClassVar[float] = 0.05
+    coarsest_step: ClassVar[float] = 0.11  # seconds between samples
 
     def __init__(self, parameters: Parameters, layout: GridLayout) -> None:
         self.parameters = parameters

@@ -55,13 +55,13 @@ class Timing(Model):
     @classmethod
     def lacks(cls, relation: Relation, layout: GridLayout) -> str | None:
         keys = next(SILENCES[key] for key, each in _STREAMS.items() if each is relation)
-        return f"it needs {keys[0].described}" if set(keys).isdisjoint(layout.inputs) else None
+        return f"needs the signal {keys[0].described}" if set(keys).isdisjoint(layout.inputs) else None
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         heard = [key for key in _STREAMS if all(key in grid for grid in grids)]
         if len(heard) < 2:
-            raise CannotFit("it needs two of joint states, joint commands and an IMU")
+            raise CannotFit("needs two of joint states, joint commands and an IMU")
         waits = {key: np.concatenate([grid[key] for grid in grids]) for key in heard}
         return {key.name.lower(): np.array(np.nanmedian(each)) for key, each in waits.items()}
 
