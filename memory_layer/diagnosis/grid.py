@@ -104,6 +104,13 @@ class Grid:
         values = {key: each[start:stop] for key, each in self.values.items()}
         return Grid(self.layout, self.times[start:stop], values)
 
+    def ends_with_start_of(self, later: "Grid") -> int:
+        """How many of its last rows are the first rows of `later`."""
+        count = len(self) - int(self.times.searchsorted(later.times[:1]).sum())
+        own, other = self.rows(len(self) - count), later.rows(0, count)
+        pairs = ((own[key], other.values.get(key, other.times)) for key in own.values)
+        return count if all(a.tobytes() == b.tobytes() for a, b in pairs) else 0
+
     def then(self, later: "Grid") -> "Grid":
         if self.values.keys() != later.values.keys():
             return later

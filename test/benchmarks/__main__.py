@@ -10,7 +10,7 @@ from memory_layer.base.isolation import isolate_this_process
 
 isolate_this_process()
 
-from benchmarks import cpu, decoding, events, fleet, latency, lessons, review, soak  # noqa: E402
+from benchmarks import cpu, decoding, diagnosis, events, fleet, latency, lessons, review, soak  # noqa: E402
 from memory_layer.capture.software_versions import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
@@ -24,6 +24,8 @@ PARTS = {
     "events": events.storing,
     "queries": events.querying,
     "decoding": decoding.main,
+    "diagnosis": diagnosis.scores,
+    "warning": diagnosis.cost,
     "report": review.report,
     "rerun": review.rerun,
     "plugin": review.plugin,

@@ -7,7 +7,7 @@ import numpy as np
 from memory_layer.diagnosis.grid import Grid, GridLayout
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations import leg_odometry
-from memory_layer.diagnosis.relations.legs import Legs, LegsState, candidates
+from memory_layer.diagnosis.relations.legs import EARLIER_ROWS, Legs, LegsState, candidates
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
@@ -62,6 +62,7 @@ FOOT_FORCE = Relation(
 )
 _WORST_FIT = 40  # the median misfit of a healthy robot, beyond which its model is of no use
 _LEAST_MISFIT = 25
+_MOST_ROWS_KEPT = 500
 _MOVING = 0.3  # rad/s
 
 
@@ -80,6 +81,7 @@ class Dynamics(Model):
     def __init__(self, parameters: Parameters, layout: GridLayout) -> None:
         super().__init__(parameters, layout)
         self._legs = Legs(parameters)
+        self._last: tuple[Grid, LegsState] | None = None
         self._joints = [layout.joints[column] for column in self._legs.joint_columns]
         self._feet = [f"the foot below {layout.joints[c]}" for c in self._legs.foot_columns]
 
@@ -98,10 +100,23 @@ class Dynamics(Model):
         return options[int(np.argmin(medians))]
 
     def compare(self, grid: Grid) -> Iterator[Residuals]:
-        state = self._legs.solve(grid)
+        state = self._solved(grid)
         yield self._unexplained(state, grid[Input.VELOCITY][:, self._legs.joint_columns])
         yield self._foot_force(state)
         yield from leg_odometry.compare(grid, state, self._legs.weight, self._feet)
+
+    def _solved(self, grid: Grid) -> LegsState:
+        """A stream gives most rows several times, and to solve them is a large part of the cost."""
+        last, self._last = self._last, None
+        known = last[0].ends_with_start_of(grid) if last else 0
+        if last and EARLIER_ROWS < known < len(grid):
+            new = self._legs.solve(grid.rows(known - EARLIER_ROWS))
+            state = last[1].last(known).then(new.last(len(grid) - known))
+        else:
+            state = self._legs.solve(grid)
+        if len(grid) <= _MOST_ROWS_KEPT:
+            self._last = (grid, state)
+        return state
 
     def _unexplained(self, state: LegsState, velocity: Values) -> Residuals:
         error = np.sqrt(running_mean(running_median(state.misfit, 3), 3) / _LEAST_MISFIT)

@@ -18,6 +18,7 @@ from memory_layer.robot_model.dynamics import GRAVITY, RigidBodies, cross, rotat
 from memory_layer.robot_model.urdf import RobotModel
 from memory_layer.signals.conditions import Values
 
+EARLIER_ROWS = 2  # that a row's solution depends on
 _BODY_FIELDS = ("mounts", "axes", "masses", "centres", "inertias")
 _AT_LIMIT = 0.03  # rad from the end of its range, where a joint's stop may bear any torque
 
@@ -36,6 +37,13 @@ class LegsState:
     felt: Values  # the IMU's acceleration, without gravity
     spin: Values  # by the gyro, in its own frame
     efforts: Values  # of the legs' joints
+
+    def last(self, rows: int) -> "LegsState":
+        return LegsState(*(each[-rows:] for each in vars(self).values()))
+
+    def then(self, later: "LegsState") -> "LegsState":
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        return LegsState(*map(np.concatenate, pairs))
 
 
 def candidates(model: RobotModel, joints: list[str]) -> list[Parameters]:
