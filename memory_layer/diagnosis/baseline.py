@@ -15,7 +15,7 @@ from memory_layer.base.payload import Payload, parse_stored
 from memory_layer.cases.differences import FlatProvenance
 from memory_layer.diagnosis.grid import Grid, GridLayout, most_rows
 from memory_layer.diagnosis.relations.models import MODELS
-from memory_layer.diagnosis.relations.relation import Residuals, Model, Parameters
+from memory_layer.diagnosis.relations.relation import Model, Parameters, Residuals
 
 FORMAT = 1
 

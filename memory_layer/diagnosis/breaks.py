@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.diagnosis.relations.relation import Basis, Residuals, Relation
+from memory_layer.diagnosis.relations.relation import Basis, Relation, Residuals
 from memory_layer.signals.conditions import Values
 
 _SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.

@@ -80,8 +80,8 @@ class CaseCheck:
         """Whether the blamed break is large enough, and recent enough, to explain the trigger."""
         if self.blame is None or not is_clear(cause := self.blame.cause):
             return False
-        is_borne_out = self.fall is not None and cause.relation.basis is Basis.EXACT
-        if self.is_of_lead_up and not is_borne_out and cause.peak < _CLEAR_WITHOUT_A_BASELINE:
+        is_fitted_to_little = self.is_of_lead_up and cause.relation.basis is not Basis.EXACT
+        if is_fitted_to_little and cause.peak < _CLEAR_WITHOUT_A_BASELINE:
             return False
         last = max(each.end for each in (cause, *self.blame.consequences))
         return cause.relation.lasts or last > self.until - _STILL_MATTERS

@@ -155,7 +155,9 @@ def _silences(
         for index in np.flatnonzero(steps > longest_step(times)).tolist():
             start, end = times[index : index + 2]
             leads_up = index >= _FEWEST_USUAL and start < 0 and end > -_LEADS_UP
-            is_unusual = leads_up and steps[index] > 3 * steps[:index].max()
+            usual = steps[:index].max(initial=0)
+            was_overdue = start + usual < 0  # or else its silence began after the trigger
+            is_unusual = leads_up and was_overdue and steps[index] > 3 * usual
             in_gap = any(
                 g.start - case.time < min(end, 0) and g.end - case.time > start for g in ours
             )

@@ -92,7 +92,9 @@ def scores():
             alike += _nearest_has_the_same_module(runs)
             without += _judged(folder, Path(scratch, "without"), False)
     figures = walking.figures(with_baseline)
-    _print_figures(figures | {"nearest case has the same module": (sum(alike), len(alike))}, "", TARGETS)
+    _print_figures(
+        figures | {"nearest case has the same module": (sum(alike), len(alike))}, "", TARGETS
+    )
     report("healthy runs", sum(run.module is None for run in with_baseline))
     _print_confusion(with_baseline)
     figures = walking.figures(without)

@@ -85,7 +85,7 @@ def test_the_recorders_own_gap_is_not_blamed_on_the_robot(tmp_path):
     assert "has a gap" in verdict["caveats"][0]
 
 
-def test_a_real_walk_in_which_nothing_fails_gets_no_confident_verdict(tmp_path):
+def test_a_real_walk_in_which_nothing_fails_names_no_module(tmp_path):
     (tmp_path / "c.yaml").write_text(
         "discover: true\nsignals: {foot: {topic: /left_foot/wrench, field: wrench.force.z}}\n"
         "detectors: {step: {when: foot < 20, rearm: 0.2s}}\n"
@@ -101,7 +101,7 @@ def test_a_real_walk_in_which_nothing_fails_gets_no_confident_verdict(tmp_path):
     )
     cases = sorted((tmp_path / "d" / "cases").iterdir())
     assert cases
-    assert all(judge(case)["thin"] for case in cases)
+    assert [judge(case)["module"] for case in cases] == [None] * len(cases)
 
 
 def grasp(scene, code, **inputs):
@@ -185,3 +185,29 @@ def test_a_case_whose_bag_is_cut_off_still_gets_a_verdict_that_says_so(tmp_path)
     verdict = judge(case)
     assert verdict["module"] == "perception"
     assert "only in part" in verdict["caveats"][0]
+
+
+@pytest.mark.parametrize(
+    ("last_moves", "stops", "module"), [(5, 6.5, None), (9, 6.5, "control"), (1, 1.5, None)]
+)
+def test_commands_that_had_finished_are_not_blamed(tmp_path, last_moves, stops, module):
+    scene = Scene(tmp_path, "window: {before: 7s, after: 0.2s}")
+    scene.stream("/joints", JOINTS, lambda t: joints(["elbow"], [min(t, last_moves, stops)]))
+    scene.stream(
+        "/cmd",
+        JOINTS,
+        lambda t: t < stops and joints(["elbow"], [min(t, last_moves)]),
+        role="command",
+    )
+    scene.wait(7)
+    scene.emit(code="missed")
+    assert judge(scene.last_case())["module"] == module
+
+
+def test_a_takeover_is_shown_and_blames_no_module(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 1s, after: 0.2s}")
+    scene.do("takeover", reason="the box was crooked")
+    scene.do("release")
+    shown = cli("show", case := scene.last_case()).stdout
+    assert "- an operator stepped in: the box was crooked" in shown
+    assert (judge(case)["module"], judge(case)["finding"]) == (None, None)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_layer.report.downsampling import thinned
-from support import cli, until
+from support import arm, cli, until
 from support.messages import FLOAT, JOINTS, blank, joints, number, pack
 from support.scenes import TABLE, Scene
 
@@ -72,8 +72,7 @@ def test_the_page_gives_the_verdict_and_keeps_text_as_text(page, browser):
     browser.open(page)
     verdict = browser.text("#verdict")
     assert all(
-        part in verdict
-        for part in (HOSTILE, "grasp of pick", "strayed from its command", "actuator")
+        part in verdict for part in (HOSTILE, "grasp of pick", "did not close the gap", "actuator")
     )
     assert f"input {HOSTILE} false true" in browser.text("#differences")
     assert "width = 0.03" in browser.text("#attempts")
@@ -84,10 +83,12 @@ def test_the_page_gives_the_verdict_and_keeps_text_as_text(page, browser):
 
 def test_the_most_deviant_joint_comes_first_with_its_command_and_a_gap_stays_open(page, browser):
     browser.open(page)
-    until(lambda: len(browser.all(".plot .main-svg .scatterlayer")) == 3)
+    browser.run("document.querySelector('#signals').scrollIntoView()")
+    until(lambda: len(browser.all("#signals .plot .main-svg .scatterlayer")) == 3)
     plots = browser.run(
-        "return [...document.querySelectorAll('.plot')].map(p => [p.parentNode.querySelector('b')"
-        ".textContent, p.data.map(d => d.name), p.querySelectorAll('.js-line').length])"
+        "return [...document.querySelectorAll('#signals .plot')]"
+        ".map(p => [p.parentNode.querySelector('b').textContent,"
+        " p.data.map(d => d.name), p.querySelectorAll('.js-line').length])"
     )
     assert plots[0] == [f"/joints.position[{HOSTILE}]", ["measured", "commanded"], 2]
     assert ["/range", [""], 2] in plots
@@ -95,19 +96,41 @@ def test_the_most_deviant_joint_comes_first_with_its_command_and_a_gap_stays_ope
     assert widths.count(240) >= 4
 
 
+def test_the_evidence_comes_first_on_a_scale_that_the_crash_does_not_set(tmp_path, browser):
+    scene = Scene(tmp_path, "window: {before: 10s, after: 1s}")
+    scene.stream("/joint_commands", JOINTS, arm.command, role="command")
+    crash = pack(blank(JOINTS, name=arm.NAMES, position=np.zeros(3), effort=np.full(3, 900.0)))
+    scene.stream("/joint_states", JOINTS, lambda t: arm.state(t, (8, 99)) if t < 10.2 else crash)
+    scene.wait(10)
+    scene.emit()
+    cli("report", scene.last_case(), "-o", tmp_path / "page.html")
+    browser.open(tmp_path / "page.html")
+    until(lambda: browser.all("#evidence .scatterlayer"))
+    title, names, scale, highest, labels = browser.run(
+        "const p = document.querySelector('.plot');"
+        "return [p.parentNode.querySelector('b').textContent, p.data.map(d => d.name),"
+        " p.layout.yaxis.range, Math.max(...p.data[0].y.filter(y => y === y)),"
+        " p.layout.annotations.map(a => a.text)]"
+    )
+    assert (title, names, labels) == ("elbow", ["measured", "expected"], ["onset"])
+    assert highest == 900
+    assert 10 < scale[1] < 50
+
+
 def test_dragging_on_one_plot_zooms_them_all(page, browser):
     from selenium.webdriver import ActionChains
 
     def ranges():
         found = browser.run(
-            "return [...document.querySelectorAll('.js-plotly-plot')]"
+            "return [...document.querySelectorAll('#signals .js-plotly-plot')]"
             ".map(p => p.layout.xaxis.range)"
         )
         return {tuple(np.round(each, 3)) for each in found}
 
     browser.open(page)
-    (whole,) = ranges()
-    area = until(lambda: browser.all(".plot .nsewdrag"))[0]
+    browser.run("document.querySelector('#signals').scrollIntoView()")
+    (whole,) = until(ranges)
+    area = until(lambda: browser.all("#signals .plot .nsewdrag"))[0]
     ActionChains(browser.driver).click_and_hold(area).move_by_offset(80, 0).move_by_offset(
         80, 0
     ).release().perform()

@@ -11,6 +11,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.bags.writer import PortableWriter
@@ -19,7 +20,9 @@ from memory_layer.base.units import NS
 from memory_layer.cases.recording import Recording
 from memory_layer.config.robot_setup import load_setup
 from memory_layer.diagnosis.diagnosis import Diagnosis
+from memory_layer.diagnosis.recorded_inputs import RecordedInputs
 from memory_layer.diagnosis.verdict import Verdict
+from memory_layer.scan.learning import learn_baseline
 from memory_layer.scan.scanner import scan_bags
 from memory_layer.timeline.log import LogReader
 from support import cli
@@ -145,3 +148,15 @@ def copy_with_less(folder, target, bags=None, *, rate=None, without=(), jitter=0
                 kept.append((heard, sent, index, content))
         PortableWriter().write(target / name, [each for _, each in topics.values()], sorted(kept))
     return target
+
+
+def baseline_and_grid(folder, bag):
+    """With no configuration, and so from the signals that the topics' types make plain."""
+    healthy = [folder / name for name in LEARNT_FROM]
+    baseline = learn_baseline(load_setup(), healthy, MsgFolders(), None, print)
+    tracks = Bag(folder / bag, MsgFolders()).tracks(0)
+    for topic, _ in tracks.values():
+        topic.role = load_setup().selection().choose(topic.name, topic.type).role
+    times = tracks["/joint_states"][1].times
+    recorded = InMemoryBag(tracks, int(times[0]), int(times[-1]))
+    return baseline, RecordedInputs.of(recorded, {}).grid(baseline.layout)

@@ -11,10 +11,10 @@ from memory_layer.diagnosis.relations.legs import EARLIER_ROWS, Legs, LegsState,
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Residuals,
     Model,
     Parameters,
     Relation,
+    Residuals,
     RobotDescription,
 )
 from memory_layer.diagnosis.relations.windows import (

@@ -10,10 +10,10 @@ from memory_layer.diagnosis.relations.imu import AXES
 from memory_layer.diagnosis.relations.least_squares import LinearFit, Spread
 from memory_layer.diagnosis.relations.relation import (
     Basis,
-    Residuals,
     Model,
     Parameters,
     Relation,
+    Residuals,
     RobotDescription,
 )
 from memory_layer.diagnosis.relations.windows import earlier, running_mean

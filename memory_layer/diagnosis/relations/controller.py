@@ -12,10 +12,10 @@ from memory_layer.diagnosis.relations.ranges import goals
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Residuals,
     Model,
     Parameters,
     Relation,
+    Residuals,
     RobotDescription,
 )
 from memory_layer.diagnosis.relations.windows import change, earlier, running_mean

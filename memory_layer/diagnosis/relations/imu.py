@@ -10,10 +10,10 @@ from memory_layer.diagnosis.relations.least_squares import FEWEST_ROWS
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Residuals,
     Model,
     Parameters,
     Relation,
+    Residuals,
     RobotDescription,
 )
 from memory_layer.diagnosis.relations.windows import (

@@ -6,7 +6,7 @@ import numpy as np
 
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.relations.legs import LegsState
-from memory_layer.diagnosis.relations.relation import Basis, Residuals, Relation
+from memory_layer.diagnosis.relations.relation import Basis, Relation, Residuals
 from memory_layer.diagnosis.relations.windows import (
     change,
     earlier,

@@ -8,10 +8,10 @@ from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.relation import (
     Basis,
-    Residuals,
     Model,
     Parameters,
     Relation,
+    Residuals,
     RobotDescription,
 )
 from memory_layer.signals.conditions import Values

@@ -9,11 +9,11 @@ from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.relation import (
     Basis,
     CannotFit,
-    Residuals,
     Model,
     Module,
     Parameters,
     Relation,
+    Residuals,
     RobotDescription,
 )
 from memory_layer.diagnosis.relations.windows import change, running_sum
@@ -55,7 +55,9 @@ class Timing(Model):
     @classmethod
     def lacks(cls, relation: Relation, layout: GridLayout) -> str | None:
         keys = next(SILENCES[key] for key, each in _STREAMS.items() if each is relation)
-        return f"needs the signal {keys[0].described}" if set(keys).isdisjoint(layout.inputs) else None
+        return (
+            f"needs the signal {keys[0].described}" if set(keys).isdisjoint(layout.inputs) else None
+        )
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:

@@ -1,0 +1,62 @@
+"""A seeded sample of the simulated falls. `benchmarks diagnosis` scores them all."""
+
+import random
+
+import pytest
+
+from support import cli, cli_json, manifest, shared, walking
+
+MODULES = ("planning", "control", "actuator", "perception", "external")
+pytestmark = pytest.mark.xdist_group("walking")
+
+
+def sample(folder):
+    """One fall of each module, and a healthy run."""
+    runs, rng = walking.runs_in(folder), random.Random(0)
+    falls = [rng.choice([r for r in runs if r.fell and r.module == each]) for each in MODULES]
+    return [*falls, next(run for run in runs if run.module is None)]
+
+
+def judged(folder, scratch, runs, **options):
+    walking.prepare(folder, scratch, **options)
+    return [walking.judge(run, folder, scratch) for run in runs]
+
+
+@pytest.mark.parametrize("robot", ["g1", "h1"])
+def test_each_fall_makes_one_case_that_names_its_module_and_joint(tmp_path, robot):
+    folder = shared(f"walking/{robot}")
+    *falls, healthy = judged(folder, tmp_path, sample(folder))
+    assert healthy.alarms == []
+    assert [run.named for run in falls] == list(MODULES)
+    for run in falls:
+        (case,) = run.cases
+        assert not run.verdict.thin
+        assert run.joint in (None, run.verdict.joint)
+        assert run.onset < run.warnings[0] < run.fell + 0.1
+        assert [each["code"] for each in manifest(case)["triggers"]] == [c for _, c in run.alarms]
+
+
+def test_it_needs_no_baseline_no_urdf_and_only_50_samples_a_second(tmp_path):
+    folder = shared("walking/h1")
+    runs = sample(folder)[:4]
+    less = {"rate": 50, "without": ["/robot_description"], "jitter": 0.005}
+    folder = walking.copy_with_less(folder, tmp_path / "less", [run.bag for run in runs], **less)
+    runs = [run for run in judged(folder, tmp_path, runs, baseline=False) if run.cases]
+    assert len(runs) >= 3
+    assert [run.named for run in runs] == [run.module for run in runs]
+    assert any("URDF" in each.reason for each in runs[0].verdict.unchecked)
+
+
+def test_similar_finds_the_same_break_and_suggests_nothing_from_another(tmp_path):
+    folder = shared("walking/h1")
+    falls = [run for run in walking.runs_in(folder) if run.fell]
+    kinds = ("Push", "Push", "MotorDead", "GyroBias")
+    runs = [falls.pop([run.kind for run in falls].index(kind)) for kind in kinds]
+    push, other_push, dead, gyro = (run.cases[0] for run in judged(folder, tmp_path, runs))
+    here = ("--data-dir", tmp_path / "all")
+    cli("import", push, other_push, dead, gyro, *here)
+    cli("label", other_push.name, "--cause", "external", *here)
+    cli("label", gyro.name, "--cause", "perception", *here)
+    assert cli_json("similar", push.name, *here)[0]["case_id"] == other_push.name
+    assert "suggested cause: external" in cli("similar", push.name, *here).stdout
+    assert "suggested" not in cli("similar", dead.name, *here).stdout
