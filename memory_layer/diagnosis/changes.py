@@ -148,6 +148,11 @@ def _silences(
 ) -> Iterator[SignalChange]:
     """A regular topic's pause, much longer than any before it, while the recorder was listening."""
     case, bag = recording.manifest, recording.bag
+    watched_stops = [  # a topic that stopped with one that set off the trigger had not finished
+        recording.seconds(batch.times[-1])
+        for name, (_, batch) in bag.tracks.items()
+        if name in watched
+    ]
     for name, (topic, batch) in bag.tracks.items():
         times = recording.seconds(np.append(batch.times, bag.end))
         steps = np.diff(times)
@@ -162,7 +167,8 @@ def _silences(
                 g.start - case.time < min(end, 0) and g.end - case.time > start for g in ours
             )
             is_last = index == len(steps) - 1
-            if is_last and name not in watched and _had_finished(topic, start, traces):
+            is_watched = any(abs(start - stop) < _LEADS_UP for stop in watched_stops)
+            if is_last and not is_watched and _had_finished(topic, start, traces):
                 continue
             if topic.role != "operator" and is_unusual and not in_gap:
                 length = "to the end" if is_last else f"for {steps[index]:.2f} s"

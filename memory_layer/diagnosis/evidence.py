@@ -50,7 +50,7 @@ def from_dropouts(
     if len(silent) >= max(3, 0.8 * len(streams)):
         text = f"at {silent[0].time:+.2f} s, {len(silent)} topics went silent"
         text += ": look at the network, the power or the computer"
-        yield Evidence("external", WEAK, text, round(silent[0].time, 2))
+        yield Evidence("external", 0, text)  # the recording may only have paused
         return
     for change in [*silent, *[change for change in changes if change.kind == "invalid"][:1]]:
         topic = change.trace.channel.topic if change.trace else change.name

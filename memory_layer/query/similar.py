@@ -33,7 +33,7 @@ FORMAT = 2
 _SCHEMA = "CREATE TABLE fingerprints (case_id TEXT PRIMARY KEY, body TEXT NOT NULL)"
 _AROUND = (-3.0, 1.0)  # seconds; the whole window, for a signal with too few samples there
 _FEWEST = 15
-_OTHER_SIZE = 10
+_OTHER_SIZE = 30
 _UNSHARED = 0.5  # the distance for a signal that the other case lacks: more than a random pair's
 
 Statistics = dict[str, dict[str, list[float]]]

@@ -14,7 +14,7 @@ from memory_layer.signals.conditions import Condition, parse_condition
 from memory_layer.signals.feed import SignalFrame
 from memory_layer.signals.settings import in_order, unknown_signals
 from memory_layer.tasks.step import SOURCE
-from memory_layer.timeline.events import DETECTOR, Event
+from memory_layer.timeline.events import DETECTOR, OFF_BASELINE, Event
 
 _FORMS = "`fires NAME`, `silent NAME`, `reaches PHASE` or `always CONDITION`"
 _ENDINGS = {"succeeded": "success", "failed": "fail"}
@@ -114,6 +114,11 @@ def _why_not_tested(expectation: Expectation, rerun: Rerun) -> str | None:
         for problem in unknown_signals(setup.signals, expectation.condition):
             raise MemoryLayerError(problem)
         return _only_replayed(expectation.condition, rerun)
+    if name == OFF_BASELINE and name not in setup.detectors:
+        if not (recording.folder / "baseline.json").exists():
+            return "the case carries no baseline"
+        is_anew = rerun.trial.kind == "simulation"
+        return None if is_anew else f"{name} is judged anew only in a simulation"
     if detector := setup.detectors.get(name):
         empty = (n for n in detector.condition.signals if not len(rerun.frame.samples[n]))
         if unread := [n for n in empty if setup.signals[n].kind != "age"]:
@@ -149,7 +154,8 @@ def judge(expectation: Expectation, rerun: Rerun) -> Finding:
     if reason := _why_not_tested(expectation, rerun):
         return Finding(None, reason)
     finding = observe(expectation, recording, rerun.events, rerun.frame)
-    about_tasks = expectation.verb != "always" and expectation.subject not in rerun.setup.detectors
+    detectors = (*rerun.setup.detectors, OFF_BASELINE)
+    about_tasks = expectation.verb != "always" and expectation.subject not in detectors
     if about_tasks and not _occurrences(expectation, recording, rerun.events):
         return _if_absent(expectation, rerun) or finding
     return finding

@@ -13,6 +13,9 @@ from memory_layer.config.fleet import FleetSettings
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.fleet.privacy import Privacy
 from memory_layer.fleet.staging import stage
+from memory_layer.rerun.rerun import Rerun
+from memory_layer.rerun.trial import ProgramOutput, Trial
+from memory_layer.ring.segment import Batch
 from support import arm, cli, cli_json, events_in, manifest, messages, shared
 from support.messages import FLOAT, number
 
@@ -130,6 +133,21 @@ def test_a_rerun_keeps_the_warning_and_the_baseline(case, tmp_path):
     (again,) = (tmp_path / "cases").iterdir()
     assert manifest(again)["code"] == "off_baseline"
     assert (again / "baseline.json").read_bytes() == (case / "baseline.json").read_bytes()
+    cli("pool", "add", case, "--expect", "silent off_baseline", "--pool", tmp_path / "pool")
+    tried = cli("regress", "--pool", tmp_path / "pool", "--data-dir", tmp_path)
+    assert "off_baseline is judged anew only in a simulation" in tried.stdout
+
+
+@pytest.mark.parametrize(("weak", "warnings"), [((), 0), ((9, 99), 1)])
+def test_a_robot_that_is_simulated_anew_is_checked_anew(case, weak, warnings):
+    recording = Recording(case)
+    topic, old = recording.bag.tracks["/joint_states"]
+    seconds = (old.times + recording.offset) / 1e9 - 1_800_000_000
+    new = Batch.of([arm.state(each, weak) for each in seconds], old.times)
+    output = ProgramOutput(topics={topic.name}, tracks={topic.name: (topic, new)})
+    events = Rerun(recording, Trial(kind="simulation"), output).events
+    assert [event.code for event in events] == ["off_baseline"] * warnings
+    assert all(recording.when(event) < -0.5 for event in events)
 
 
 @pytest.mark.parametrize(
@@ -173,8 +191,8 @@ def test_an_arm_at_one_sample_a_second_is_not_blamed_for_what_cannot_be_checked(
     learnt = cli("baseline", "learn", first, "--config", config, "--data-dir", tmp_path / "data")
     assert "no relation can be checked" in learnt.stdout
     assert "encoder_rate: needs the signal joint_position" in learnt.stdout
+    config.write_text(config.read_text() + "triggers: [{code: [protective*, grip*], cooldown: 1h}]")
     cli("scan", shared("ur3/shift"), "--config", config, "--data-dir", tmp_path / "data")
     cases = [Recording(case) for case in (tmp_path / "data/cases").iterdir()]
-    silent_after = [case for case in cases if case.manifest.topics[0].last < case.manifest.time + 1]
-    assert silent_after
-    assert {Diagnosis(case).verdict.module for case in silent_after} == {None}
+    assert {"joints_silent", "protective_stop"} <= {case.manifest.code for case in cases}
+    assert {Diagnosis(case).verdict.module for case in cases} == {None}

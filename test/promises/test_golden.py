@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from memory_layer import Experience, __version__
+from memory_layer.diagnosis import baseline
 from support import cli, cli_json, contents, manifest, surface
 from support.golden import CONFIG, GOLDEN, READING, ask, run
 from support.scenes import TABLE, Scene
@@ -13,12 +14,14 @@ from support.scenes import TABLE, Scene
 # These read nothing stored, except `replay`, which needs ROS: see test/ros/test_released.py.
 NOT_ASKED = {
     "replay",
+    "baseline learn",
+    "baseline show",  # it is asked of each format's own golden case
     *"check schema scan import dump emit takeover correction release resume abort mute".split(),
     *(f"plan {op}" for op in "add depend merge replace rollback undo set tell".split()),
 }
 
 
-@pytest.fixture(params=sorted(path.name for path in GOLDEN.iterdir()))
+@pytest.fixture(params=sorted(path.parent.name for path in GOLDEN.glob("*/answers.json")))
 def release(request, tmp_path):
     return shutil.copytree(GOLDEN / request.param, tmp_path / "release")
 
@@ -52,6 +55,14 @@ def test_every_reading_verb_gives_text_and_its_released_json_fields(release):
         assert sorted(surface.released("printed") - printed) == []
     for question in READING:
         assert run(release, question, case).strip(), question
+
+
+@pytest.mark.parametrize("version", range(1, baseline.FORMAT + 1))
+def test_a_baseline_of_each_format_gives_the_verdict_that_it_gave(version):
+    folder = GOLDEN / f"baseline-{version}"
+    then = json.loads((folder / "verdict.json").read_text())
+    assert cut_to(then, cli_json("show", folder / "case")["verdict"]) == then
+    assert cli_json("baseline", "show", folder / "case")["format"] == version
 
 
 def test_no_reading_verb_is_left_out():

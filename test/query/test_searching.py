@@ -16,7 +16,7 @@ from memory_layer.query import similar
 from memory_layer.query.archive import Archive
 from memory_layer.timeline.filters import Query
 from support import cli, cli_json, manifest
-from support.messages import JOINTS, joints
+from support.messages import FLOAT, JOINTS, joints, number
 from support.scenes import TABLE, Scene, uci_cases
 
 
@@ -222,6 +222,22 @@ def test_a_phase_that_looks_like_a_formula_is_quoted_in_csv(tmp_path):
     scene.wait(1)
     scene.result("failed")
     assert cli("export", scene.last_case(), "-o", "-").stdout.split()[1].endswith(",'=1+1,-1.0")
+
+
+def test_a_case_far_from_all_others_gets_no_suggestion_from_its_nearest(tmp_path):
+    scene = Scene(tmp_path, "window: {before: 0.9s, after: 0s}")
+    sizes = [1, 2, 3, 4, 5, 6, 1000]
+    scene.stream("/x", FLOAT, lambda t: number(sizes[min(int(t), 6)] * np.sin(20 * t)))
+    for size in sizes:
+        scene.wait(1 - 0.1 * (size == 1))
+        scene.emit(code=f"size_{size}")
+    scene.wait(0.1)
+    cases = {manifest(case)["code"]: case for case in scene.cases()}
+    cli("label", cases["size_6"], "--cause", "external")
+    here = ("--data-dir", scene.data_dir.path)
+    assert "suggested cause: external" in cli("similar", cases["size_5"], *here).stdout
+    assert cli_json("similar", cases["size_1000"], *here)[0]["code"] == "size_6"
+    assert "suggested" not in cli("similar", cases["size_1000"], *here).stdout
 
 
 def test_similar_cases_beat_scaled_statistics_on_real_failures(tmp_path):
