@@ -28,6 +28,7 @@ _TO_JUDGE = 0.15  # seconds more, to see how large the last break is
 _STILL_MATTERS = 5.0  # seconds after a relation holds again
 _CLEAR_WITHOUT_A_BASELINE = 2.5  # tolerances
 _COARSEST_FOR_ORDER = 0.05  # seconds between samples
+_SEEN_TO_WORK = 8.0  # seconds for which the robot ran on
 _RECENT_FALL = 15.0  # seconds before the trigger
 
 
@@ -67,8 +68,12 @@ class CaseCheck:
     @property
     def is_decisive(self) -> bool:
         """Whether an engineer can act on the blame."""
-        is_clear_in_time = self.blame and self.blame.is_clear and not self.is_too_coarse
-        return bool(is_clear_in_time and self._stands_out())
+        if self.blame is None or not self.blame.is_clear or self.is_too_coarse:
+            return False
+        cause = self.blame.cause
+        if cause.relation.of_software and self.until - cause.start > _SEEN_TO_WORK:
+            return False  # a goal or a gait that is merely new to the baseline looks the same
+        return self._stands_out()
 
     @property
     def is_too_coarse(self) -> bool:

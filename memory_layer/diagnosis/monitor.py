@@ -18,6 +18,7 @@ from memory_layer.diagnosis.relations.relation import Basis, Relation
 from memory_layer.timeline.events import DETECTOR, OFF_BASELINE, Draft
 
 _LEVELS = {Basis.EXACT: 1.3, Basis.PHYSICAL: 1.4, Basis.LEARNT: 1.7}  # in tolerances
+_RISING = 0.45  # of those levels
 _KEPT = 4.5  # seconds of rows: the longest lookback, and the start of an incident
 _SETTLE = to_ns(0.1)  # from the first break to the warning, so that the right one is named
 _SAME_INCIDENT = 3 * NS
@@ -37,6 +38,7 @@ class Monitor:
             name: self._level(RELATIONS[name]) for name in baseline.relations if name in RELATIONS
         }
         self.last_broken: dict[str, int] = {}  # by relation
+        self.is_near_a_warning = False  # as of the last rows
         self._last_new: int | None = None
         self._due: int | None = None  # when the waiting warning is given
         self._new: set[str] = set()  # the relations that it may be about
@@ -61,15 +63,20 @@ class Monitor:
         grid = rows if self._grid is None else self._grid.then(rows)
         self._grid = grid.rows(-most_rows(_KEPT))
         is_up = tilts(rows, self._baseline.up) <= FALLING
-        broken = []
+        broken, is_rising = [], False
         for found in self._baseline.compare(grid, len(rows)):
             name = found.relation.id
             is_broken = (found.error >= self._levels[name]).any(axis=1)
+            is_rising |= bool(
+                (found.error[-grid.count(0.2) :] > _RISING * self._levels[name]).any()
+            )
             broken += [(int(time), name) for time in rows.times[is_broken & is_up]]
         for time, name in sorted(broken):
             yield from self._warn_if_due(grid, time - 1, now)
             self._note(time, name)
-        yield from self._warn_if_due(grid, int(rows.times[-1]), now)
+        yield from self._warn_if_due(grid, end := int(rows.times[-1]), now)
+        has_warned = self._last_new is not None and end - self._last_new < _REARM
+        self.is_near_a_warning = self._due is not None or (is_rising and not has_warned)
 
     def _note(self, time: int, name: str) -> None:
         last, self.last_broken[name] = self.last_broken.get(name), time

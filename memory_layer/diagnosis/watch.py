@@ -26,6 +26,8 @@ from memory_layer.timeline.events import Draft
 
 _SOURCE = "memory/failure_trigger"
 _TO_SEE_THE_RATES = 6 * NS
+_PAUSE, _SHORT_PAUSE = 0.6, 0.15  # seconds
+_MOST_SHORT_PAUSES = 8.0  # in a row. After that, one for every ten long ones.
 
 
 class BaselineWatch:
@@ -51,6 +53,7 @@ class BaselineWatch:
         self._quiet: QuietRunning | None = None
         self._heard: set[Input] = set()
         self._is_outdated = False
+        self._short_pauses_left = _MOST_SHORT_PAUSES
 
     def _load(self) -> Iterator[Draft]:
         if (versions := file_versions(self._data_dir)) == self._files:
@@ -88,6 +91,14 @@ class BaselineWatch:
         self._quiet = QuietRunning() if wants_one else None
         self._heard = set()
         return InputStream(self._ring, self._signals, now)
+
+    def pause(self) -> float:
+        """Seconds until the next `poll`. Most of the cost is for each poll, not for each row."""
+        if self._monitor and self._monitor.is_near_a_warning and self._short_pauses_left >= 1:
+            self._short_pauses_left -= 1
+            return _SHORT_PAUSE
+        self._short_pauses_left = min(_MOST_SHORT_PAUSES, self._short_pauses_left + 0.1)
+        return _PAUSE
 
     def note_trouble(self, moment: Moment) -> None:
         """The running around it is not learnt."""

@@ -12,8 +12,7 @@ from memory_layer.diagnosis.watch import BaselineWatch
 from memory_layer.ring.reader import Ring, is_fresh
 from memory_layer.timeline.events import Draft
 
-PERIOD = 0.5  # seconds. Most of the cost is for each look, and not for each row.
-_AFTER_AN_ERROR = 60.0
+_AFTER_AN_ERROR = 60.0  # seconds
 
 
 class BaselineThread:
@@ -43,7 +42,7 @@ class BaselineThread:
         while not self._stop.is_set():
             watch = self._watch = self._setup.make_baseline_watch(self._ring, software)
             try:
-                while not self._stop.wait(PERIOD):
+                while not self._stop.wait(watch.pause()):
                     self._look(watch)
                     self._error = None
             except Exception as error:  # the cases matter more than the warnings

@@ -25,6 +25,7 @@ PARTS = {
     "queries": events.querying,
     "decoding": decoding.main,
     "diagnosis": diagnosis.scores,
+    "less": diagnosis.with_less,
     "warning": diagnosis.cost,
     "report": review.report,
     "rerun": review.rerun,

@@ -19,7 +19,6 @@ from benchmarks.rig import report
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.base.clock import Moment
-from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.row import row_of
@@ -28,10 +27,19 @@ from memory_layer.query import similar
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.writer import RingWriter
-from memory_layer.service.baseline_thread import PERIOD
 from support import shared, walking
 
+_DRAIN = NS // 20
 MODULES = ("planning", "control", "actuator", "perception", "external")
+_LESS = {
+    "50 Hz": {"rate": 50},
+    "25 Hz": {"rate": 25},
+    "10 Hz": {"rate": 10},
+    "messages up to 15 ms late": {"jitter": 0.015},
+    "no goal": {"without": ["/cmd_vel"]},
+    "no URDF": {"without": ["/robot_description"]},
+    "no commands": {"without": ["/joint_commands"]},
+}
 TARGETS = {
     "falls that make a case": 1,
     "falls that make exactly one case": 0.9,
@@ -85,13 +93,15 @@ def _print_confusion(runs):
 
 
 def scores():
-    with_baseline, without, alike = [], [], []
+    with_baseline, without, alike, live = [], [], [], []
     for folder in _folders():
         with tempfile.TemporaryDirectory() as scratch:
             with_baseline += (runs := _judged(folder, Path(scratch, "with"), True))
+            live += _warned_ahead_live(folder, Path(scratch, "with"), runs)
             alike += _nearest_has_the_same_module(runs)
             without += _judged(folder, Path(scratch, "without"), False)
     figures = walking.figures(with_baseline)
+    figures["warned 1 s ahead, by when the nodes would log it"] = (sum(live), len(live))
     _print_figures(
         figures | {"nearest case has the same module": (sum(alike), len(alike))}, "", TARGETS
     )
@@ -102,52 +112,77 @@ def scores():
     _print_figures(kept, "with no baseline, ", {"right module": 0.7})
 
 
-def _at_humanoid_load(bag):
-    """The G1's 29 joints and its IMU, with each state repeated to make 1 kHz."""
+def with_less():
+    """The H1's runs, as a robot with fewer samples or signals would have recorded them."""
+    for name, less in _LESS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = walking.copy_with_less(shared("walking/h1"), Path(scratch, "runs"), **less)
+            figures = walking.figures(_judged(folder, Path(scratch), True))
+        kept = ("right module", "right when sure", "runs with no false alarm")
+        _print_figures({key: figures[key] for key in kept}, f"{name}, ", {})
+
+
+def _tracks(bag, copies=1):
+    """With each of the G1's states repeated, to make a higher rate."""
     tracks = {}
     for name, (topic, batch) in Bag(bag, MsgFolders()).tracks(0).items():
-        copies = 4 if name == "/lowstate" else 1
-        times = (batch.times[:, None] + np.arange(copies) * NS // 1000).ravel()
-        tracks[name] = (topic, times, [each for each in batch.messages() for _ in range(copies)])
+        count = copies if name == "/lowstate" else 1
+        times = (batch.times[:, None] + np.arange(count) * NS // 1000).ravel()
+        tracks[name] = (topic, times, [each for each in batch.messages() for _ in range(count)])
     return tracks
 
 
-def _watching(setup, tracks, folder):
-    """The % of a core that the watch takes. It sleeps between its looks, as it does live."""
-    writer = RingWriter(folder, 10**9, 30 * NS, live=False)
-    watch = setup.make_baseline_watch(Ring(folder), {})
-    selection = setup.selection()
-    writers = {
-        name: writer.add(topic.model_copy(update={"role": selection.choose(name, topic.type).role}))
-        for name, (topic, _, _) in tracks.items()
-    }
-    times, period, spent = tracks["/lowstate"][1], NS // 20, []
-    for count, end in enumerate(range(int(times[0]), int(times[-1]), period)):
-        for name, (_, own, contents) in tracks.items():
-            first, last = own.searchsorted([end - period, end], "right")
-            if last > first:
-                writers[name].append("run", Batch.of(contents[first:last], own[first:last]))
-        writer.advance(now := Moment("run", end, end, end, end))
-        if count % round(PERIOD * NS / period) == 0:
-            time.sleep(PERIOD)
-            began = time.thread_time()
-            watch.poll(now)
-            spent.append(time.thread_time() - began)
-    writer.close()
+def _polls(scratch, tracks, sleep):
+    """For each poll, at the times of a live one: its time, its CPU seconds, and what it found."""
+    setup = load_setup(config=str(scratch / "memory.yaml"), data_dir=str(scratch / "learnt"))
+    start, stop = (pick(t[at] for _, t, _ in tracks.values()) for pick, at in ((min, 0), (max, -1)))
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        writer = RingWriter(Path(folder), 10**9, 60 * NS, live=False)
+        watch, writers = setup.make_baseline_watch(Ring(Path(folder)), {}), {}
+        for name, (topic, _, _) in tracks.items():
+            role = setup.selection().choose(name, topic.type).role
+            writers[name] = writer.add(topic.model_copy(update={"role": role}))
+        due, pause = start, 0
+        for end in range(int(start), int(stop), _DRAIN):
+            for name, (_, times, contents) in tracks.items():
+                first, last = times.searchsorted([end - _DRAIN, end], "right")
+                if last > first:
+                    writers[name].append("run", Batch.of(contents[first:last], times[first:last]))
+            writer.advance(now := Moment("run", end, end, end, end))
+            if end >= due:
+                sleep(pause)
+                began = time.thread_time()
+                found = watch.poll(now)
+                yield (end - start) / NS, time.thread_time() - began, found
+                pause = watch.pause()
+                due = end + round(pause * NS)
+        writer.close()
     assert watch.baseline
     assert not watch.problem
-    return 100 * float(np.mean(spent[4:])) / PERIOD
+
+
+def _percent_of_a_core(scratch, tracks):
+    """It really sleeps between polls, since cold caches are much of the cost."""
+    polls = list(_polls(scratch, tracks, time.sleep))[3:]
+    return 100 * sum(spent for _, spent, _ in polls[1:]) / (polls[-1][0] - polls[0][0])
+
+
+def _warned_ahead_live(folder, scratch, runs):
+    """By the time of the poll that finds it, which is later than the warning's own stamp."""
+    for run in runs:
+        if run.module and run.fell and run.fell - run.onset > 1.5:
+            polls = _polls(scratch, _tracks(folder / run.bag), lambda _: None)
+            logged = [at for at, _, found in polls if found]
+            yield any(run.onset <= at <= run.fell - 1 for at in logged)
 
 
 def cost():
     folder = shared("walking/g1")
     with tempfile.TemporaryDirectory() as name:
-        scratch, tracks = Path(name), _at_humanoid_load(folder / "healthy_2")
+        scratch, tracks = Path(name), _tracks(folder / "healthy_2", copies=4)
         began = time.monotonic()
         walking.prepare(folder, scratch)
         report("`init` and `baseline learn` on 60 s", f"{time.monotonic() - began:.1f} s")
-        data_dir = DataDir(scratch / "learnt")
-        setup = load_setup(config=str(scratch / "memory.yaml"), data_dir=str(data_dir.path))
-        used = [_watching(setup, tracks, Path(tempfile.mkdtemp(dir=name))) for _ in range(3)]
+        used = [_percent_of_a_core(scratch, tracks) for _ in range(3)]
     figure = f"{median(used):.2f} ({min(used):.2f} to {max(used):.2f})"
     report("checking the relations, % of a core", figure, "at most 2", median(used) <= 2)

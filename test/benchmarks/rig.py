@@ -27,6 +27,7 @@ signals:
   joint_position_command: off
   joint_velocity_command: off
 triggers: [{code: impact, log_only: true}]
+baseline: {learn: false}  # the part `warning` measures the relations
 tasks: [job.yaml]
 retention: {cases: {size: 500MB}}
 """

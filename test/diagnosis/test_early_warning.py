@@ -81,6 +81,17 @@ def test_new_software_is_reported_once_and_learnt_again(tmp_path, quick_learning
     assert scene.data_dir.baseline.read_bytes() == given
 
 
+def test_it_looks_sooner_near_a_warning_but_not_for_ever(tmp_path):
+    scene = Watched(tmp_path, weak=(4.4, 99))
+    arm.learn(tmp_path, scene.data_dir.path, "version: v1")
+    scene.run_until(4)
+    usual = scene.watch.pause()
+    while not scene.codes and scene.watch.pause() == usual:
+        scene.run_until(scene.seconds + 0.05, period=0.1)
+    assert scene.codes == []
+    assert [scene.watch.pause() < usual for _ in range(8)] == [True] * 7 + [False]
+
+
 def test_a_pause_in_the_recording_is_no_fault_and_warnings_can_be_turned_off(tmp_path):
     scene = Watched(tmp_path, weak=(9, 99))
     arm.learn(tmp_path, scene.data_dir.path, "version: v1")

@@ -204,6 +204,24 @@ def test_commands_that_had_finished_are_not_blamed(tmp_path, last_moves, stops, 
     assert judge(scene.last_case())["module"] == module
 
 
+@pytest.mark.parametrize(("raised", "is_weak"), [(28, False), (18, True)])
+def test_a_new_goal_with_which_the_robot_ran_on_for_long_is_weak_evidence(
+    tmp_path, raised, is_weak
+):
+    def goal(seconds):
+        message = blank("geometry_msgs/msg/Twist")
+        message.linear.x = 3.0 if seconds > raised else 0.5
+        return pack(message)
+
+    scene = Scene(tmp_path, "window: {before: 30s, after: 0s}")
+    scene.stream("/cmd_vel", "geometry_msgs/msg/Twist", goal, rate=10, role="command")
+    scene.stream("/joints", JOINTS, lambda _: joints(["knee"], [0]), rate=10)
+    scene.wait(30)
+    scene.emit()
+    verdict = judge(scene.last_case())
+    assert (verdict["relation"], verdict["thin"]) == ("goal_range", is_weak)
+
+
 def test_a_takeover_is_shown_and_blames_no_module(tmp_path):
     scene = Scene(tmp_path, "window: {before: 1s, after: 0.2s}")
     scene.do("takeover", reason="the box was crooked")

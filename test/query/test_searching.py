@@ -15,8 +15,8 @@ from memory_layer.cases import labels
 from memory_layer.query import similar
 from memory_layer.query.archive import Archive
 from memory_layer.timeline.filters import Query
-from support import cli, cli_json, manifest
-from support.messages import FLOAT, JOINTS, joints, number
+from support import cli, cli_json, manifest, messages
+from support.messages import FLOAT, JOINTS, joints
 from support.scenes import TABLE, Scene, uci_cases
 
 
@@ -227,7 +227,7 @@ def test_a_phase_that_looks_like_a_formula_is_quoted_in_csv(tmp_path):
 def test_a_case_far_from_all_others_gets_no_suggestion_from_its_nearest(tmp_path):
     scene = Scene(tmp_path, "window: {before: 0.9s, after: 0s}")
     sizes = [1, 2, 3, 4, 5, 6, 1000]
-    scene.stream("/x", FLOAT, lambda t: number(sizes[min(int(t), 6)] * np.sin(20 * t)))
+    scene.stream("/x", FLOAT, lambda t: messages.number(sizes[min(int(t), 6)] * np.sin(20 * t)))
     for size in sizes:
         scene.wait(1 - 0.1 * (size == 1))
         scene.emit(code=f"size_{size}")
