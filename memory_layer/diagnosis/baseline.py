@@ -64,6 +64,7 @@ class Baseline(Payload):
     seconds: float
     layout: GridLayout
     up: list[float] | None = Field(None, description="Where up usually is, in the IMU's frame.")
+    light_joints: list[str] = Field([], description="Those that can't cause a fall.")
     relations: dict[str, RelationFit]
     unchecked: list[Unchecked]
     parameters: dict[str, dict[str, Any]] = Field(description="Each model's arrays; null is NaN.")

@@ -1,6 +1,7 @@
 """A case against its baseline: which relations held, which broke, and which break is the cause."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class CaseCheck:
         self.breaks = [
             found
             for each in self._judged
-            for found in find_breaks(each, self.times[rows], grid.step)
+            for found in find_breaks(self._without_harmless(each), self.times[rows], grid.step)
             if found.start <= self.until and self._counts(found)
         ]
         self.blame: Blame | None = blame(self.breaks, self.checked)
@@ -95,6 +96,13 @@ class CaseCheck:
     def broken_at(self) -> float:
         """When the blamed relation passed its tolerance."""
         return self.blame.cause.start if self.blame else np.inf
+
+    def _without_harmless(self, residuals: Residuals) -> Residuals:
+        """A wrist or a neck may be faulty, but it is not why the robot fell."""
+        if self.fall is None or not residuals.relation.of_joints:
+            return residuals
+        is_light = np.isin(residuals.columns, self.baseline.light_joints)
+        return replace(residuals, error=np.where(is_light, np.nan, residuals.error))
 
     def _counts(self, found: Break) -> bool:
         """New software may simply behave otherwise. It is at fault if it stops doing as before."""

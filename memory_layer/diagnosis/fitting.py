@@ -15,6 +15,7 @@ from memory_layer.diagnosis.baseline import (
 )
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
+from memory_layer.diagnosis.relations.legs import light_joints
 from memory_layer.diagnosis.relations.models import MODELS
 from memory_layer.diagnosis.relations.relation import (
     Basis,
@@ -39,6 +40,7 @@ def fit_baseline(grids: Sequence[Grid], robot: RobotDescription, source: LearntF
         seconds=round(sum(map(len, grids)) * layout.step, 2),
         layout=layout,
         up=usual_up(grids),
+        light_joints=light_joints(robot.model, layout.joints) if robot.model else [],
         relations={},
         unchecked=[],
         parameters={},

@@ -112,7 +112,8 @@ class CaseSource(Source):
             [event.model_copy(update={"seq": event.seq or last}) for event in recording.events],
         )
         verdict = Diagnosis(recording).verdict
-        self.notify("done", "; ".join([f"likely module: {verdict.sentence}", *recording.problems]))
+        said = [f"likely module: {verdict.sentence}", verdict.finding, *recording.problems]
+        self.notify("done", "; ".join(filter(None, said)))
 
     def _list(self) -> None:
         self.notify("cases", [row_of(self._folder).with_labels()])

@@ -46,6 +46,22 @@ def test_three_falls_with_three_causes_are_told_apart(tmp_path, fault, module):
     assert verdict["suggested_labels"]["severity"] == "safety_degraded"
 
 
+def test_a_limp_wrist_or_a_gripper_at_its_force_limit_is_not_why_the_robot_fell(tmp_path):
+    scene = humanoid(tmp_path, description=True)
+    scene.body.grip_force = 12
+    scene.body.move(1, inner_grip=0.01, outer_grip=0.01, right_wrist=1)
+    scene.wait(4)
+    scene.body._stiffness[scene.body.joints.index("right_wrist")] *= -1
+    scene.body.grip_force = 0
+    scene.body.move(0.5, inner_grip=0.03, outer_grip=0.03, right_wrist=0)
+    scene.wait(1)
+    push(scene.body)
+    scene.wait(2.5)
+    verdict = judge(scene.cases()[0])
+    assert (verdict["relation"], verdict["thin"]) == ("body_force", False)
+    assert "servo_law" not in verdict["held"]
+
+
 def test_without_commands_it_says_that_the_evidence_is_thin(tmp_path):
     scene = humanoid(tmp_path, commands=False)
     scene.wait(4)

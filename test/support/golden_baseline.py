@@ -6,8 +6,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from memory_layer.base import cdr
-from memory_layer.demo.body import URDF
 from memory_layer.diagnosis.baseline import FORMAT
 from support import cli, cli_json
 from support.golden import GOLDEN
@@ -18,9 +16,7 @@ BLAMED = ("module", "thin", "relation", "onset", "held", "baseline")
 
 def make(target):
     """The demo's humanoid stands while its baseline is learnt, and then its legs go limp."""
-    scene = humanoid(Path())
-    description = cdr.pack_string(URDF)
-    scene.stream("/robot_description", cdr.STRING_TYPE, lambda t: t == 2 and description, rate=10)
+    scene = humanoid(Path(), description=True)
     scene.wait(4)
     scene.emit(code="healthy")
     Path("memory.yaml").write_text("")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from memory_layer.base import cdr
 from memory_layer.base.units import NS
 from memory_layer.capture.recorder import CaptureRecorder
 from memory_layer.cases.provenance import Provenance
@@ -105,10 +106,10 @@ def wrench(force, torque=(0, 0, 0)):
     return pack(message)
 
 
-def humanoid(folder, *, commands=True):
+def humanoid(folder, *, commands=True, description=False):
     """The demo's physics, standing, with a fall detector."""
     pytest.importorskip("mujoco", reason="the demo extra is not installed")
-    from memory_layer.demo.body import Body
+    from memory_layer.demo.body import URDF, Body
 
     scene = Scene(
         folder,
@@ -136,6 +137,9 @@ def humanoid(folder, *, commands=True):
     scene.stream("/joint_states", JOINTS, joints)
     scene.stream("/imu", IMU, imu)
     scene.stream("/left_foot", WRENCH, lambda _: wrench(body.foot_force("left")))
+    if description:
+        text = cdr.pack_string(URDF)
+        scene.stream("/robot_description", cdr.STRING_TYPE, lambda t: t == 2 and text, rate=10)
     if commands:
         scene.stream(
             "/joint_commands",

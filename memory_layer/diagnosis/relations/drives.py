@@ -1,5 +1,6 @@
 """The relations of each joint's drive and encoder."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -26,6 +27,8 @@ from memory_layer.diagnosis.relations.windows import (
     running_sum,
 )
 from memory_layer.signals.conditions import Values
+
+_GRIPPER = re.compile("grip|finger|thumb|hand|claw", re.IGNORECASE)
 
 SERVO_LAW = Relation(
     "servo_law",
@@ -72,6 +75,11 @@ JOINT_TRACKING = Relation(
 )
 
 
+def _unless_a_gripper(joints: Sequence[str]) -> Values:
+    """1, or NaN for a gripper: it is meant to be blocked, with a force that is seldom recorded."""
+    return np.array([np.nan if _GRIPPER.search(name) else 1 for name in joints], float)
+
+
 class Servo(Model):
     """Effort as a sum of the position error, the velocity error and the feed-forward torque."""
 
@@ -102,6 +110,7 @@ class Servo(Model):
         limits = np.array([robot.effort_limits.get(name, 0) for name in grids[0].layout.joints])
         is_saturated = (limits > 0) & (np.abs(effort) > 0.9 * limits)
         weights, explained = fit_columns(terms, np.where(is_saturated, np.nan, effort))
+        explained *= np.isfinite(_unless_a_gripper(grids[0].layout.joints))
         if not (explained > 0.8).any():
             raise CannotFit("no joint's effort follows from its command, position and velocity")
         weights[explained <= 0.8] = np.nan
@@ -186,7 +195,7 @@ class FrozenEncoder(Model):
         is_live = (np.abs(change(position)) > 1e-9).any(axis=0)
         if not is_live.any():
             raise CannotFit("no joint moved")
-        return {"live": np.where(is_live, 1, np.nan)}
+        return {"live": np.where(is_live, _unless_a_gripper(grids[0].layout.joints), np.nan)}
 
     def compare(self, grid: Grid) -> Iterator[Residuals]:
         step, command = np.abs(change(grid[Input.POSITION])), grid[Input.POSITION_COMMAND]
@@ -210,11 +219,12 @@ class Tracking(Model):
 
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
-        return {}
+        return {"judged": _unless_a_gripper(grids[0].layout.joints)}
 
     def compare(self, grid: Grid) -> Iterator[Residuals]:
         position, command = grid[Input.POSITION], grid[Input.POSITION_COMMAND]
         rows, gap = grid.count(0.3), command - position
         closed = running_sum(np.sign(gap) * change(position), rows)
         error = (running_mean(np.abs(gap), rows) - 2 * np.maximum(closed, 0)) / 0.1
+        error *= self.parameters["judged"]
         yield Residuals(JOINT_TRACKING, self.layout.joints, command, position, error.clip(0))

@@ -20,6 +20,7 @@ from memory_layer.signals.conditions import Values
 
 EARLIER_ROWS = 2  # that a row's solution depends on
 _BODY_FIELDS = ("mounts", "axes", "masses", "centres", "inertias")
+_LIGHT = 0.04  # of the robot's mass
 _AT_LIMIT = 0.03  # rad from the end of its range, where a joint's stop may bear any torque
 
 
@@ -70,6 +71,16 @@ def candidates(model: RobotModel, joints: list[str]) -> list[Parameters]:
     places = [model.links[0].name, *(name for name in merged.links if "imu" in name.lower())]
     mounts = (merged.links[name] for name in places[:5])
     return [shared | {"imu_body": np.array(body * 1.0), "imu": pose} for body, pose in mounts]
+
+
+def light_joints(model: RobotModel, joints: list[str]) -> list[str]:
+    """Those that are not in a leg, and carry too little to bring the robot down."""
+    merged = dynamics.merge(model, joints)
+    bodies = merged.bodies
+    heights = bodies.pose(np.zeros((1, len(bodies.parents)))).origins[0, :, 2]
+    carried = bodies.masses @ bodies.ancestors
+    is_light = (carried < _LIGHT * bodies.masses.sum()) & (heights > 0.5 * heights.min())
+    return [name for name, light in zip(merged.joints, is_light[1:], strict=True) if light]
 
 
 def _centred(values: Values) -> Values:
