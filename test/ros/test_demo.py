@@ -24,6 +24,11 @@ def test_the_demo_loses_its_target_slips_is_taken_over_and_falls(demo):
     assert all(DataDir(folder).holder(name) is None for name in PROCESSES)
 
 
+def test_the_demos_push_and_lost_target_are_named(demo):
+    verdicts = [cli_json("show", demo[2][code])["verdict"] for code in ("fall", "target_lost")]
+    assert [verdict["module"] for verdict in verdicts] == ["external", "perception"]
+
+
 def test_each_case_reruns_with_no_difference(demo):
     for code in ("target_lost", "grasp_slip", "takeover", "fall"):
         found = cli_json("rerun", demo[2][code])
