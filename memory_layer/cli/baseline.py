@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from memory_layer.bags.msg_folders import MsgFolders
+from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.text import joined
@@ -42,7 +43,7 @@ def _show(path: Path, found: Baseline, as_json: bool) -> None:
     software = [
         f"{name}: {value}" for kind in found.software.values() for name, value in kind.items()
     ]
-    source = "these bags" if found.bags else "quiet running, by the nodes"
+    source = "these bags" if found.bags else "motion with no fault, by the nodes"
     rows = [
         ("baseline", path),
         ("learnt", f"{local_time(found.wall_time)}, from {found.seconds:.0f} s of {source}"),
@@ -64,10 +65,22 @@ def _show(path: Path, found: Baseline, as_json: bool) -> None:
     headings = ("RELATION", "MODULE", "USUAL", "LARGEST", "WHAT IT CHECKS")
     print_table(headings, fits, empty="no relation can be checked")
     if fits:
-        print_line("USUAL and LARGEST are the healthy error. A relation breaks at 100%.")
+        print_line("USUAL and LARGEST are the healthy error. A relation breaks above 100%.")
     if found.unchecked:
         print()
         print_table(("", ""), common.listed("not checked", by_reason(found.unchecked)))
+
+
+def _keep_previous(path: Path) -> Path | None:
+    """One that can't be read does not take the place of an earlier copy."""
+    previous = path.with_name("baseline.previous.json")
+    try:
+        if read_baseline(path) is None:
+            return None
+    except MemoryLayerError:
+        previous = path.with_name("baseline.unreadable.json")
+    files.replace(previous, path.read_bytes(), durable=True)
+    return previous
 
 
 @click.group()
@@ -108,10 +121,11 @@ def learn(
         raise MemoryLayerError(f"{path} is kept, since the new baseline would check nothing")
     os.umask(0o077)
     setup.data_dir.create()
-    if path.exists():
-        path.with_name("baseline.previous.json").write_bytes(path.read_bytes())
+    previous = _keep_previous(path)
     write_baseline(path, learnt)
     _show(path, learnt, as_json)
+    if previous and not as_json:
+        print_line(f"\nthe baseline before this one is kept as {previous}")
 
 
 @baseline.command()

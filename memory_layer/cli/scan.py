@@ -67,12 +67,15 @@ def scan(
             counts = ", ".join(f"{count} {name}" for name, count in found["detections"].items())
             known = sum(found["detections"].values()) - found["new_detections"]
             counts += f" ({known} already in the log)" if known else ""
-            cases = f"{len(found['cases'])} cases"
+            cases = "1 case" if len(found["cases"]) == 1 else f"{len(found['cases'])} cases"
             print_line(f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}")
     if as_json:
         print_json(results)
-    elif any(found["cases"] for found in results):
-        print_line(f"the cases are in {setup.data_dir.cases}")
+    elif results:
+        if not results[-1]["has_baseline"]:
+            print_line(f"no early warnings were looked for: {setup.data_dir.path} has no baseline")
+        if any(found["cases"] for found in results):
+            print_line(f"the cases are in {setup.data_dir.cases}")
     if errors:
         raise MemoryLayerError("\n".join(errors))
 

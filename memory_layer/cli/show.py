@@ -102,8 +102,12 @@ def _verdict_rows(diagnosis: Diagnosis) -> Iterator[tuple[str, object]]:
             joined(verdict.finding, verdict.relation and f"[{verdict.relation}]", by=" "),
         )
     yield from (("", f"- {line}") for line in verdict.further_evidence)
-    later = [f"{each.time:+.2f} s: {each.text}" for each in verdict.consequences]
-    yield from common.listed("what followed", common.at_most(4, later))
+    for title, breaks in (
+        ("what followed", verdict.consequences),
+        ("also broke", verdict.other_breaks),
+    ):
+        lines = [f"{each.time:+.2f} s: {each.text}" for each in breaks]
+        yield from common.listed(title, common.at_most(4, lines))
     if verdict.relation is None:
         changes = [f"{change.time:+.2f} s: {change.text}" for change in verdict.changes[:3]]
         yield from common.listed("changed first", changes or [diagnosis.if_no_change])

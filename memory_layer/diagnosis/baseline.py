@@ -18,6 +18,7 @@ from memory_layer.diagnosis.relations.models import MODELS
 from memory_layer.diagnosis.relations.relation import Model, Parameters, Residuals
 
 FORMAT = 1
+_NEXT_STEP = "Delete it, or learn it again."
 
 
 class LearntFrom(Enum):
@@ -117,12 +118,12 @@ def read_baseline(path: Path) -> Baseline | None:
     if not path.exists():
         return None
     if (found := files.read_versioned(path, FORMAT)) is None:
-        raise MemoryLayerError(f"{path} is damaged: it is not a JSON object")
+        raise MemoryLayerError(f"{path} is damaged: it is not a JSON object. {_NEXT_STEP}")
     baseline = parse_stored(Baseline, found, path)
     try:
         baseline.compare(Grid.of_zeros(baseline.layout))
     except (KeyError, IndexError, ValueError, TypeError) as error:
-        raise MemoryLayerError(f"{path} is damaged: its models don't fit ({error!r})") from None
+        raise MemoryLayerError(f"{path} is damaged ({error!r}). {_NEXT_STEP}") from None
     return baseline
 
 

@@ -36,6 +36,11 @@ def is_clear(found: Break) -> bool:
     return found.peak >= _CLEAR[found.relation.basis]
 
 
+def _is_of_hardware(found: Break) -> bool:
+    relation = found.relation
+    return relation.basis is Basis.EXACT and not relation.of_software and is_clear(found)
+
+
 def _rank(found: Break) -> float:
     """Its onset, moved by how far it can be trusted."""
     relation = found.relation
@@ -76,9 +81,10 @@ def _blame_within(incident: Sequence[Break], checked: Collection[str]) -> Blame:
 def blame(breaks: Sequence[Break], checked: Collection[str]) -> Blame | None:
     """In the last incident that has a clear cause, or else in the last one.
 
-    A relation that never held may only show that the baseline is out of date, so it comes last.
+    A relation that never held may only show that the baseline is out of date, so it comes last,
+    unless it is a law of the hardware.
     """
-    new = [found for found in breaks if not found.from_the_start]
+    new = [found for found in breaks if not found.from_the_start or _is_of_hardware(found)]
     blames = [_blame_within(incident, checked) for incident in _incidents(new or breaks)]
     clear = [each for each in blames if is_clear(each.cause)]
     return next(reversed(clear or blames), None)

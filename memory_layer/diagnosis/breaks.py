@@ -13,7 +13,7 @@ _SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.
 _JUDGED = 1.0  # seconds from its start; what comes later may be a consequence
 _RISING = 0.5  # of the tolerance
 _LONGEST_RISE = 1.0  # seconds
-_MOST_JOINTS = 2
+_MOST_JOINTS, _ALSO_BROKEN = 2, 0.3  # the latter as a share of the worst one's excess
 _SECOND_COLUMN = 0.6  # of the first one's excess, for the break to be of both
 
 
@@ -67,13 +67,17 @@ class Break:
             return [self.name]
         excess = self.excess
         bad = np.flatnonzero(excess >= _SECOND_COLUMN * excess.max())
-        return [self.residuals.columns[index] for index in bad[np.argsort(-excess[bad])]]
+        return [
+            self.residuals.columns[index] for index in bad[np.argsort(-excess[bad], kind="stable")]
+        ]
 
     @property
     def joint(self) -> str | None:
         """None if it is of several joints alike, since then no one of them is at fault."""
-        joints = self.joints
-        return joints[0] if 0 < len(joints) <= _MOST_JOINTS else None
+        if not self.relation.of_joints:
+            return None
+        broken = np.count_nonzero(self.excess >= _ALSO_BROKEN * self.excess.max())
+        return None if self.relation.basis is Basis.EXACT and broken > _MOST_JOINTS else self.name
 
     @property
     def text(self) -> str:
@@ -84,7 +88,7 @@ class Break:
         is_broken = (errors >= 1) & np.isfinite(expected - measured)
         expected, measured = expected[is_broken], measured[is_broken]
         if not len(expected):
-            return f"it was not so that {relation.holds}"
+            return f"the relation {relation.id} broke (in a healthy robot, {relation.holds})"
         worst = int(np.abs(expected - measured).argmax())
         figures = {"expected": expected[worst], "measured": measured[worst]}
         figures["difference"] = abs(expected[worst] - measured[worst])

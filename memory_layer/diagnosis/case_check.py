@@ -1,7 +1,9 @@
 """A case against its baseline: which relations held, which broke, and which break is the cause."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,8 +18,10 @@ from memory_layer.diagnosis.breaks import Break, find_breaks
 from memory_layer.diagnosis.falls import falls
 from memory_layer.diagnosis.fitting import fit_baseline
 from memory_layer.diagnosis.grid import Grid, choose_layout
+from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
 from memory_layer.diagnosis.relations.models import RELATIONS
+from memory_layer.diagnosis.relations.ranges import GOAL_RANGE
 from memory_layer.diagnosis.relations.relation import Basis, Residuals
 from memory_layer.diagnosis.store import baseline_in_use, software_changes, software_of
 from memory_layer.timeline.events import OFF_BASELINE
@@ -48,23 +52,29 @@ class CaseCheck:
         self.until = self._end_of_evidence(grid)
         rows = slice(int(self.times.searchsorted(self.until + _TO_JUDGE)))
         self._judged = [each.rows(rows) for each in self.residuals]
-        self.breaks = [
-            found
-            for each in self._judged
-            for found in find_breaks(self._without_harmless(each), self.times[rows], grid.step)
-            if found.start <= self.until and self._counts(found)
-        ]
-        self.blame: Blame | None = blame(self.breaks, self.checked)
-        if self.fall is None and not self._is_a_warning and not self._stands_out():
+        self.breaks = self._breaks_in(self._judged)
+        harmful = self._breaks_in(map(self._without_harmless, self._judged))
+        self.blame: Blame | None = blame(list(filter(self._counts, harmful)), self.checked)
+        if self.fall is None and self._warned_at is None and not self._stands_out():
             self.blame = None  # with no fall to explain, a small or old break is no evidence
+
+    def _breaks_in(self, judged: Iterable[Residuals]) -> list[Break]:
+        step = self.baseline.layout.step
+        found = (each for one in judged for each in find_breaks(one, self.times, step))
+        return sorted((each for each in found if each.start <= self.until), key=attrgetter("start"))
 
     @property
     def is_of_lead_up(self) -> bool:
         return self.baseline.learnt_from is LearntFrom.LEAD_UP
 
     @property
-    def _is_a_warning(self) -> bool:
-        return self._recording.manifest.trigger.code == OFF_BASELINE
+    def _warned_at(self) -> float | None:
+        """Of the early warning that is the trigger, or that a lesser trigger was just ahead of."""
+        recording = self._recording
+        if recording.manifest.trigger.scope == "stop":
+            return None
+        times = (recording.when(each) for each in recording.events if each.code == OFF_BASELINE)
+        return next((time for time in times if abs(time) < _AFTER_A_WARNING), None)
 
     @property
     def is_decisive(self) -> bool:
@@ -131,11 +141,17 @@ class CaseCheck:
             software = software_of(self._recording.manifest.provenance)
             self.software_changes = software_changes(stored, software)
             if not stored.is_for(self._recording.manifest.robot_id):
-                self.caveats.append(f"the baseline is of another robot, {stored.robot_id}")
+                self.caveats.append(f"the baseline was learnt on another robot, {stored.robot_id}")
             if self.software_changes:
                 self.caveats.append(
-                    f"the baseline is of other software ({self.software_changes[0]}), "
-                    "so it says less about the controller and the goal"
+                    f"the software has changed since the baseline was learnt "
+                    f"({self.software_changes[0]}), "
+                    "so the baseline says less about the controller and the goal"
+                )
+            own = choose_layout([self._inputs.readings], self._inputs.inputs.imu_order)
+            if unused := [key.value for key in own.inputs if key not in stored.layout.inputs]:
+                self.caveats.append(
+                    f"the baseline was learnt without {', '.join(unused)}, which this case has"
                 )
             return stored, self._inputs.grid(stored.layout)
         if stored:
@@ -151,7 +167,7 @@ class CaseCheck:
         return fit_baseline([start], robot, LearntFrom.LEAD_UP), grid
 
     def _end_of_evidence(self, grid: Grid) -> float:
-        end = _AFTER_A_WARNING if self._is_a_warning else 0.0
+        end = 0.0 if self._warned_at is None else self._warned_at + _AFTER_A_WARNING
         began = self.times[falls(grid, self.baseline.up)]
         if len(began := began[(began > -_RECENT_FALL) & (began <= end + _LATE)]):
             self.fall = end = float(began[0])
@@ -161,14 +177,23 @@ class CaseCheck:
     def checked(self) -> set[str]:
         """The ids of the relations that could be judged at some time."""
         known = (each for each in self._judged if np.isfinite(each.error).any())
-        return {part.relation.id for each in known for part in (each, each.narrower) if part}
+        ids = {part.relation.id for each in known for part in (each, each.narrower) if part}
+        return ids if self._inputs.readings.get(Input.GOAL) else ids - {GOAL_RANGE.id}
 
     @property
     def held(self) -> list[str]:
         """The ids of those that held for the whole lead-up."""
-        broken = {each.relation.id for each in self._judged if (each.error >= 1).any()}
-        broken |= {each.relation.id for each in self.breaks}
+        broken = {each.relation.id for each in self.breaks}
         return [name for name in RELATIONS if name in self.checked - broken]
+
+    @property
+    def other_breaks(self) -> list[Break]:
+        """The first of each relation that is neither blamed nor a consequence."""
+        named = [self.blame.cause, *self.blame.consequences] if self.blame else []
+        first = {each.relation: each for each in reversed(self.breaks)}
+        for each in named:
+            first.pop(each.relation, None)
+        return sorted(first.values(), key=attrgetter("start"))
 
     @property
     def unchecked(self) -> list[Unchecked]:

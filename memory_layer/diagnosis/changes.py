@@ -89,7 +89,7 @@ def _judge(
 ) -> tuple[float, SignalChange | None]:
     """How deviant a trace is, and its change if that says anything about the cause."""
     channel, times, values, kind = trace.channel, trace.times, trace.values, trace.group
-    what = "left its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}"
+    what = "went outside its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}"
     informative = channel.quantity not in ("pose", "orientation")
     floor = FLOORS.get(channel.quantity) or max(
         _ANY_FLOOR, 0.1 * float(np.ptp(trace.between(-np.inf, np.inf)))
@@ -99,7 +99,7 @@ def _judge(
         times, values = times[1:], np.diff(values)
     elif channel.quantity == "position" and trace.command:
         kind = "tracking"
-        what = "strayed from its command, by up to {peak:.3g}"
+        what = "strayed from its command, by up to {size:.3g}"
         floor = _TRACKING_FLOOR
         values = tracking_error(trace, trace.command)
     elif channel.is_command or (
@@ -113,7 +113,9 @@ def _judge(
     found = deviation(times, values, split, floor)
     if found.onset is None or not informative:
         return found.score / 4, None
-    text = what.format(peak=found.peak, low=found.usual[0], high=found.usual[1])
+    text = what.format(
+        peak=found.peak, size=abs(found.peak), low=found.usual[0], high=found.usual[1]
+    )
     return found.score, SignalChange(kind, trace.name, found.onset, found.score, text, trace)
 
 

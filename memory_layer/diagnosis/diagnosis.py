@@ -6,12 +6,13 @@ from memory_layer.cases.differences import Difference, differences, flat_provena
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import longest_step, traces_of
 from memory_layer.diagnosis import evidence
+from memory_layer.diagnosis.breaks import Break
 from memory_layer.diagnosis.case_check import CaseCheck
 from memory_layer.diagnosis.changes import find_changes, usual_until
 from memory_layer.diagnosis.evidence import Evidence
 from memory_layer.diagnosis.regression import find_regression
 from memory_layer.diagnosis.relations.relation import Module
-from memory_layer.diagnosis.verdict import Consequence, FirstChange, SuggestedLabels, Verdict
+from memory_layer.diagnosis.verdict import BrokenRelation, FirstChange, SuggestedLabels, Verdict
 from memory_layer.timeline.events import Event
 
 _CHANGES_SHOWN = 5
@@ -60,7 +61,8 @@ class Diagnosis:
             relation=main.relation if main else None,
             finding=f"{main.text[:1].upper()}{main.text[1:]}." if main else None,
             evidence=found,
-            consequences=self._consequences(),
+            consequences=_in_words(self.check.blame.consequences if self.check.blame else []),
+            other_breaks=_in_words(self.check.other_breaks),
             held=self.check.held,
             unchecked=self.check.unchecked,
             baseline=self.check.baseline.learnt_from,
@@ -79,14 +81,6 @@ class Diagnosis:
         own, last = self.recording.own_attempt, self.recording.manifest.last_success
         has_a_retry = any(each and each.number > 1 for each in (own, last))
         return [each for each in since_success if not (has_a_retry and each.kind == "input")]
-
-    def _consequences(self) -> list[Consequence]:
-        blame = self.check.blame
-        later = [each for each in blame.consequences if each is not blame.rival] if blame else []
-        return [
-            Consequence(relation=each.relation.id, time=round(each.start, 2), text=each.text)
-            for each in later
-        ]
 
     @property
     def if_no_change(self) -> str:
@@ -124,6 +118,13 @@ class Diagnosis:
                 "the case has no baseline, so one was fitted to the start of its own lead-up, "
                 "and the evidence is weaker: see `memory-layer baseline learn`"
             )
+
+
+def _in_words(breaks: Sequence[Break]) -> list[BrokenRelation]:
+    return [
+        BrokenRelation(relation=each.relation.id, time=round(each.start, 2), text=each.text)
+        for each in breaks
+    ]
 
 
 def _likeliest(found: Sequence[Evidence]) -> tuple[Module | None, bool]:

@@ -61,10 +61,11 @@ class GridLayout(Payload):
         return to_ns(max(self.longest_gap.values(), default=0))
 
     def fits(self, readings: Readings) -> bool:
-        """Whether they are of the same robot: it has half of the joints or more, if it has any."""
-        heard = [each for key, each in readings.items() if key.is_of_joints and len(each)]
-        names = {label for each in heard for label in each.labels}
-        return not names or 2 * len(names.intersection(self.joints)) >= len(self.joints)
+        """Whether they are of the same robot: if they have joints, most are the same."""
+        measured = (readings.get(key) for key in SILENCES[Derived.JOINTS_SILENCE])
+        names = set(next((each.labels for each in measured if each), ()))
+        either = min(len(names.union(self.joints)), _MOST_COLUMNS)
+        return not names or len(names.intersection(self.joints)) >= 0.6 * either
 
 
 @dataclass(frozen=True)

@@ -56,4 +56,8 @@ def baseline_in_use(data_dir: DataDir, software: FlatProvenance) -> tuple[Path, 
     with contextlib.suppress(MemoryLayerError):  # the nodes learn a damaged one again
         if own := read_baseline(data_dir.self_learnt_baseline):
             found.append((data_dir.self_learnt_baseline, own))
-    return min(found, key=lambda each: bool(software_changes(each[1], software)), default=None)
+
+    def drawbacks(each: tuple[Path, Baseline]) -> tuple[bool, bool]:
+        return not each[1].relations, bool(software_changes(each[1], software))
+
+    return min(found, key=drawbacks, default=None)

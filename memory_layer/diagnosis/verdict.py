@@ -16,8 +16,8 @@ class FirstChange(Payload):
     text: str
 
 
-class Consequence(Payload):
-    """A relation that broke after the one that is blamed, in seconds after the trigger."""
+class BrokenRelation(Payload):
+    """A relation that broke and is not blamed, in seconds after the trigger."""
 
     relation: str
     time: float
@@ -44,7 +44,8 @@ class Verdict(Payload):
     relation: str | None
     finding: str | None  # the main evidence, as a sentence
     evidence: list[Evidence]
-    consequences: list[Consequence]
+    consequences: list[BrokenRelation]
+    other_breaks: list[BrokenRelation]  # those that are too small or too old to matter
     held: list[str]  # the relations that were checked, and did not break
     unchecked: list[Unchecked]
     baseline: LearntFrom

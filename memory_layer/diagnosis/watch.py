@@ -46,7 +46,8 @@ class BaselineWatch:
         self._settings, self._robot_id, self._software = settings, robot_id, software
         self._files: list[int] | None = None
         self.baseline: Baseline | None = None
-        self.problem: str | None = None  # why the baseline is not used, or is used only in part
+        self._problem: str | None = None
+        self._is_of_other_joints = False
         self._stream: InputStream | None = None
         self._monitor: Monitor | None = None
         self._layout: GridLayout | None = None
@@ -55,22 +56,29 @@ class BaselineWatch:
         self._is_outdated = False
         self._short_pauses_left = _MOST_SHORT_PAUSES
 
+    @property
+    def problem(self) -> str | None:
+        """Why the baseline is not used, or is used only in part."""
+        if self.baseline and self._is_of_other_joints:
+            return "the baseline is not used: it is of a robot with other joints"
+        return self._problem
+
     def _load(self) -> Iterator[Draft]:
         if (versions := file_versions(self._data_dir)) == self._files:
             return
         self._files, self._stream = versions, None
-        self.baseline, self.problem, self._is_outdated = None, None, False
+        self.baseline, self._problem, self._is_outdated = None, None, False
         try:
             found = baseline_in_use(self._data_dir, self._software)
         except (MemoryLayerError, OSError) as error:
-            self.problem = f"the baseline is not used: {error}"
+            self._problem = f"the baseline is not used: {error}"
             return
-        if found is None:
+        if found is None or not found[1].relations:
             return
         self.baseline = found[1]
         if changes := software_changes(self.baseline, self._software):
             self._is_outdated = True
-            self.problem = (
+            self._problem = (
                 f"the software has changed since the baseline was learnt ({changes[0]}), so the "
                 "controller and the goal raise no warning: run `baseline learn` again"
             )
@@ -79,7 +87,7 @@ class BaselineWatch:
                 type="notice",
                 source=_SOURCE,
                 code="baseline_outdated",
-                data={"message": self.problem},
+                data={"message": self._problem},
             )
 
     def _begin(self, now: Moment) -> InputStream:
@@ -134,9 +142,11 @@ class BaselineWatch:
             self._heard |= heard
             if self.baseline is None:
                 self._layout, self._quiet = None, QuietRunning()
-            elif not self.baseline.layout.fits(stream.readings):
-                self.problem = "the baseline is not used: it is of a robot with other joints"
-                self._monitor = self._quiet = self._layout = None
+        if self.baseline:  # a robot may publish its joints in parts, so this can change
+            self._is_of_other_joints = not self.baseline.layout.fits(stream.readings)
+            if self._is_of_other_joints:
+                stream.skip_to(stream.read_until)
+                return None
         if self._layout is None and stream.read_until - stream.given_until > _TO_SEE_THE_RATES:
             layout = choose_layout([stream.readings], stream.inputs.imu_order)
             if layout.joints:
@@ -151,7 +161,7 @@ class BaselineWatch:
             baseline.wall_time, baseline.topics = time.time(), stream.inputs.topics
             with contextlib.suppress(OSError):  # it is learnt again, when the disk may have room
                 write_baseline(self._data_dir.self_learnt_baseline, baseline)
-                message = f"learnt a baseline from {baseline.seconds:.0f} s of quiet running"
+                message = f"learnt a baseline from {baseline.seconds:.0f} s of motion with no fault"
                 data = {"message": message}
                 yield Draft(type="notice", source=_SOURCE, code="baseline_learnt", data=data)
 
@@ -163,7 +173,7 @@ class BaselineWatch:
         if baseline:
             message = f"{len(baseline.relations)} relations, from {baseline.learnt_from.value}"
         elif quiet:
-            message = f"learning: {quiet.seconds:.0f} of {NEEDED:.0f} s of quiet motion"
+            message = f"learning: {quiet.seconds:.0f} of {NEEDED:.0f} s of motion with no fault"
         else:
             message = "none"
         return Check(name="baseline", message=message)

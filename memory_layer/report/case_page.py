@@ -28,7 +28,7 @@ def _is_blamed(trace: SignalTrace, diagnosis: Diagnosis) -> bool:
 
 
 def _plots(diagnosis: Diagnosis) -> list[list[SignalTrace]]:
-    """A plot for each joint, and one for all columns of a small signal. The most telling first."""
+    """A plot for each joint, and one for all columns of a small signal. The most useful first."""
     drawn_beside = {trace.command.name for trace in diagnosis.traces if trace.command}
     plots: dict[str, list[SignalTrace]] = {}
     for trace in diagnosis.traces:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from memory_layer.base.payload import Json
+from memory_layer.base.text import joined
 from memory_layer.diagnosis.case_check import CaseCheck
 from memory_layer.report import html
 
 _POINTS = 3000
 _SHOWN_BEFORE = 3.0  # seconds of healthy running before the onset
-_SCALED_AFTER = 0.6  # seconds of the break that set the scale, if the fall has not begun by then
 
 
 def evidence_panel(check: CaseCheck) -> Json | None:
@@ -19,11 +19,14 @@ def evidence_panel(check: CaseCheck) -> Json | None:
     whole = check.whole(cause)
     expected, measured = whole.expected[:, cause.column], whole.measured[:, cause.column]
     start = max(float(times[0]), cause.onset - _SHOWN_BEFORE)
-    is_scaled = (times >= start) & (times <= min(cause.start + _SCALED_AFTER, check.until))
+    judged = min(cause.rows.stop, len(cause.residuals.error))  # it ends where the fall begins
+    is_scaled = (times >= start) & (np.arange(len(times)) < judged)
     scaled = np.concatenate((expected[is_scaled], measured[is_scaled]))
     scaled = scaled[np.isfinite(scaled)]
     return {
-        "title": cause.name or cause.relation.id,
+        "title": cause.name
+        if cause.relation.of_joints
+        else joined(cause.relation.id, cause.name, by=": "),
         "unit": cause.relation.unit,
         "note": f"While the robot is healthy, {cause.relation.holds}.",
         "onset": None if cause.from_the_start else cause.onset,

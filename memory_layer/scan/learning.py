@@ -71,7 +71,9 @@ def _read(bag: Bag, setup: Setup, seconds: float, warn: Notify) -> InMemoryBag:
     return InMemoryBag(tracks, min(ends, default=0), max(ends, default=0))
 
 
-def _inputs(bag: Bag, read: InMemoryBag, setup: Setup) -> RecordedInputs:
+def _inputs(bag: Bag, read: InMemoryBag, setup: Setup, warn: Notify) -> RecordedInputs:
+    for name in sorted(set(setup.selection().needed) - read.topics.keys()):
+        warn(f"{bag.path}: it has no message on {name}, which the configuration reads")
     found = RecordedInputs.of(read, setup.signals)
     layout = choose_layout([found.readings], found.inputs.imu_order)
     if not layout.joints and {Input.GYRO, Input.ACCELERATION}.isdisjoint(layout.inputs):
@@ -91,7 +93,7 @@ def learn_baseline(
     for bag in bags:
         read = _read(bag, setup, MOST_SECONDS / len(bags), warn)
         urdf = urdf or description_of(read)
-        recordings.append(_inputs(bag, read, setup))
+        recordings.append(_inputs(bag, read, setup, warn))
     inputs = recordings[0].inputs
     first = choose_layout([recordings[0].readings], inputs.imu_order)
     layout = choose_layout([each.readings for each in recordings], inputs.imu_order)
@@ -101,7 +103,10 @@ def learn_baseline(
     heard = {key for each in recordings for key, samples in each.readings.items() if len(samples)}
     for bag, each in zip(bags, recordings, strict=True):
         for key in (key for key in Input if key in heard and not len(each.readings.get(key, ()))):
-            warn(f"{bag.path} lacks {key.described}, so it is left out of the baseline")
+            warn(
+                f"{bag.path} lacks {key.described}, so no relation can use that signal: "
+                "learn without this bag to have them all"
+            )
     grids = [each.grid(layout) for each in recordings]
     baseline, left_out = fit_healthy(grids, describe_robot(urdf, inputs), LearntFrom.BAGS)
     for part in left_out:

@@ -91,6 +91,8 @@ class Scanner:
         self._unknown: dict[str, str] = {}
         self._new = 0
         self._cases: list[str] = []
+        rows, _ = index.list_cases(self._data_dir, 0, keep=lambda row: not row.rerun_of)
+        self._case_by_trigger = {row.event_id: row.case_id for row in rows}
 
     def run(self, advance: Callable[[int], object]) -> Json:
         playback = Playback(self._writer, self._setup.selection(), self._bag.files[0])
@@ -125,9 +127,10 @@ class Scanner:
 
     def _write_cases(self) -> None:
         for capture in self._recorder.ready:
-            assemble(capture, self._data_dir, PortableWriter())
+            # With another baseline, an incident has another first trigger, and so another id.
+            known = self._case_by_trigger.get(capture.trigger.id)
+            self._cases.append(known or assemble(capture, self._data_dir, PortableWriter()).name)
             self._recorder.written(capture.case_id)
-            self._cases.append(capture.case_id)
 
     def _summary(self, playback: Playback) -> Json:
         bag, feed = self._bag, self._detectors.condition_set.feed
@@ -150,6 +153,7 @@ class Scanner:
             "detections": self._detections,
             "new_detections": self._new,
             "cases": self._cases,
+            "has_baseline": self._watch.baseline is not None,
             "warnings": warnings,
             "errors": errors,
         }

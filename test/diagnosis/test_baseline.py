@@ -118,6 +118,22 @@ def test_bad_input_is_named_and_the_old_baseline_is_kept(learnt, data, tmp_path)
     assert (data / "baseline.json").read_bytes() == before
 
 
+def test_a_damaged_baseline_does_not_replace_the_copy_of_a_good_one(learnt, data):
+    good = (data / "baseline.json").read_bytes()
+    learn = ("baseline", "learn", learnt / "healthy", "--config", learnt / "arm.yaml")
+    assert "baseline.previous.json" in cli(*learn, "--data-dir", data).stdout
+    (data / "baseline.json").write_bytes(good[:100])
+    cli(*learn, "--data-dir", data)
+    assert (data / "baseline.previous.json").read_bytes() == good
+
+
+def test_a_fault_that_is_older_than_the_case_is_named_as_weak_evidence(learnt, data, tmp_path):
+    always = arm.write_bag(tmp_path / "always", 4, (0, 99))
+    cli("scan", always, "--config", learnt / "arm.yaml", "--data-dir", data)
+    verdict = cli_json("show", *(data / "cases").iterdir())["verdict"]
+    assert (verdict["joint"], verdict["thin"], verdict["onset"]) == ("elbow", True, None)
+
+
 def test_a_baseline_that_cannot_be_used_says_why_and_raises_no_alarm(learnt, data, tmp_path):
     place = ("--config", learnt / "arm.yaml", "--data-dir", data)
     other = arm.write_bag(tmp_path / "other", 3, names=["a", "b", "c"])

@@ -1,9 +1,11 @@
 """A seeded sample of the simulated falls. `benchmarks diagnosis` scores them all."""
 
 import random
+import shutil
 
 import pytest
 
+from memory_layer.diagnosis.relations.models import RELATIONS
 from support import cli, cli_json, manifest, shared, walking
 
 MODULES = ("planning", "control", "actuator", "perception", "external")
@@ -45,6 +47,33 @@ def test_it_needs_no_baseline_no_urdf_and_only_50_samples_a_second(tmp_path):
     assert len(runs) >= 3
     assert [run.named for run in runs] == [run.module for run in runs]
     assert any("URDF" in each.reason for each in runs[0].verdict.unchecked)
+
+
+def test_scanning_again_with_a_baseline_gives_the_old_case_the_new_verdict(tmp_path):
+    folder = shared("walking/h1")
+    walking.prepare(folder, tmp_path)
+    place = ("--config", tmp_path / "memory.yaml", "--data-dir", data := tmp_path / "data")
+    assert "has no baseline" in cli("scan", folder / "run_31", *place).stdout
+    (case,) = (data / "cases").iterdir()
+    shutil.copy(tmp_path / "learnt/baseline.json", data)
+    (again,) = cli_json("scan", folder / "run_31", *place)
+    assert (again["detections"]["off_baseline"], again["cases"]) == (1, [case.name])
+    assert list((data / "cases").iterdir()) == [case]
+    verdict = cli_json("show", case)["verdict"]
+    assert verdict["baseline"] == "bags"
+    listed = (*verdict["consequences"], *verdict["other_breaks"], *verdict["unchecked"])
+    named = [verdict["relation"], *verdict["held"], *(each["relation"] for each in listed)]
+    assert sorted(named) == sorted(set(RELATIONS) - {"joint_tracking", "gravity", "body_motion"})
+
+    cli("init", shared("walking/g1/healthy_0"), "-o", tmp_path / "g1.yaml")
+    of_a_g1 = ("--config", tmp_path / "g1.yaml", "--data-dir", data)  # some joint names are shared
+    assert "other joints" in cli("scan", shared("walking/g1/run_11"), *of_a_g1).stderr
+
+
+def test_a_fault_of_all_the_drives_blames_no_one_joint(tmp_path):
+    folder = shared("walking/g1")
+    (run,) = judged(folder, tmp_path, [r for r in walking.runs_in(folder) if r.bag == "run_13"])
+    assert (run.kind, run.named, run.verdict.joint) == ("PowerSag", "actuator", None)
 
 
 def test_similar_finds_the_same_break_and_suggests_nothing_from_another(tmp_path):

@@ -118,6 +118,9 @@ def figures(runs):
         "survived faults noticed": count(
             survived, lambda run: any(time >= run.onset for time, _ in run.alarms)
         ),
+        "right module, of survived faults that make a case": count(
+            [run for run in survived if run.cases], lambda run: run.named == run.module
+        ),
         "runs with no false alarm": count(
             runs, lambda run: all(run.module and time >= run.onset for time, _ in run.alarms)
         ),

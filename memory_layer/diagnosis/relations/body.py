@@ -54,7 +54,7 @@ FOOT_FORCE = Relation(
     "external",
     Basis.PHYSICAL,
     holds="the floor only pushes on the feet, with no more than friction sideways",
-    broken="something caught {name} with {measured} that the floor can't have given",
+    broken="a force of {measured} acted on {name}, in a way that a flat floor can't cause",
     unit="N",
     trusted_with="control_law",
     delay=0.06,

@@ -24,8 +24,8 @@ FOOT_SLIP = Relation(
     "foot_slip",
     "external",
     Basis.PHYSICAL,
-    holds="a foot that bears the robot stays where it is",
-    broken="{name} slid at {measured} while it bore the robot",
+    holds="a foot that carries weight stays where it is",
+    broken="{name} slid at {measured} while it carried weight",
     unit="m/s",
     delay=0.08,
     trusted_with="control_law",  # bad commands make a foot slide on a good floor

@@ -21,7 +21,7 @@ GOAL_RANGE = Relation(
     "planning",
     Basis.EXACT,
     holds="the goal lies within what has been seen to work",
-    broken="the goal's {name} reached {measured}, where the baseline has seen up to {expected}",
+    broken="the goal's {name} reached {measured}, and the range in the baseline ends at {expected}",
     unit="",
     of_software=True,
     delay=0,
