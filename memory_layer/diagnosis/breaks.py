@@ -13,8 +13,7 @@ _SAME_BREAK = 1.5  # seconds. A joint's fault may show only once in each stride.
 _JUDGED = 1.0  # seconds from its start; what comes later may be a consequence
 _RISING = 0.5  # of the tolerance
 _LONGEST_RISE = 1.0  # seconds
-_MOST_JOINTS, _ALSO_BROKEN = 2, 0.3  # the latter as a share of the worst one's excess
-_SECOND_COLUMN = 0.6  # of the first one's excess, for the break to be of both
+_SECOND_COLUMN = 0.6  # of the first one's peak, for the break to be of both
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +64,15 @@ class Break:
             return []
         if self.relation.basis is Basis.LEARNT:  # the other joints answer to the worst one
             return [self.name]
-        excess = self.excess
-        bad = np.flatnonzero(excess >= _SECOND_COLUMN * excess.max())
-        return [
-            self.residuals.columns[index] for index in bad[np.argsort(-excess[bad], kind="stable")]
-        ]
+        peaks = self._errors.max(axis=0)
+        is_bad = peaks >= max(1, _SECOND_COLUMN * peaks[self.column])
+        worst_first = np.argsort(-self.excess, kind="stable")
+        return [self.residuals.columns[index] for index in worst_first if is_bad[index]]
 
     @property
     def joint(self) -> str | None:
         """None if it is of several joints alike, since then no one of them is at fault."""
-        if not self.relation.of_joints:
-            return None
-        broken = np.count_nonzero(self.excess >= _ALSO_BROKEN * self.excess.max())
-        return None if self.relation.basis is Basis.EXACT and broken > _MOST_JOINTS else self.name
+        return self.name if len(self.joints) == 1 else None
 
     @property
     def text(self) -> str:

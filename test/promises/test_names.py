@@ -29,7 +29,7 @@ def test_no_two_public_classes_have_the_same_name():
 def test_the_architecture_page_shows_the_folders_that_exist_and_names_real_files():
     page = (ROOT / "docs/architecture.md").read_text()
     folders = {f"{path.parent.relative_to(PACKAGE)}/" for path in MODULES} - {"./", "ros/"}
-    assert set(re.findall(r"[a-z/]+/", page.split("```")[1])) == folders
+    assert set(re.findall(r"[a-z_/]+/", page.split("```")[1])) == folders
     files = re.findall(r"`(\w+/[\w/]+\.\w+)`", page)
     assert files
     assert [name for name in files if not (PACKAGE / name).exists()] == []

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from memory_layer.base.data_dir import DataDir
-from support import ROOT, cli_json, until
+from support import ROOT, arm, cli_json, until
 from support.manual import Shell, blocks, lines
 
 ELSEWHERE = ("--gazebo", "--with", "--simulate", "micromamba", "rqt ", "ros2 ", "send ", "send(")
@@ -57,6 +57,18 @@ def test_the_examples_that_start_from_a_bag(after_the_demo, tmp_path):
     assert "fall" in printed[-1]
 
 
+@pytest.mark.parametrize("page", ["README", "diagnosis"])
+def test_the_examples_that_learn_a_baseline(tmp_path, page):
+    for name, weak in (("healthy_bag", ()), ("other_bag", ()), ("fall_bag", (5, 99))):
+        arm.write_bag(tmp_path / name, 10, weak)
+    if page == "README":  # it ran `init` earlier
+        (tmp_path / "memory.yaml").write_text("")
+    shell = Shell(tmp_path, CASE="20270115")
+    (block,) = (text for text in blocks(page, "sh") if "baseline learn" in text)
+    printed = [shell.type(line) for line in block.splitlines()]
+    assert "elbow gave 30% of the torque" in printed[-1]
+
+
 def test_the_examples_that_need_the_nodes(nodes, peer, tmp_path):
     from sensor_msgs.msg import Imu, JointState
     from std_msgs.msg import Float64
@@ -76,7 +88,7 @@ def test_the_examples_that_need_the_nodes(nodes, peer, tmp_path):
     )
     until(lambda: nodes.recorded("/joint_states") and nodes.recorded("/target"))
 
-    for line in typed("README"):
+    for line in (line for line in typed("README") if "scanned" not in line):
         if line.startswith(("memory-layer status", "memory-layer emit", "memory-layer cases")):
             shell.type(line)
         elif line.startswith("memory-layer show"):
