@@ -26,7 +26,7 @@ from memory_layer.timeline.events import Draft
 
 _SOURCE = "memory/failure_trigger"
 _TO_SEE_THE_RATES = 6 * NS
-_PAUSE, _SHORT_PAUSE = 0.6, 0.15  # seconds
+_PAUSE, _SHORT_PAUSE = 0.7, 0.15  # seconds
 _MOST_SHORT_PAUSES = 8.0  # in a row. After that, one for every ten long ones.
 
 
