@@ -4,7 +4,7 @@ import contextlib
 import re
 import sqlite3
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,18 @@ _PART = re.compile(r".*\.(mcap|db3|bag)(\.zstd|\.active)?")
 
 def _in_order(path: Path) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
+
+
+def tracks_of(messages: Iterable[Recorded], offset: int = 0) -> dict[str, tuple[Topic, Batch]]:
+    """By topic and in order of time, with `offset` taken from each time."""
+    by_name: dict[str, list[Recorded]] = {}
+    for message in messages:
+        by_name.setdefault(message[0].name, []).append(message)
+    tracks = {}
+    for name, found in by_name.items():
+        topics, times, sent, contents = zip(*sorted(found, key=itemgetter(1)), strict=True)
+        tracks[name] = (topics[0], Batch.of(contents, np.array(times) - offset, sent))
+    return tracks
 
 
 class Bag:
@@ -101,14 +113,7 @@ class Bag:
 
     def tracks(self, offset: int = 0) -> dict[str, tuple[Topic, Batch]]:
         """All of it in memory, by topic, with `offset` taken from each time."""
-        messages: dict[str, list[Recorded]] = {}
-        for message in self.messages(any_order=True):
-            messages.setdefault(message[0].name, []).append(message)
-        tracks = {}
-        for name, found in messages.items():
-            topics, times, sent, contents = zip(*sorted(found, key=itemgetter(1)), strict=True)
-            tracks[name] = (topics[0], Batch.of(contents, np.array(times) - offset, sent))
-        return tracks
+        return tracks_of(self.messages(any_order=True), offset)
 
     def _open(self, path: Path, scratch: Path) -> Storage | None:
         declare, self._files_declare = self._files_declare, None

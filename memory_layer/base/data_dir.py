@@ -14,6 +14,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.files import make_folder
 
 SHARED_MEMORY = Path("/dev/shm")
+BASELINE_FILE = "baseline.json"  # in a data directory, and in a case
 NODES = ("state_window", "task_context", "event_timeline", "failure_trigger")
 PROCESSES = ("state_window", "task_context", "failure_trigger")
 """`task_context` also hosts the node `event_timeline`: together they are the log's one writer."""
@@ -51,7 +52,7 @@ class DataDir:
 
     @property
     def baseline(self) -> Path:
-        return self.path / "baseline.json"
+        return self.path / BASELINE_FILE
 
     @property
     def self_learnt_baseline(self) -> Path:
@@ -83,6 +84,11 @@ class DataDir:
         """Its usual place in shared memory needs no link, so a full disk can't stop it."""
         link = self.path / "ring"
         return link if link.is_symlink() else self._ring_under(SHARED_MEMORY)
+
+    @property
+    def survey(self) -> Path:
+        """The versions that the nodes found when they started."""
+        return self.ring / "survey.json"
 
     def _ring_under(self, parent: Path) -> Path:
         digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]

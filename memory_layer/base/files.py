@@ -29,12 +29,6 @@ def make_folder(path: Path) -> None:
         sync(path.parent)
 
 
-def keep_newest(folder: Path, count: int) -> None:
-    """Delete a folder's files, except the `count` that were written last."""
-    for path in sorted(folder.iterdir(), key=lambda each: each.stat().st_mtime)[:-count]:
-        path.unlink()
-
-
 @contextlib.contextmanager
 def drafting(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` if all goes well."""

@@ -5,20 +5,17 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from memory_layer.base import files
-from memory_layer.base.ids import digest
+from memory_layer.capture.phase_files import PhaseFiles
 from memory_layer.cases.differences import Difference, FlatProvenance, differences
 from memory_layer.cases.manifest import SoftwarePeriod
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
-PHASES_KEPT = 1000
 _PERIODS_KEPT, _CHANGES_KEPT = 20, 20
 _HEARD_LATE = ("parameter", "announcement")  # a name that is absent may only be unknown so far
 
 
 class _History(BaseModel):
-    format: int = FORMAT
     counted: tuple[str | None, int] = (None, 0)  # a log, and the last of its events
     software: FlatProvenance = {}
     periods: list[SoftwarePeriod] = []
@@ -32,19 +29,14 @@ def _changes(before: FlatProvenance, after: FlatProvenance) -> list[Difference]:
 
 
 class SoftwarePeriods:
-    """A file for each phase. Disk errors are ignored: they cost a comparison, not a case."""
+    """The store of each phase's periods."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def _path(self, event: Event) -> Path:
-        return self._folder / digest(event.task, event.phase)
+        self._files = PhaseFiles(folder, FORMAT)
 
     def _history(self, event: Event) -> _History:
-        with contextlib.suppress(OSError, ValidationError):
-            history = _History.model_validate(files.read_json(self._path(event)))
-            if history.format == FORMAT:
-                return history
+        with contextlib.suppress(ValidationError):
+            return _History.model_validate(self._files.read(event))
         return _History()
 
     def until(self, event: Event) -> list[SoftwarePeriod]:
@@ -68,8 +60,4 @@ class SoftwarePeriods:
                 history.software[kind] = history.software.get(kind, {}) | values
             elif any(values.values()) or kind != "version":
                 history.software[kind] = values
-        with contextlib.suppress(OSError):
-            if not self._path(result).exists():
-                files.make_folder(self._folder)
-                files.keep_newest(self._folder, PHASES_KEPT)
-            files.write_json(self._path(result), history.model_dump(mode="json"), durable=False)
+        self._files.write(result, history.model_dump(mode="json"))

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from memory_layer.base import files
-from memory_layer.base.ids import digest
 from memory_layer.capture.log_excerpt import announced
-from memory_layer.capture.software_periods import PHASES_KEPT, SoftwarePeriods
+from memory_layer.capture.phase_files import PhaseFiles
+from memory_layer.capture.software_periods import SoftwarePeriods
 from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.manifest import LastSuccess
 from memory_layer.cases.provenance import Provenance
@@ -24,22 +23,17 @@ ProvenanceAt = Callable[[float], Provenance]
 
 
 class Successes:
-    """The store of last successes. Disk errors are ignored: they cost a comparison, not a case."""
+    """The store of last successes."""
 
     def __init__(self, folder: Path, provenance_at: ProvenanceAt, periods: SoftwarePeriods) -> None:
-        self._periods = periods
-        self._folder = folder
+        self._files = PhaseFiles(folder, FORMAT)
         self._provenance_at = provenance_at
-
-    def _path(self, event: Event) -> Path:
-        return self._folder / digest(event.task, event.phase)
+        self._periods = periods
 
     def last(self, event: Event) -> LastSuccess | None:
         """Of the phase that an event is in."""
-        with contextlib.suppress(OSError, ValidationError):
-            found = files.read_json(self._path(event))
-            if isinstance(found, dict) and found.pop("format", None) == FORMAT:
-                return LastSuccess.model_validate(found)
+        with contextlib.suppress(ValidationError):
+            return LastSuccess.model_validate(self._files.read(event))
         return None
 
     def note(self, event: Event, log: LogReader) -> None:
@@ -62,9 +56,5 @@ class Successes:
             **event.model_dump(include={"task_id", "attempt", "wall_time"}),
             number=attempt.number if attempt else 1,
             facts=flat_provenance(provenance, attempt),
-        ).model_dump()
-        with contextlib.suppress(OSError):
-            if last is None:
-                files.make_folder(self._folder)
-                files.keep_newest(self._folder, PHASES_KEPT)
-            files.write_json(self._path(event), {"format": FORMAT, **record}, durable=False)
+        )
+        self._files.write(event, record.model_dump())

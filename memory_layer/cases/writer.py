@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memory_layer.bags.writer import BagWriter, Message
 from memory_layer.base import cdr, files
+from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.cases import labels
 from memory_layer.cases.manifest import Manifest
 from memory_layer.cases.opening import Opening
@@ -46,7 +47,7 @@ def write_case(
         (draft / "case.json").write_text(case.model_dump_json(indent=1), encoding="utf-8")
         (draft / "opening.json").write_text(content.opening.model_dump_json(), encoding="utf-8")
         if content.baseline:
-            (draft / "baseline.json").write_bytes(content.baseline)
+            (draft / BASELINE_FILE).write_bytes(content.baseline)
         files.write_json(draft / "labels.json", labels.empty(), durable=False)
 
 

@@ -7,6 +7,7 @@ import click
 
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.base import files
+from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.text import joined
@@ -135,7 +136,7 @@ def learn(
 def show(place: Place, case: str | None, as_json: bool) -> None:
     """Show the baseline that is in use, or the one that a CASE carries."""
     if case:
-        path = place.local(must_exist=False).folder(case) / "baseline.json"
+        path = place.local(must_exist=False).folder(case) / BASELINE_FILE
         if (own := read_baseline(path)) is None:
             raise MemoryLayerError(f"the case {path.parent.name} carries no baseline")
         _show(path, own, as_json)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -24,7 +25,6 @@ from memory_layer.cases.differences import FlatProvenance
 from memory_layer.cases.opening import Opening
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
-from memory_layer.diagnosis.watch import BaselineWatch
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.settings import WindowSettings
@@ -33,6 +33,9 @@ from memory_layer.signals.settings import Signal, has_memory, topics_of
 from memory_layer.tasks.signal_source import RingSignalSource
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.log import RunningSetup
+
+if TYPE_CHECKING:
+    from memory_layer.diagnosis.watch import BaselineWatch
 
 OVERRIDES = ("config", "data_dir", "robot_id", "before", "after")
 """The ROS parameters and launch arguments, which are the text arguments of `load_setup`."""
@@ -77,7 +80,10 @@ class Setup:
 
     def make_baseline_watch(
         self, ring: Ring, software: FlatProvenance, *, may_learn: bool = True
-    ) -> BaselineWatch:
+    ) -> "BaselineWatch":
+        # Every node and verb imports this module, and only two need the relations.
+        from memory_layer.diagnosis.watch import BaselineWatch
+
         given = self.config.baseline
         settings = given.model_copy(update={"learn": given.learn and may_learn})
         return BaselineWatch(ring, self.data_dir, self.signals, settings, self.robot_id, software)

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from memory_layer.base.data_dir import DataDir
+from memory_layer.base.data_dir import BASELINE_FILE, DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.differences import Difference
 from memory_layer.cases.motion import description_of
@@ -17,7 +17,7 @@ from memory_layer.diagnosis.blame import Blame, blame, is_clear
 from memory_layer.diagnosis.breaks import Break, find_breaks
 from memory_layer.diagnosis.falls import falls
 from memory_layer.diagnosis.fitting import fit_baseline
-from memory_layer.diagnosis.grid import Grid, choose_layout
+from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
 from memory_layer.diagnosis.relations.models import RELATIONS
@@ -53,7 +53,9 @@ class CaseCheck:
         rows = slice(int(self.times.searchsorted(self.until + _TO_JUDGE)))
         self._judged = [each.rows(rows) for each in self.residuals]
         self.breaks = self._breaks_in(self._judged)
-        harmful = self._breaks_in(map(self._without_harmless, self._judged))
+        harmful = self.breaks
+        if self.fall is not None:
+            harmful = self._breaks_in(map(self._without_harmless, self._judged))
         self.blame: Blame | None = blame(list(filter(self._counts, harmful)), self.checked)
         if self.fall is None and self._warned_at is None and not self._stands_out():
             self.blame = None  # with no fall to explain, a small or old break is no evidence
@@ -67,7 +69,7 @@ class CaseCheck:
     def is_of_lead_up(self) -> bool:
         return self.baseline.learnt_from is LearntFrom.LEAD_UP
 
-    @property
+    @functools.cached_property
     def _warned_at(self) -> float | None:
         """Of the early warning that is the trigger, or that a lesser trigger was just ahead of."""
         recording = self._recording
@@ -109,7 +111,7 @@ class CaseCheck:
 
     def _without_harmless(self, residuals: Residuals) -> Residuals:
         """A wrist or a neck may be faulty, but it is not why the robot fell."""
-        if self.fall is None or not residuals.relation.of_joints:
+        if not residuals.relation.of_joints:
             return residuals
         is_light = np.isin(residuals.columns, self.baseline.light_joints)
         return replace(residuals, error=np.where(is_light, np.nan, residuals.error))
@@ -122,7 +124,7 @@ class CaseCheck:
     def _stored_baseline(self) -> Baseline | None:
         """Its own, or else that of the data directory which it lies in."""
         folder, case = self._recording.folder, self._recording.manifest
-        if own := read_baseline(folder / "baseline.json"):
+        if own := read_baseline(folder / BASELINE_FILE):
             return own
         data_dir = DataDir(folder.parent.parent)
         found = baseline_in_use(data_dir, software_of(case.provenance))
@@ -148,7 +150,7 @@ class CaseCheck:
                     f"({self.software_changes[0]}), "
                     "so the baseline says less about the controller and the goal"
                 )
-            own = choose_layout([self._inputs.readings], self._inputs.inputs.imu_order)
+            own = self._inputs.own_layout()
             if unused := [key.value for key in own.inputs if key not in stored.layout.inputs]:
                 self.caveats.append(
                     f"the baseline was learnt without {', '.join(unused)}, which this case has"
@@ -160,7 +162,7 @@ class CaseCheck:
 
     def _fit_to_lead_up(self) -> tuple[Baseline, Grid]:
         recording, inputs = self._recording, self._inputs
-        grid = inputs.grid(choose_layout([inputs.readings], inputs.inputs.imu_order))
+        grid = inputs.grid(inputs.own_layout())
         lead_up = int(grid.times.searchsorted(recording.zero))
         robot = describe_robot(description_of(recording.bag), inputs.inputs)
         start = grid.rows(0, round(_LEARNT_SHARE * lead_up))

@@ -18,6 +18,7 @@ from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.legs import light_joints
 from memory_layer.diagnosis.relations.models import MODELS
 from memory_layer.diagnosis.relations.relation import (
+    TOO_SHORT,
     Basis,
     CannotFit,
     Model,
@@ -29,7 +30,6 @@ from memory_layer.signals.conditions import Values
 
 _FOLDS = 3
 _FOR_A_FEW_SECONDS = 1.3  # more tolerance, since a lead-up shows little of what the robot does
-_TOO_SHORT = "there is too little unbroken recording"
 
 
 def fit_baseline(grids: Sequence[Grid], robot: RobotDescription, source: LearntFrom) -> Baseline:
@@ -54,7 +54,7 @@ def fit_baseline(grids: Sequence[Grid], robot: RobotDescription, source: LearntF
         except CannotFit as error:
             errors, reason = {}, str(error)
         else:
-            baseline.parameters[model.name], reason = stored(parameters), _TOO_SHORT
+            baseline.parameters[model.name], reason = stored(parameters), TOO_SHORT
         for relation in model.relations:
             if relation.id in errors:
                 baseline.relations[relation.id] = _relation_fit(
@@ -97,7 +97,7 @@ def _fit(
                     for each in filter(None, (found, found.narrower)):
                         errors.setdefault(each.relation.id, []).append(known)
     if not errors:
-        raise CannotFit(_TOO_SHORT)
+        raise CannotFit(TOO_SHORT)
     return parameters, {name: np.concatenate(parts) for name, parts in errors.items()}
 
 

@@ -110,11 +110,15 @@ class Monitor:
         relation = cause.relation
         about = ("software",) if relation.of_software else (relation.id, *cause.joints[:1])
         earlier = self._warned.setdefault(about, deque(maxlen=_MOST_WARNINGS))
-        if len(earlier) == _MOST_WARNINGS and moment.time - earlier[0] < _WITHIN:
+
+        def is_at_the_limit() -> bool:
+            return len(earlier) == _MOST_WARNINGS and moment.time - earlier[0] < _WITHIN
+
+        if is_at_the_limit():
             return None
         earlier.append(moment.time)
         message = cause.text
-        if len(earlier) == _MOST_WARNINGS and moment.time - earlier[0] < _WITHIN:
+        if is_at_the_limit():
             message += ". This keeps happening: if the robot is healthy, learn the baseline again"
         data = {
             "message": message,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base.clock import Moment
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.diagnosis.grid import Grid, GridLayout, Readings, resample
+from memory_layer.diagnosis.grid import Grid, GridLayout, Readings, choose_layout, resample
 from memory_layer.diagnosis.inputs import Inputs, find_inputs
 from memory_layer.diagnosis.relations.relation import RobotDescription
 from memory_layer.robot_model.urdf import RobotModel
@@ -30,6 +30,9 @@ class RecordedInputs:
         feed.rewind("", bag.start - 1)
         frame = feed.advance(Moment("", bag.end, bag.end, bag.end, bag.end))
         return cls(bag, inputs, inputs.readings(frame))
+
+    def own_layout(self) -> GridLayout:
+        return choose_layout([self.readings], self.inputs.imu_order)
 
     def grid(self, layout: GridLayout) -> Grid:
         measured = (each for key, each in self.readings.items() if len(each) and not key.is_goal)

@@ -1,9 +1,9 @@
 """Whether a phase fails more often since its software changed."""
 
 import itertools
-import math
 from collections.abc import Sequence
 
+from memory_layer.base.fisher import chance
 from memory_layer.base.payload import Payload
 from memory_layer.cases.differences import Difference
 from memory_layer.cases.manifest import SoftwarePeriod
@@ -34,17 +34,9 @@ def _rate(failures: int, attempts: int) -> str:
     return f"{failures} of {attempts} attempts ({failures / attempts:.0%})"
 
 
-def _log_choose(count: int, chosen: int) -> float:
-    return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
-
-
 def _chance(before: tuple[int, int], after: tuple[int, int]) -> float:
-    """Fisher's exact test, one-sided. Each pair is failures and attempts."""
-    failures, whole = before[0] + after[0], _log_choose(before[1] + after[1], before[0] + after[0])
-    return sum(
-        math.exp(_log_choose(after[1], count) + _log_choose(before[1], failures - count) - whole)
-        for count in range(after[0], min(failures, after[1]) + 1)
-    )
+    """Each pair is failures and attempts."""
+    return chance(*after, before[0] + after[0], before[1] + after[1])
 
 
 def _totals(periods: Sequence[SoftwarePeriod]) -> tuple[int, int]:

@@ -21,7 +21,7 @@ def software_of(provenance: Provenance) -> FlatProvenance:
 
 def running_software(data_dir: DataDir) -> FlatProvenance:
     """Of the nodes that run there, or last did."""
-    kept = files.read_json(data_dir.ring / "survey.json")
+    kept = files.read_json(data_dir.survey)
     with LenientReader(data_dir.log) as log:
         running = log.running()
     provenance = Provenance(**kept["survey"]) if kept else Provenance()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base import cdr
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS, to_ns
@@ -23,10 +22,8 @@ _LONGEST = 60 * NS  # of rows at a time: after a longer pause, only the end of i
 class InputStream:
     """Follows the inputs through one epoch, and finds them anew when a topic appears."""
 
-    def __init__(
-        self, medium: Ring | InMemoryBag, configured: Mapping[str, Signal], start: Moment
-    ) -> None:
-        self._medium = medium
+    def __init__(self, ring: Ring, configured: Mapping[str, Signal], start: Moment) -> None:
+        self._ring = ring
         self._configured = configured
         self.epoch = start.epoch
         self.inputs = Inputs({}, {})
@@ -37,8 +34,7 @@ class InputStream:
         self.read_until = self.given_until = start.time
 
     def _tracks(self) -> list[TopicReader]:
-        generations = self._medium.generations() if isinstance(self._medium, Ring) else []
-        return [track for generation in generations for track in generation.tracks()]
+        return [track for generation in self._ring.generations() for track in generation.tracks()]
 
     def description(self) -> str | None:
         """The robot's URDF, if the ring has it."""
@@ -49,13 +45,11 @@ class InputStream:
 
     def _find_inputs(self) -> None:
         topics = {track.topic.name: track.topic for track in self._tracks()}
-        if isinstance(self._medium, InMemoryBag):
-            topics = self._medium.topics
         if topics.keys() != self._topics.keys():
             self._topics = topics
             if (inputs := find_inputs(topics, self._configured)) != self.inputs:
                 self.inputs, self.readings = inputs, {}
-                self._feed = Feed(self._medium, inputs.by_name, inputs.by_name)
+                self._feed = Feed(self._ring, inputs.by_name, inputs.by_name)
                 self._feed.rewind(self.epoch, max(self.given_until, self.read_until - _LONGEST))
 
     def read(self, until: Moment) -> None:

@@ -15,6 +15,7 @@ from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
 from memory_layer.bags.writer import Message, PortableWriter
 from memory_layer.base import cdr, files
+from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.baseline import read_baseline, write_baseline
@@ -23,7 +24,7 @@ from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import topics_of
 
 ENCRYPTED = ".age"
-_SENT = ("case.json", "opening.json", "baseline.json", "metadata.yaml")  # and the bag's files
+_SENT = ("case.json", "opening.json", BASELINE_FILE, "metadata.yaml")  # and the bag's files
 
 
 def _blank(value: Any) -> Any:
@@ -74,7 +75,7 @@ def _masker(topic: Topic, paths: Sequence[str]) -> Callable[[bytes], bytes]:
 def _stage_baseline(case: Path, folder: Path, privacy: Privacy) -> list[str]:
     """Gives the warnings. A baseline's numbers sum up its topics, so it is as private as they."""
     try:
-        baseline = read_baseline(case / "baseline.json")
+        baseline = read_baseline(case / BASELINE_FILE)
     except MemoryLayerError:
         return ["the baseline was left out before upload: it can't be read"]
     if baseline is None:
@@ -83,7 +84,7 @@ def _stage_baseline(case: Path, folder: Path, privacy: Privacy) -> list[str]:
         return [f"the baseline was left out before upload: it was learnt from {hidden[0]}"]
     baseline.bags, baseline.software = [], privacy.scrub(baseline.software, own=True)
     baseline.software = {k: v for k, v in baseline.software.items() if isinstance(v, dict)}
-    write_baseline(folder / "baseline.json", baseline)
+    write_baseline(folder / BASELINE_FILE, baseline)
     return []
 
 

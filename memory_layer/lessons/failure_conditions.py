@@ -8,7 +8,6 @@ succeeded, or that would have had another. Either way it would seem to bear on t
 too. So a candidate must pass twice: among all attempts, and against the successes alone.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_layer.base.fisher import chance
 from memory_layer.base.ids import without_ids
 from memory_layer.lessons.episode import Episode
 from memory_layer.lessons.lesson import SOURCES_KEPT, InputCondition, Lesson
@@ -25,21 +25,6 @@ ALPHA = 0.02
 _CUTS, _CATEGORIES, _FEWEST_FAILURES, _MOST_CAUSES = 24, 20, 4, 3
 
 Mask = NDArray[np.bool_]
-
-
-def chance(hits: int, count: int, all_hits: int, total: int) -> float:
-    """Of at least so many hits among `count`, if they were drawn at random."""
-
-    def ways(n: int, k: int) -> float:
-        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-    found, every = 0.0, ways(total, count)
-    for k in range(max(hits, count + all_hits - total), min(count, all_hits) + 1):
-        term = math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - every)
-        found += term
-        if term < found * 1e-12:  # past the peak, where they only shrink
-            break
-    return found
 
 
 def _chance_of(inside: Mask, failed: Mask) -> float:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.fisher import chance
 from memory_layer.base.ids import without_ids
 from memory_layer.base.payload import Json
 from memory_layer.lessons import distil, failure_conditions, from_log, proposals, trace
@@ -101,7 +102,7 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
                     if old.id not in found and old.when and sample.phase == old.phase:
                         then = sample.tally(old.code, old.when)
                         hits, count = then.hits + then.otherwise[0], then.count + then.otherwise[1]
-                        odds = failure_conditions.chance(then.hits, then.count, hits, count)
+                        odds = chance(then.hits, then.count, hits, count)
                         if then.count >= old.count and odds > _NO_LONGER_SIGNIFICANT:
                             lesson_table.save(old.model_copy(update={"tier": "archived"}))
             for lesson in found.values():

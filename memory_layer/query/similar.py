@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from memory_layer.base import database
-from memory_layer.base.data_dir import DataDir
+from memory_layer.base.data_dir import BASELINE_FILE, DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json, Payload
 from memory_layer.base.progress import Notify, ProgressBar
@@ -103,7 +103,7 @@ def fingerprints(
     found, baselines = {}, file_versions(data_dir)
     with contextlib.closing(db):
         for row in rows:
-            judged_by = [] if (row.folder / "baseline.json").exists() else baselines
+            judged_by = [] if (row.folder / BASELINE_FILE).exists() else baselines
             own = _cached(known.get(row.case_id, ""))
             if own is None or own.judged_by != judged_by:
                 try:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.units import to_ns
 from memory_layer.cases.recording import Recording
@@ -115,7 +116,7 @@ def _why_not_tested(expectation: Expectation, rerun: Rerun) -> str | None:
             raise MemoryLayerError(problem)
         return _only_replayed(expectation.condition, rerun)
     if name == OFF_BASELINE and name not in setup.detectors:
-        if not (recording.folder / "baseline.json").exists():
+        if not (recording.folder / BASELINE_FILE).exists():
             return "the case carries no baseline"
         is_anew = rerun.trial.kind == "simulation"
         return None if is_anew else f"{name} is judged anew only in a simulation"

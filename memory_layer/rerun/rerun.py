@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from memory_layer.base.clock import Moment
+from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import to_ns
 from memory_layer.capture.detectors import Detectors
@@ -96,7 +97,7 @@ class Rerun:
         if self.trial.kind != "simulation" or not self.setup.config.baseline.warn:
             return []
         try:
-            baseline = read_baseline(self.recording.folder / "baseline.json")
+            baseline = read_baseline(self.recording.folder / BASELINE_FILE)
         except MemoryLayerError as error:
             self.warnings.append(str(error))
             return []

@@ -4,6 +4,7 @@ import zlib
 from pathlib import Path
 
 from memory_layer.bags.writer import PortableWriter
+from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.base.ids import digest
 from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import NS, to_ns
@@ -109,7 +110,7 @@ def save(rerun: Rerun, parent: Path) -> Path:
     recording, tracks, manifest = rerun.recording, rerun.bag.tracks.values(), _manifest(rerun)
     if not (target := parent / manifest.case_id).exists():
         first = min([recording.zero, *(int(batch.times[0]) for _, batch in tracks)])
-        baseline = recording.folder / "baseline.json"
+        baseline = recording.folder / BASELINE_FILE
         content = CaseContent(
             manifest=manifest,
             opening=recording.opening,

@@ -3,12 +3,11 @@
 import dataclasses
 import time
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
 from pathlib import Path
 
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.msg_folders import MsgFolders
-from memory_layer.bags.reader import Bag
+from memory_layer.bags.reader import Bag, tracks_of
 from memory_layer.bags.storage import Recorded
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.progress import Notify
@@ -23,7 +22,6 @@ from memory_layer.diagnosis.healthy_fit import fit_healthy
 from memory_layer.diagnosis.inputs import Input, may_give_an_input
 from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
 from memory_layer.diagnosis.store import software_of
-from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
 
 MOST_SECONDS = 600  # of all the bags together
@@ -31,9 +29,7 @@ _MOST_SAMPLES = 12_000  # a slow robot may have longer, up to this many of one t
 _LEAST_SECONDS = 20
 
 
-def _wanted_messages(
-    bag: Bag, setup: Setup, seconds: float, warn: Notify
-) -> Iterator[tuple[Topic, Recorded]]:
+def _wanted_messages(bag: Bag, setup: Setup, seconds: float, warn: Notify) -> Iterator[Recorded]:
     """With the topic as the nodes would record it."""
     selection, chosen = setup.selection(), dict[int, Topic | None]()
     began, count = None, 0
@@ -52,19 +48,14 @@ def _wanted_messages(
             if stamp - began > seconds * NS and count > _MOST_SAMPLES:
                 warn(f"{bag.path}: only its first {(stamp - began) / NS:.0f} s were read")
                 return
-        yield own, message
+        yield own, *message[1:]
 
 
 def _read(bag: Bag, setup: Setup, seconds: float, warn: Notify) -> InMemoryBag:
-    by_name: dict[str, tuple[Topic, list[Recorded]]] = {}
-    for topic, message in _wanted_messages(bag, setup, seconds, warn):
-        by_name.setdefault(topic.name, (topic, []))[1].append(message)
+    tracks = tracks_of(_wanted_messages(bag, setup, seconds, warn))
     for warning in bag.warnings:
         warn(f"{bag.path}: {warning}")
-    tracks = {}
-    for name, (topic, messages) in by_name.items():
-        _, times, sent, contents = zip(*sorted(messages, key=itemgetter(1)), strict=True)
-        tracks[name] = (topic, Batch.of(contents, times, sent))
+    for name, (topic, _) in tracks.items():
         if not topic.definition:
             warn(f"{bag.path}: {name} has no definition: give --msgs")
     ends = [int(batch.times[at]) for _, batch in tracks.values() for at in (0, -1)]
@@ -75,7 +66,7 @@ def _inputs(bag: Bag, read: InMemoryBag, setup: Setup, warn: Notify) -> Recorded
     for name in sorted(set(setup.selection().needed) - read.topics.keys()):
         warn(f"{bag.path}: it has no message on {name}, which the configuration reads")
     found = RecordedInputs.of(read, setup.signals)
-    layout = choose_layout([found.readings], found.inputs.imu_order)
+    layout = found.own_layout()
     if not layout.joints and {Input.GYRO, Input.ACCELERATION}.isdisjoint(layout.inputs):
         raise MemoryLayerError(
             f"{bag.path} has no joint states and no IMU that this configuration reads: "
@@ -95,7 +86,7 @@ def learn_baseline(
         urdf = urdf or description_of(read)
         recordings.append(_inputs(bag, read, setup, warn))
     inputs = recordings[0].inputs
-    first = choose_layout([recordings[0].readings], inputs.imu_order)
+    first = recordings[0].own_layout()
     layout = choose_layout([each.readings for each in recordings], inputs.imu_order)
     for bag, each in zip(bags, recordings, strict=True):
         if not first.fits(each.readings):

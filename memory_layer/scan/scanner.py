@@ -1,6 +1,7 @@
 """Running the detectors over a recording, and cutting its cases."""
 
 import contextlib
+import functools
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -91,8 +92,12 @@ class Scanner:
         self._unknown: dict[str, str] = {}
         self._new = 0
         self._cases: list[str] = []
+
+    @functools.cached_property
+    def _case_by_trigger(self) -> dict[str, str]:
+        """Read only for a bag that has a case."""
         rows, _ = index.list_cases(self._data_dir, 0, keep=lambda row: not row.rerun_of)
-        self._case_by_trigger = {row.event_id: row.case_id for row in rows}
+        return {row.event_id: row.case_id for row in rows}
 
     def run(self, advance: Callable[[int], object]) -> Json:
         playback = Playback(self._writer, self._setup.selection(), self._bag.files[0])

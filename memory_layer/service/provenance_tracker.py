@@ -37,7 +37,7 @@ class ProvenanceTracker:
 
     def _survey(self) -> None:
         """A respawned node keeps the survey of its first start, when the robot loaded its files."""
-        settings, path = self._setup.config.provenance, self._setup.data_dir.ring / "survey.json"
+        settings, path = self._setup.config.provenance, self._setup.data_dir.survey
         launch = [boot_id(), os.getppid(), settings.model_dump(mode="json")]
         kept = files.read_json(path)
         if not kept or kept["launch"] != launch:

@@ -12,6 +12,7 @@ import yaml
 
 from memory_layer import Experience, MemoryLayerError
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.fisher import chance
 from memory_layer.base.text import count_tokens
 from memory_layer.lessons import failure_conditions, lesson_table, reflection
 from memory_layer.lessons.lesson import Lesson
@@ -275,8 +276,8 @@ def test_a_condition_gains_confidence_while_it_holds_and_is_archived_once_it_doe
 
 
 def test_the_chance_is_fishers():
-    assert failure_conditions.chance(4, 4, 4, 8) == pytest.approx(1 / 70)  # the lady tasting tea
-    assert failure_conditions.chance(3, 4, 4, 8) == pytest.approx(17 / 70)
+    assert chance(4, 4, 4, 8) == pytest.approx(1 / 70)  # the lady tasting tea
+    assert chance(3, 4, 4, 8) == pytest.approx(17 / 70)
 
 
 def lesson(action, **fields):

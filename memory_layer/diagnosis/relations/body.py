@@ -9,6 +9,7 @@ from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations import leg_odometry
 from memory_layer.diagnosis.relations.legs import EARLIER_ROWS, Legs, LegsState, candidates
 from memory_layer.diagnosis.relations.relation import (
+    TOO_SHORT,
     Basis,
     CannotFit,
     Model,
@@ -93,7 +94,7 @@ class Dynamics(Model):
         options = candidates(robot.model, sample.layout.joints)
         misfits = [Legs(option).solve(sample).misfit for option in options]
         if not np.isfinite(misfits[0]).any():
-            raise CannotFit("there is too little unbroken recording")
+            raise CannotFit(TOO_SHORT)
         medians = [np.nanmedian(each) for each in misfits]
         if min(medians) > _WORST_FIT:
             raise CannotFit("the URDF's masses and the joints' efforts don't explain the motion")

@@ -8,6 +8,7 @@ from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.relations.least_squares import FEWEST_ROWS
 from memory_layer.diagnosis.relations.relation import (
+    TOO_SHORT,
     Basis,
     CannotFit,
     Model,
@@ -83,7 +84,7 @@ class Gyro(Model):
         parts = np.concatenate([cls._steps(grid) for grid in grids], axis=1)
         spun, sped, turned = parts[:, np.isfinite(parts).all(axis=(0, 2))]
         if len(spun) < FEWEST_ROWS:
-            raise CannotFit("there is too little unbroken recording")
+            raise CannotFit(TOO_SHORT)
         bias = (turned - spun).mean(axis=0)
         miss = turned - spun - bias
         lag = np.clip((miss * sped).sum() / ((sped**2).sum() + 1e-3), -0.03, 0.03)
@@ -150,7 +151,7 @@ class Gravity(Model):
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         felt = np.concatenate([cls._felt(grid) for grid in grids])
         if len(felt := felt[np.isfinite(felt).all(axis=1)]) < FEWEST_ROWS:
-            raise CannotFit("there is too little unbroken recording")
+            raise CannotFit(TOO_SHORT)
         return {"usual": felt.mean(axis=0)}
 
     def compare(self, grid: Grid) -> Iterator[Residuals]:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from memory_layer.diagnosis.relations.relation import CannotFit, Parameters
+from memory_layer.diagnosis.relations.relation import TOO_SHORT, CannotFit, Parameters
 from memory_layer.signals.conditions import Values
 
 FEWEST_ROWS = 25
@@ -47,7 +47,7 @@ class _Stored:
 def _known_rows(inputs: Values, *others: Values) -> list[Values]:
     known = np.isfinite(np.hstack((inputs, *others))).all(axis=1)
     if known.sum() < FEWEST_ROWS:
-        raise CannotFit("there is too little unbroken recording")
+        raise CannotFit(TOO_SHORT)
     return [each[known] for each in (inputs, *others)]
 
 

@@ -1,0 +1,18 @@
+"""Fisher's exact test, one-sided."""
+
+import math
+
+
+def chance(hits: int, count: int, all_hits: int, total: int) -> float:
+    """Of at least so many hits among `count`, if they were drawn at random."""
+
+    def ways(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    found, every = 0.0, ways(total, count)
+    for k in range(max(hits, count + all_hits - total), min(count, all_hits) + 1):
+        term = math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - every)
+        found += term
+        if term < found * 1e-12:  # past the peak, where they only shrink
+            break
+    return found
