@@ -123,8 +123,9 @@ class Peer:
         self.context = Context()
         self.context.init(args=[], domain_id=int(os.environ["ROS_DOMAIN_ID"]))
         self.node = Node(name, namespace=namespace, context=self.context)
-        self.events = self.listen("memory/events")
-        self.replies = self.listen("memory/reply")
+        self._events = self.listen("memory/events")
+        self._replies = self.listen("memory/reply")
+        self._was_answered = False
         self.overviews = self.listen("memory/task", LATCHED)
         self.emitter = self.node.create_publisher(String, "memory/emit", 4000)
         self.commander = self.node.create_publisher(String, "memory/command", 100)
@@ -133,6 +134,13 @@ class Peer:
         self._closing = threading.Event()
         self._threads = []
         self.background(lambda: self.executor.spin_once(0.05))
+
+    @property
+    def events(self):
+        """Discovery can take 3 s, and an event from before it is never heard. An answer from the
+        log shows that it is over."""
+        assert self._was_answered, "call emit or send before whatever makes the event"
+        return self._events
 
     def background(self, action, period=0):
         def repeat():
@@ -167,15 +175,16 @@ class Peer:
             publisher.publish(String(data=json.dumps(fields)))
             for _ in range(40):
                 if found := [item for item in heard[start:] if item["id"] == fields["id"]]:
+                    self._was_answered = True
                     return found[0]
                 time.sleep(0.005)
         raise AssertionError(f"no answer to {fields}")
 
     def emit(self, type="fail", source="skill/test", **fields):
-        return self._resend(self.emitter, {"type": type, "source": source, **fields}, self.events)
+        return self._resend(self.emitter, {"type": type, "source": source, **fields}, self._events)
 
     def send(self, op, **arguments):
-        return self._resend(self.commander, {"op": op, **arguments}, self.replies)
+        return self._resend(self.commander, {"op": op, **arguments}, self._replies)
 
     def do(self, op, **arguments):
         reply = self.send(op, **arguments)

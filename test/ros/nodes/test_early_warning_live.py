@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState
 
 def test_running_nodes_take_up_a_new_baseline_and_a_weak_joint_makes_a_case(nodes, peer, tmp_path):
     nodes.start(arm.CONFIG)
+    peer.emit("notice")
     began, weak = time.monotonic(), []
     commands = peer.node.create_publisher(JointState, "/joint_commands", 100)
 
