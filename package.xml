@@ -31,6 +31,7 @@
   <test_depend>launch_testing_ros</test_depend>
   <test_depend>nav_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-pytest-timeout</test_depend>
   <test_depend>ros2bag</test_depend>
   <test_depend>sensor_msgs</test_depend>
   <test_depend>test_msgs</test_depend>

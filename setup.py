@@ -74,6 +74,7 @@ setup(
             *(
                 "pytest>=6.2,<9",
                 "pytest-xdist>=2.5",
+                "pytest-timeout>=2.1",
                 "hypothesis>=6.36",
                 "selenium>=4",
                 "pyarrow>=12",

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if ROOT / "test/ros" in Path(str(item.fspath)).parents:
             item.add_marker(pytest.mark.xdist_group("ros"))
+
+
+@pytest.hookimpl(hookwrapper=True, optionalhook=True)
+def pytest_timeout_set_timer(settings):
+    """The time limit strikes again and again, since the clean-up after it may hang as well."""
+    yield
+    if settings.method == "signal":
+        signal.setitimer(signal.ITIMER_REAL, settings.timeout, 20)
 
 
 def _forbid_skip(report):

@@ -27,7 +27,11 @@ def free_ports(count):
 class _Server:
     process = None
 
+    _prefix = ()
+
     def _spawn(self, command):
+        """It ends with the tests' process, however that ends."""
+        command = [*self._prefix, "setpriv", "--pdeathsig", self.KILL.name, *command]
         with (self.folder / "output").open("a") as output:
             self.process = subprocess.Popen(
                 command,
@@ -81,7 +85,6 @@ class Postgres(_Server):
     def start(self):
         self._spawn(
             [
-                *self._prefix,
                 BIN / "postgres",
                 "-D",
                 "data",
