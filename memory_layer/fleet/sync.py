@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.progress import Notify
+from memory_layer.base.stop_signals import raise_if_interrupted
 from memory_layer.config.robot_setup import Setup
 from memory_layer.fleet.case_sender import CaseSender
 from memory_layer.fleet.database import Database, PermissionDenied
@@ -45,6 +46,7 @@ def sync_forever(one_pass: Callable[[], Uplink], every: float, warn: Notify) -> 
             problems = one_pass().problems
         except (MemoryLayerError, OSError, sqlite3.Error) as error:
             problems = str(error).split("\n")
+        raise_if_interrupted()
         if problems != said:
             for problem in problems:
                 is_last = problem == problems[-1]

@@ -332,8 +332,10 @@ def test_the_service_outlasts_a_server_that_dies_mid_upload(fleet, big, tmp_path
             server.start()
             until(lambda: list(big.data_dir.uploaded.iterdir()), "the upload", 90)
             until(lambda: not list(big.data_dir.path.glob("sync/staged/*")))
-        finally:
             process.terminate()
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
     assert "it will be tried again" in warning
     assert "secret" not in warning
     assert_whole(fleet, big, tmp_path)
@@ -524,7 +526,7 @@ def test_the_service_takes_up_a_new_rule_and_stops_for_a_lost_one(fleet, tmp_pat
             scene.emit(type="notice", code="third", data={"badge": "b-18"})
             until(lambda: "b-18" in sent())
         finally:
-            sync.terminate()
+            sync.kill()
     assert ("b-17" in sent(), "Acme" in sent()) == (False, False)
 
 
