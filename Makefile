@@ -23,7 +23,7 @@ bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: $(VENV)/ready-to-test
-	MEMORY_LAYER_KILLS=200 $(BIN)/python -m pytest -s test/ros/nodes/test_chaos.py
+	MEMORY_LAYER_ROUNDS=1000 $(BIN)/python -m pytest -s --timeout 7200 test/ros/nodes/test_chaos.py
 
 lint: $(VENV)/ready-to-test
 	$(BIN)/python -m ruff check

@@ -2,23 +2,23 @@
 
 import contextlib
 import re
+import shutil
 import sqlite3
 import tempfile
-from collections.abc import Generator, Iterable, Iterator
-from operator import itemgetter
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 import zstandard
 
 from memory_layer.bags import mcap_file, ros1_file, sqlite_file
+from memory_layer.bags.decompression import blocks_of, decompress, decompressed
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.storage import Recorded, Storage, parse_qos
+from memory_layer.bags.tracks import Tracks, tracks_of
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import shorten
-from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Topic
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -32,18 +32,6 @@ _PART = re.compile(r".*\.(mcap|db3|bag)(\.zstd|\.active)?")
 
 def _in_order(path: Path) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
-
-
-def tracks_of(messages: Iterable[Recorded], offset: int = 0) -> dict[str, tuple[Topic, Batch]]:
-    """By topic and in order of time, with `offset` taken from each time."""
-    by_name: dict[str, list[Recorded]] = {}
-    for message in messages:
-        by_name.setdefault(message[0].name, []).append(message)
-    tracks = {}
-    for name, found in by_name.items():
-        topics, times, sent, contents = zip(*sorted(found, key=itemgetter(1)), strict=True)
-        tracks[name] = (topics[0], Batch.of(contents, np.array(times) - offset, sent))
-    return tracks
 
 
 class Bag:
@@ -78,7 +66,16 @@ class Bag:
                 about = entry["topic_metadata"]
                 self._qos[about["name"]] = about.get("offered_qos_profiles")
             self.declared = int(metadata["message_count"])
-        except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError) as error:
+        except (
+            OSError,
+            yaml.YAMLError,
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            RecursionError,
+            OverflowError,
+        ) as error:
             if ".bag" not in found[0].name:
                 state = "missing" if isinstance(error, FileNotFoundError) else "damaged"
                 self.warnings.append(
@@ -111,7 +108,7 @@ class Bag:
                 f"it declares {self.declared} messages, and {self.count} were read"
             )
 
-    def tracks(self, offset: int = 0) -> dict[str, tuple[Topic, Batch]]:
+    def tracks(self, offset: int = 0) -> Tracks:
         """All of it in memory, by topic, with `offset` taken from each time."""
         return tracks_of(self.messages(any_order=True), offset)
 
@@ -140,9 +137,13 @@ class Bag:
             plain.open("wb") as file,
             contextlib.suppress(zstandard.ZstdError),
         ):
-            zstandard.ZstdDecompressor().copy_stream(
-                packed, file
-            )  # its reader notices what is lost
+            room = shutil.disk_usage(plain.parent).free // 2
+            for block in decompressed("zstd", blocks_of(packed, path.stat().st_size)):
+                file.write(block)  # its reader notices what is lost
+                if file.tell() > room:
+                    raise ValueError(
+                        f"unpacked, it takes over half the free space in {plain.parent}"
+                    )
         return plain
 
     def _read(self, path: Path, storage: Storage) -> Iterator[Recorded]:
@@ -151,7 +152,7 @@ class Bag:
             try:
                 topic, time, sent, content = next(source)
                 if content[:4] == _ZSTD:  # a bag compressed message by message
-                    content = zstandard.ZstdDecompressor().decompressobj().decompress(content)
+                    content = decompress("zstd", content)
                 if not 0 <= time < 2**62:
                     raise ValueError(f"a message has the time {time}")
             except StopIteration:

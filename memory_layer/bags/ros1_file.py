@@ -1,6 +1,5 @@
 """Reading a ROS 1 bag, with its messages converted to ROS 2's form."""
 
-import bz2
 import contextlib
 import io
 import struct
@@ -8,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import lz4.frame
 from rosbags.rosbag1 import Reader, ReaderError
 from rosbags.typesys import Stores, get_typestore
 
+from memory_layer.bags.decompression import MAX_RECORD, check_size, decompress
 from memory_layer.bags.message_types import parse_types
 from memory_layer.bags.storage import Recorded, full_type
 from memory_layer.base.units import NS
@@ -20,7 +19,7 @@ from memory_layer.ring.topic import Qos, Topic
 MAGIC = b"#ROSBAG "
 _MESSAGE, _CHUNK, _CONNECTION = b"\2", b"\5", b"\7"
 _HEADER = "std_msgs/msg/Header"
-_UNPACKERS: dict[bytes, Any] = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
+_COMPRESSIONS = {b"BZh": "bz2", b"\x04\x22\x4d": "lz4"}  # by their first bytes
 
 
 class Ros1File:
@@ -63,6 +62,8 @@ class Ros1File:
     def messages(self) -> Iterator[Recorded]:
         if self.declared is not None:
             with Reader(self._path) as reader:
+                for place, chunk in reader.chunks.items():  # its own has no limit
+                    reader.chunks[place] = chunk._replace(decompressor=_unpacked)
                 for connection, time, content in reader.messages():
                     yield self._converted(connection.id, time, content)
             return
@@ -75,12 +76,10 @@ class Ros1File:
         while (header := _sized(file)) and len(size := file.read(4)) == 4:
             fields, length = _fields(header), int.from_bytes(size, "little")
             unfinished = fields[b"op"] == _CHUNK and not length  # its size is filled in at its end
-            body = file.read(2**28 if unfinished else length)
+            check_size(length)
+            body = file.read(MAX_RECORD if unfinished else length)
             if fields[b"op"] == _CHUNK:
-                unpacker = _UNPACKERS.get(fields[b"compression"])
-                yield from self._records(
-                    io.BytesIO(unpacker().decompress(body) if unpacker else body)
-                )
+                yield from self._records(io.BytesIO(_unpacked(body)))
             elif len(body) == length and fields[b"op"] == _MESSAGE:
                 seconds, rest = struct.unpack("<II", fields[b"time"])
                 yield self._converted(
@@ -93,6 +92,11 @@ class Ros1File:
                 number, name = int.from_bytes(fields[b"conn"], "little"), fields[b"topic"].decode()
                 kind, definition = full_type(about[b"type"]), about[b"message_definition"]
                 self._add(number, name, kind, definition, latched=about.get(b"latching") == "1")
+
+
+def _unpacked(chunk: bytes) -> bytes:
+    compression = _COMPRESSIONS.get(chunk[:3])
+    return decompress(compression, chunk) if compression else chunk
 
 
 def _sized(file: IO[bytes]) -> bytes:

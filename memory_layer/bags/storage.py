@@ -12,6 +12,8 @@ from memory_layer.ring.topic import Qos, Topic
 Recorded = tuple[Topic, int, int, bytes]
 """A message's topic, its time and send time in ns, and its bytes in CDR."""
 
+MESSAGE_BYTES = 150  # what Python needs to hold one, beside its own bytes
+
 _POLICIES = {
     "reliability": {"reliable": 1, "best_effort": 2},
     "durability": {"transient_local": 1, "volatile": 2},
@@ -36,7 +38,7 @@ def full_type(name: str) -> str:
 def parse_qos(offered: Any) -> list[Qos]:
     """From a list or its YAML text, with numbers or, from version 9, with words."""
     profiles = []
-    with contextlib.suppress(yaml.YAMLError, TypeError, AttributeError):
+    with contextlib.suppress(yaml.YAMLError, TypeError, AttributeError, RecursionError):
         for found in (yaml.safe_load(offered) if isinstance(offered, str) else offered) or []:
             chosen = {
                 key: words.get(found.get(key), found.get(key)) for key, words in _POLICIES.items()

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.files import make_folder
+from memory_layer.base.ownership import explain, require_access, return_to_owner_at_exit
 
 SHARED_MEMORY = Path("/dev/shm")
 BASELINE_FILE = "baseline.json"  # in a data directory, and in a case
@@ -36,7 +37,9 @@ class DataDir:
         if not given:
             home = Path(os.environ.get("ROS_HOME") or "~/.ros")
             given = home / "memory_layer" / namespace.strip("/").replace("/", "-")
-        return cls(Path(os.path.expanduser(given)).resolve())
+        path = Path(os.path.expanduser(given)).resolve()
+        return_to_owner_at_exit(path)
+        return cls(path)
 
     @property
     def log(self) -> Path:
@@ -94,7 +97,17 @@ class DataDir:
         digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]
         return parent / f"memory_layer-{os.getuid()}-{digest}"
 
+    def _essential_paths(self) -> list[Path]:
+        """Those without which the nodes cannot work."""
+        locks = self.path / "locks"
+        paths = [self.cases, self.spool, self.captures, locks, *(locks / n for n in PROCESSES)]
+        paths += [self.spool / name for name in ("cursor.json", "messages")]
+        with contextlib.suppress(OSError):  # then a folder above them is named
+            paths += [*self.captures.glob("*"), *self.spool.glob("messages/*")]
+        return paths + [Path(f"{self.log}{suffix}") for suffix in ("", "-wal", "-shm")]
+
     def require(self) -> "DataDir":
+        require_access(self.path, [self.cases, self.log], write=False)
         if not self.path.is_dir():
             raise MemoryLayerError(
                 f"there is no data directory at {self.path}: "
@@ -105,11 +118,14 @@ class DataDir:
         return self
 
     def create(self) -> None:
+        require_access(self.path, self._essential_paths(), write=True)
         try:
             for folder in (self.cases, self.spool, self.path / "locks"):
                 make_folder(folder)
         except OSError as error:
             reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            if isinstance(error, PermissionError):
+                reason = explain(error)
             raise MemoryLayerError(
                 f"cannot use {self.path} as the data directory: {reason}"
             ) from None
@@ -151,6 +167,13 @@ class DataDir:
             file.truncate(0)
             file.write(str(os.getpid()).encode())
         return file
+
+    def still_holds(self, process: str, lock: BinaryIO) -> bool:
+        """Whether the file of a lock has not been deleted or moved since it was taken."""
+        try:
+            return os.path.samestat(os.fstat(lock.fileno()), (self.path / "locks" / process).stat())
+        except OSError:
+            return False
 
     def holder(self, process: str) -> int | None:
         """The id of the running `process` (0 if it couldn't be noted), or None."""

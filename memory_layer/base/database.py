@@ -1,14 +1,16 @@
 """Opening the SQLite files: one writer, any number of readers, and a version on each."""
 
 import contextlib
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.files import check_format
+from memory_layer.base.ownership import require_access
 
 _C = TypeVar("_C", bound="Closeable")
 
@@ -18,24 +20,58 @@ def is_damage(error: BaseException) -> bool:
     return type(error) is sqlite3.DatabaseError
 
 
-def set_aside(path: Path) -> Path:
+def set_aside(path: Path, why: str = "damaged") -> Path:
     """Rename a damaged database and its journal, so that a new one can start and none is lost."""
-    aside = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
+    aside = path.with_name(f"{path.name}.{why}-{time.time_ns()}")
     for suffix in ("-wal", "-shm", ""):
         with contextlib.suppress(FileNotFoundError):
             Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
     return aside
 
 
+def inodes(path: Path) -> tuple[int | None, ...]:
+    """Of a database and its journal's two files. They change if one is deleted or replaced."""
+    found: list[int | None] = []
+    for suffix in ("", "-wal", "-shm"):
+        try:
+            found.append(os.stat(f"{path}{suffix}").st_ino)
+        except (FileNotFoundError, NotADirectoryError):
+            found.append(None)
+    return tuple(found)
+
+
+def restore(db: sqlite3.Connection, path: Path) -> None:
+    """Write an open database, one of whose files has been deleted, to its path again."""
+    files.make_folder(path.parent)
+    with files.drafting(path) as draft:
+        draft.unlink(missing_ok=True)
+        with contextlib.closing(sqlite3.connect(draft)) as copy:
+            db.backup(copy)
+        for suffix in ("-wal", "-shm"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+    files.sync(path.parent)
+
+
+def _check_header(path: Path) -> None:
+    """SQLite would delete the journal of a file that isn't a database, and that may hold the data.
+
+    Only SQLite may open the file. If anything else closes it, the process loses its locks on it.
+    """
+    uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
+            db.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        if "not a database" in str(error):  # with no lock, other errors may be of a write under way
+            raise
+
+
 def open_for_writing(path: Path, schema: str, version: int) -> sqlite3.Connection:
-    # SQLite would delete the journal of a file that isn't a database, and that may hold the data.
-    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-        if not b"SQLite format 3".startswith(file.read(15)):
-            raise sqlite3.DatabaseError("file is not a database")
+    _check_header(path)
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         found = db.execute("PRAGMA user_version").fetchone()[0]
-        check_format(found, version, path)
+        files.check_format(found, version, path)
         if not found:
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         db.execute("PRAGMA journal_mode = WAL")
@@ -54,10 +90,11 @@ def open_for_reading(
 ) -> sqlite3.Connection:
     """A database that doesn't exist yet reads as an empty one."""
     if path.exists():
+        require_access(path.parent, [path], write=False)
         try:
             db = _read_only(path, patience)
             if found := db.execute("PRAGMA user_version").fetchone()[0]:
-                check_format(found, version, path)
+                files.check_format(found, version, path)
                 return db
             db.close()
         except sqlite3.Error as error:

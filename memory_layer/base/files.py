@@ -74,7 +74,7 @@ def read_json(path: Path) -> Any:
     """A file's value, or None where it is absent or a power cut has left it unreadable."""
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):
         return None
 
 
@@ -87,7 +87,9 @@ def names_in(folder: Path) -> list[str]:
 
 
 def check_format(found: object, newest: int, path: Path) -> None:
-    if not isinstance(found, int) or found > newest:
+    if not isinstance(found, int):
+        raise MemoryLayerError(f"{path} is damaged: its format version is not a whole number")
+    if found > newest:
         raise MemoryLayerError(
             f"{path} has format version {found!r}, and this memory_layer reads up to {newest}: "
             "upgrade memory_layer"

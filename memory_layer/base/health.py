@@ -45,6 +45,7 @@ def clear(ring: Path, process: str) -> None:
 def read(ring: Path, process: str) -> list[Check] | None:
     """None if the process has said nothing lately."""
     report = files.read_json(ring / "health" / process)
-    if not report or report["boot"] != boot_id() or time.monotonic_ns() - report["steady"] > _STALE:
-        return None
-    return [Check.model_validate(check) for check in report["checks"]]
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        if report["boot"] == boot_id() and time.monotonic_ns() - report["steady"] <= _STALE:
+            return [Check.model_validate(check) for check in report["checks"]]
+    return None

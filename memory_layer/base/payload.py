@@ -1,7 +1,7 @@
 """JSON from outside: its limits, and how a bad payload is described."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -16,10 +16,12 @@ from pydantic import (
 from pydantic_core import from_json
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.base.text import shorten
 
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 32
+_MAX_STORED_DEPTH = 64
 _Model = TypeVar("_Model", bound=BaseModel)
 
 Json = dict[str, Any]
@@ -79,7 +81,7 @@ def parse_object(text: bytes) -> dict[str, Any]:
 def _depth(value: Any) -> int:
     if not isinstance(value, dict | list):
         return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+    return 1 + max(map(_depth, _items_of(value)), default=0)
 
 
 def describe(error: ValidationError) -> str:
@@ -90,7 +92,9 @@ def describe(error: ValidationError) -> str:
             parts.append(f"`{field}` is missing")
         else:
             message = problem["msg"].removeprefix("Value error, ")
-            parts.append(f"`{field}` is {shorten(repr(problem['input']), 60)}: {message}")
+            parts.append(
+                f"`{field}` is {shorten(repr(mask_secrets(problem['input'])), 60)}: {message}"
+            )
     return "; ".join(parts)
 
 
@@ -104,7 +108,22 @@ def flatten(value: Any, name: str = "", *, lists: bool = False) -> Iterator[tupl
         yield name, value
 
 
+def check_depth(found: Json, path: Path) -> None:
+    """Of a stored file. Whatever walks it may then recurse."""
+    level: list[Any] = [found]
+    for _ in range(_MAX_STORED_DEPTH):
+        items = (item for each in level for item in _items_of(each))
+        if not (level := [item for item in items if isinstance(item, dict | list)]):
+            return
+    raise MemoryLayerError(f"{path} is damaged: it is nested deeper than {_MAX_STORED_DEPTH}")
+
+
+def _items_of(container: Json | list[Any]) -> Iterable[Any]:
+    return container.values() if isinstance(container, dict) else container
+
+
 def parse_stored(model: type[_Model], found: Json, path: Path) -> _Model:
+    check_depth(found, path)
     try:
         return model.model_validate(found)
     except ValidationError as error:
@@ -118,3 +137,13 @@ def json_text(value: object, indent: int | None = None) -> str:
         return item.model_dump(mode="json") if isinstance(item, BaseModel) else vars(item)
 
     return json.dumps(value, indent=indent, default=plain)
+
+
+def numbers_in(model: BaseModel) -> Iterator[tuple[str, float]]:
+    """Each number that is a field of a model, or of those in it, with that field's name."""
+    for name, value in vars(model).items():
+        for item in value if isinstance(value, list) else (value,):
+            if isinstance(item, BaseModel):
+                yield from numbers_in(item)
+            elif isinstance(item, int | float) and type(model).model_fields[name].annotation != Any:
+                yield name, item

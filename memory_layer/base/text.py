@@ -1,25 +1,11 @@
-"""Keeping outside text harmless: no control codes in a terminal, no secrets in a case."""
+"""Text for people to read: short, and with no control codes for a terminal."""
 
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-MASK = "***"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SECRET_NAME = re.compile(
-    r"pass(word|wd|phrase)|secret|credential|(api|access|private|license|ssh|signing|encryption)_?key"
-    r"|(^|_)(pwd|psk|auth|authorization|bearer|cookie)($|_)|token($|_)|(^|_)(db|wifi|user|mqtt)_pass$"
-)
-_SECRET_VALUE = re.compile(
-    r"(?<=://)[^/\s@]+(?=@)"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*"
-    r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
-    r"|\b(?:sk-|gh[pousr]_|github_pat_|glpat-|hf_|xox[abp]-)[\w-]{16,}"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}"
-    r"|(?i:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=key=))[^&;\s]+"
-)
 
 
 def printable(value: object) -> str:
@@ -45,18 +31,6 @@ def in_brief(values: Mapping[str, Any]) -> str:
     return shorten(
         " ".join(f"{k}={brief(v)}" for k, v in values.items() if v not in (None, {}, [])), 100
     )
-
-
-def mask_secrets(value: Any, name: str = "") -> Any:
-    """A copy of JSON-like data without the values whose name or shape suggests a secret."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]", "_", name).lower()
-    if _SECRET_NAME.search(words) and not isinstance(value, bool) and value not in (None, ""):
-        return MASK
-    if isinstance(value, dict):
-        return {key: mask_secrets(item, str(key)) for key, item in value.items()}
-    if isinstance(value, list):
-        return [mask_secrets(item) for item in value]
-    return _SECRET_VALUE.sub(MASK, value) if isinstance(value, str) else value
 
 
 def joined(*parts: object, by: str = "/") -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 NS = 1_000_000_000
+LATEST = 9e9  # seconds: no later time fits in 64 bits of nanoseconds
 SECONDS = {"": 1, "us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1}
 SECONDS |= {"m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}

@@ -1,6 +1,6 @@
 """From a closed capture to the content of its case: the spool's messages, and the log's events."""
 
-import fcntl
+import contextlib
 import itertools
 import shutil
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ from memory_layer.bags.writer import BagWriter
 from memory_layer.base.clock import is_scanned, is_simulated
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ids import new_id
 from memory_layer.base.units import to_ns
 from memory_layer.capture.log_excerpt import LogExcerpt, read_log_excerpt
 from memory_layer.capture.pending import Capture
 from memory_layer.capture.ring_excerpt import RingExcerpt
 from memory_layer.capture.spool import Spool
+from memory_layer.capture.spool_files import SpooledGeneration, SpooledTrack
 from memory_layer.cases.manifest import (
     CaseTakeover,
     Gap,
@@ -27,18 +29,23 @@ from memory_layer.cases.manifest import (
 )
 from memory_layer.cases.writer import CaseContent, write_case
 from memory_layer.diagnosis.store import baseline_in_use, software_of
-from memory_layer.ring.reader import Generation, TopicReader
 
 
 def assemble(capture: Capture, data_dir: DataDir, writer: BagWriter) -> Path:
     case, scratch = data_dir.cases / capture.case_id, data_dir.spool / "writing"
-    with (data_dir.spool / "writing.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # a writer may outlive the node that started it
-        if not case.exists():
-            shutil.rmtree(scratch, ignore_errors=True)  # what a killed writer left
-            scratch.mkdir(mode=0o700)
-            write_case(_content(capture, data_dir), case, writer, scratch)
+    if not case.exists():
+        _discard(scratch)
+        scratch.mkdir(mode=0o700)
+        write_case(_content(capture, data_dir), case, writer, scratch)
     return case
+
+
+def _discard(scratch: Path) -> None:
+    """What another writer has left. If that one is only frozen, it can then publish nothing."""
+    with contextlib.suppress(FileNotFoundError):
+        scratch.rename(scratch.with_name(f"discarded-{new_id()}"))
+    for folder in scratch.parent.glob("discarded-*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _content(capture: Capture, data_dir: DataDir) -> CaseContent:
@@ -50,8 +57,10 @@ def _content(capture: Capture, data_dir: DataDir) -> CaseContent:
     first = min([capture.moment, *firsts])
     reports = [excerpt.report for excerpt in excerpts]
     baseline = _baseline(capture, data_dir, warnings)
+    lacks = [*_silent_topics(capture, excerpts), *_deleted_files(capture, generations, data_dir)]
+    manifest = _manifest(capture, logged, reports, _gaps(generations, capture), warnings + lacks)
     return CaseContent(
-        manifest=_manifest(capture, logged, reports, _gaps(generations, capture), warnings),
+        manifest=manifest.model_copy(update={"complete": not lacks}),
         opening=capture.opening.model_copy(update=logged.opening),
         topics=[(excerpt.topic, excerpt.records(first)) for excerpt in excerpts],
         events=[
@@ -64,6 +73,27 @@ def _content(capture: Capture, data_dir: DataDir) -> CaseContent:
     )
 
 
+def _silent_topics(capture: Capture, excerpts: Sequence[RingExcerpt]) -> list[str]:
+    """Warnings. A topic that is expected and absent leaves no gap of its own to show."""
+    spoke = {each.topic.name for each in excerpts if not each.is_empty}
+    idle = {each.topic.name for each in excerpts if each.is_idle}
+    warnings = [
+        f"{name} is configured, and the case has no message on it"
+        for name in capture.expected
+        if name not in spoke | idle
+    ]
+    return warnings if spoke else [*warnings, "the case has no message from the robot"]
+
+
+def _deleted_files(
+    capture: Capture, generations: Sequence[SpooledGeneration], data_dir: DataDir
+) -> list[str]:
+    read = {path for generation in generations for path in generation.files}
+    if all(data_dir.spool / name in read for name in capture.files):
+        return []
+    return ["messages may be missing: files in the spool were deleted or damaged"]
+
+
 def _baseline(capture: Capture, data_dir: DataDir, warnings: list[str]) -> bytes | None:
     try:
         found = baseline_in_use(data_dir, software_of(capture.provenance))
@@ -74,13 +104,13 @@ def _baseline(capture: Capture, data_dir: DataDir, warnings: list[str]) -> bytes
 
 
 def _excerpts(
-    generations: Sequence[Generation], capture: Capture, warnings: list[str]
+    generations: Sequence[SpooledGeneration], capture: Capture, warnings: list[str]
 ) -> list[RingExcerpt]:
-    by_name: dict[str, list[TopicReader]] = {}
+    by_name: dict[str, list[SpooledTrack]] = {}
     for generation in generations:
-        spans = [span for epoch, *span in generation.spans() if epoch == capture.epoch]
+        spans = generation.spans(capture.epoch)
         if any(start <= capture.end and end >= capture.start for start, end in spans):
-            for track in generation.tracks():
+            for track in generation.tracks:
                 by_name.setdefault(track.topic.name, []).append(track)
     excerpts = []
     for name, tracks in sorted(by_name.items()):
@@ -99,12 +129,11 @@ def _excerpts(
     return sorted(excerpts, key=lambda excerpt: not excerpt.report.latched)
 
 
-def _gaps(generations: Sequence[Generation], capture: Capture) -> list[Gap]:
+def _gaps(generations: Sequence[SpooledGeneration], capture: Capture) -> list[Gap]:
     spans = sorted(
         (start, end, generation.name)
         for generation in generations
-        for epoch, start, end in generation.spans()
-        if epoch == capture.epoch
+        for start, end in generation.spans(capture.epoch)
     )
     gaps, covered, previous = [], capture.start, None
     for start, end, name in [*spans, (capture.end, capture.end, "")]:
@@ -146,7 +175,7 @@ def _manifest(
         triggers=capture.triggers,
         triggers_unlisted=capture.unlisted,
         window=window,
-        complete=False,
+        complete=True,
         cut_short=cut_short,
         gaps=gaps,
         warnings=warnings,

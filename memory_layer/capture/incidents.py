@@ -1,11 +1,15 @@
 """Which triggers are of one incident, and which of them stands for it."""
 
+from collections.abc import Sequence
+
 from memory_layer.base.units import NS, to_ns
 from memory_layer.capture.pending import Capture
 from memory_layer.timeline.events import DETECTOR, OFF_BASELINE, Event
 
 AFTER_A_WARNING = 10 * NS  # a fall may come this long after its early warning
 BEFORE_A_DETECTION = 2 * NS  # a phase may fail this long before a detector sees why
+STORM_CASES = 4  # at once, after which further triggers are a storm
+_STORM_RATE, _STORM_PAUSE = NS, 2 * NS  # "at once" is also within the first; the second ends it
 _WARNING, _ALARM = 0, 1  # the ranks of triggers after which the robot carries on
 
 
@@ -24,6 +28,25 @@ def includes(capture: Capture, event: Event) -> bool:
     if capture.incident_until is not None and moment <= capture.incident_until:
         return True
     return is_of_the_robot(event) and abs(moment - capture.latest) <= BEFORE_A_DETECTION
+
+
+def is_storm(event: Event, within_reach: Sequence[Capture], begun: Sequence[Event]) -> bool:
+    """Whether a trigger with a cause of its own is one too many. `begun` have begun cases."""
+    moment = to_ns(event.window_time)
+    recent = [
+        each
+        for each in begun
+        if each.epoch == event.epoch and abs(moment - to_ns(each.window_time)) < _STORM_RATE
+    ]
+    goes_on = any(c.storm_until is not None and moment <= c.storm_until for c in within_reach)
+    return goes_on or max(len(recent), len(within_reach)) >= STORM_CASES
+
+
+def extend_storm(capture: Capture, event: Event) -> None:
+    """The capture stays open for the rest of a storm."""
+    if capture.storm_until is None:
+        capture.warnings.append("too many failures came at once, so the further ones joined it")
+    capture.storm_until = to_ns(event.window_time) + _STORM_PAUSE
 
 
 def extend(capture: Capture, event: Event, after: int) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
-from memory_layer.base.text import mask_secrets
 from memory_layer.base.units import NS
 from memory_layer.capture.pending import Capture
+from memory_layer.cases.masking import masked_event
 from memory_layer.cases.provenance import Announcement
 from memory_layer.tasks.state import Takeover, TaskRecord
 from memory_layer.tasks.stored import read_takeover, read_task
@@ -76,4 +76,4 @@ def _read(capture: Capture, log: LogReader, warnings: list[str]) -> LogExcerpt:
 def announced(log: LogReader, until_seq: int) -> list[Announcement]:
     kept = {"seq", "source", "code", "wall_time", "ref", "data"}
     events = [e for e in log.announcements(until_seq) if not e.source.startswith("memory/")]
-    return [Announcement(**mask_secrets(e.model_dump(mode="json", include=kept))) for e in events]
+    return [Announcement(**masked_event(e).model_dump(mode="json", include=kept)) for e in events]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memory_layer.base.payload import Json
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 
 _CHANGES_KEPT = 500  # for each node
 _CHANGES_SHOWN = 50

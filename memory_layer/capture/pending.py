@@ -10,9 +10,11 @@ from memory_layer.cases.manifest import LastSuccess, SoftwarePeriod, TriggerSumm
 from memory_layer.cases.opening import Opening
 from memory_layer.cases.provenance import Provenance
 from memory_layer.timeline.events import Event
+from memory_layer.timeline.malformed import malformed_warning
 
-FORMAT = 1
+FORMAT = 2  # its messages are no longer in the ring's own layout
 MAX_TRIGGERS = 5000
+_MOST_WARNINGS = 100
 
 
 def case_id_for(trigger: Event) -> str:
@@ -35,12 +37,16 @@ class Capture(BaseModel):
     after: int
     latest: int  # the last trigger's time
     incident_until: int | None = None  # until when any trigger is of its incident
+    storm_until: int | None = None  # until when a trigger is of its storm
     open_until: int | None = None  # after an early warning, it waits so long for what may follow
     ros_offset: int  # ROS time minus window time
     log_seq: int  # how far the log had come at the trigger
     joinable: bool = True
     lineage: list[str] = []  # the triggers' ids and their causes'
     held_by: list[str] = []  # takeovers whose release it waits for
+    expected: list[str] = []  # the topics that the configuration names
+    shed: dict[str, int] = {}  # bulky topics for which the spool had no room, and since when
+    files: list[str] = []  # once it is closed: the spool's files that have its messages
     events_topic: str = "/memory/events"
     provenance: Provenance = Field(default_factory=Provenance)
     opening: Opening = Field(default_factory=Opening)
@@ -60,6 +66,12 @@ class Capture(BaseModel):
     def moment(self) -> int:
         return to_ns(self.trigger.window_time)
 
+    @property
+    def waits_until(self) -> int:
+        """It stays open until then, for triggers that may follow."""
+        waits = (time for time in (self.open_until, self.storm_until) if time is not None)
+        return max(waits, default=self.start)
+
     def ros_seconds(self, window_time: int) -> float:
         return (window_time + self.ros_offset) / NS
 
@@ -71,6 +83,8 @@ class Capture(BaseModel):
             self.unlisted += 1
             return
         self.triggers.append(TriggerSummary.of(event))
+        if (warning := malformed_warning(event)) and len(self.warnings) < _MOST_WARNINGS:
+            self.warnings.append(warning)
         self.lineage = list(dict.fromkeys([*self.lineage, *lineage]))[-MAX_TRIGGERS:]
 
     def shares_cause(self, event: Event, lineage: list[str]) -> bool:

@@ -1,18 +1,17 @@
 """Follows the log, and keeps each capture from its trigger until the spool has its whole window."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
 
-from pydantic import BaseModel, ValidationError
-
-from memory_layer.base import files
 from memory_layer.base.clock import Moment, boot_of, is_simulated
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.units import NS, to_ns
-from memory_layer.capture import incidents
-from memory_layer.capture.pending import FORMAT, Capture, case_id_for
+from memory_layer.capture import incidents, log_cursor
+from memory_layer.capture.log_cursor import LogCursor
+from memory_layer.capture.pending import Capture, case_id_for
 from memory_layer.capture.software_periods import SoftwarePeriods
-from memory_layer.capture.spool import Spool
+from memory_layer.capture.spool import Room, Spool, unlimited
 from memory_layer.capture.successes import ProvenanceAt, Successes
 from memory_layer.capture.triggers import TriggerRow, row_for, with_defaults
 from memory_layer.cases.manifest import signature
@@ -43,20 +42,11 @@ def ring_seconds(window: WindowSettings, rows: Sequence[TriggerRow]) -> float:
 
 def still_needed(data_dir: DataDir, log: str | None, now: float, keep: float) -> tuple[int, float]:
     """The last event that has been followed, and the wall time from which events are wanted."""
-    cursor = files.read_json(data_dir.spool / "cursor.json") or {}
+    cursor = LogCursor.load(data_dir.spool)
     opened = (
         c.trigger.wall_time - (c.moment - c.start) / NS for c in Spool(data_dir.spool).captures()
     )
-    return cursor["seq"] if log and cursor.get("log") == log else 0, min([now - keep, *opened])
-
-
-class _Cursor(BaseModel):
-    format: int = FORMAT
-    log: str | None = None
-    seq: int = 0
-    muted_until: tuple[str, float] | None = None  # an epoch, and a time in it
-    cooldowns: dict[str, tuple[str, float]] = {}  # by signature
-    unlogged: dict[str, Event] = {}  # triggers that were handled before they reached the log
+    return cursor.seq if log and cursor.log == log else 0, min([now - keep, *opened])
 
 
 class CaptureRecorder:
@@ -74,12 +64,18 @@ class CaptureRecorder:
         follow_log: bool = True,
         provenance_at: ProvenanceAt = lambda _: Provenance(),
         opening: Callable[[Moment], Opening] = lambda _: Opening(),
+        expected: Collection[str] = (),
+        room: Room = unlimited,
     ) -> None:
-        self.spool = Spool(data_dir.spool)
+        """`expected` are the topics that every case should have."""
+        self.spool = Spool(data_dir.spool, room)
+        self._expected = sorted(expected)
+        self._begun: deque[Event] = deque(maxlen=incidents.STORM_CASES)
         self.log = LenientReader(data_dir.log)
         self.captures = {capture.case_id: capture for capture in self.spool.captures()}
         for capture in self.captures.values():
             capture.restarted = not capture.closed or capture.restarted
+        self.lost_log_at: int | None = None  # a replaced log's last event; its reader clears it
         self._ring = ring
         self._opening = opening
         self._periods = SoftwarePeriods(data_dir.spool / "periods")
@@ -89,20 +85,12 @@ class CaptureRecorder:
         self._rows = with_defaults(rows)
         self._describe = describe
         self._events_topic = events_topic
-        self._cursor = self._load_cursor()
+        self._cursor = LogCursor.load(data_dir.spool)
         self._saved = self._cursor.model_copy(deep=True)
         self._saved_at = 0
-        self._unsaved: set[str] = set()
+        self._unsaved = set(self.captures if self.spool.has_format_1 else ())
         self._mirrored_at: int | None = None
         self._moved: Moment | None = None  # when the window's clock last did
-
-    def _load_cursor(self) -> _Cursor:
-        try:
-            return _Cursor.model_validate(
-                files.read_versioned(self.spool.root / "cursor.json", FORMAT)
-            )
-        except ValidationError:
-            return _Cursor()
 
     @property
     def open(self) -> list[Capture]:
@@ -192,6 +180,7 @@ class CaptureRecorder:
         self.log.refresh()
         cursor = self._cursor
         if (identity := self.log.identity()) and identity != cursor.log:
+            self.lost_log_at = cursor.seq if cursor.log else None
             cursor.log, cursor.seq = identity, 0
             if self._saved.log is None:  # the cursor is lost or new, and old windows are long gone
                 cursor.seq = self.log.last_seq_before(now.wall / NS - _FIRST_START)
@@ -222,13 +211,28 @@ class CaptureRecorder:
         elif self._is_cooling_down(event, row):
             return
         elif capture := next((c for c in within_reach if incidents.includes(c, event)), None):
-            if incidents.severity_rank(event) > incidents.severity_rank(capture.trigger):
-                self._make_main_trigger(capture, event)
-            self._cover(capture, event, row, lineage)
+            self._join(capture, event, row, lineage)
+        elif incidents.is_storm(event, within_reach, self._begun):
+            self._join_storm(within_reach, event, row, lineage)
         elif len(self.open) >= MAX_OPEN and (joinable := self._joinable(event)):
             self._cover(joinable[0], event, row, lineage)
         else:
             self._begin(event, row, lineage=lineage)
+            self._begun.append(event)
+
+    def _join(self, capture: Capture, event: Event, row: TriggerRow, lineage: list[str]) -> None:
+        if incidents.severity_rank(event) > incidents.severity_rank(capture.trigger):
+            self._make_main_trigger(capture, event)
+        self._cover(capture, event, row, lineage)
+
+    def _join_storm(
+        self, within_reach: list[Capture], event: Event, row: TriggerRow, lineage: list[str]
+    ) -> None:
+        if within_reach:
+            self._join(capture := within_reach[0], event, row, lineage)
+        else:
+            capture = self.captures[self._begin(event, row, lineage=lineage)]
+        incidents.extend_storm(capture, event)
 
     def _is_cooling_down(self, event: Event, row: TriggerRow) -> bool:
         """If it is not, its cooldown begins."""
@@ -255,7 +259,7 @@ class CaptureRecorder:
         for capture in self._joinable(event):
             length = max(capture.end, moment + after) - min(capture.start, moment - before)
             has_room = length <= to_ns(self._window.max_length) or moment + after <= capture.end
-            reach = max(capture.latest + capture.after, capture.open_until or capture.start)
+            reach = max(capture.latest + capture.after, capture.waits_until)
             if has_room and capture.start <= moment <= reach:
                 found.append(capture)
         return found
@@ -283,6 +287,7 @@ class CaptureRecorder:
             ros_offset=0 if is_simulated(event.epoch) else to_ns(event.happened) - moment,
             log_seq=event.seq or self.log.last_seq(),
             joinable=joinable,
+            expected=self._expected,
             events_topic=self._events_topic,
             provenance=provenance,
             last_success=self._successes.last(event),
@@ -328,7 +333,7 @@ class CaptureRecorder:
             written = beat.time if beat and beat.epoch == capture.epoch else capture.start - 1
             reached = max(written, now.time - _LATE_WRITER)
             capture.has_its_window = reached >= capture.end
-            if capture.has_its_window and reached >= (capture.open_until or capture.end):
+            if capture.has_its_window and reached >= capture.waits_until:
                 return True
         if self._moved and now.steady - self._moved.steady > _PAUSE_LIMIT:
             if not capture.has_its_window:
@@ -338,16 +343,13 @@ class CaptureRecorder:
 
     def _make_durable(self, now: Moment, ending: list[Capture]) -> None:
         """The intent, then the window, then the cursor: a crash between them only repeats work."""
-        changed = bool(self._unsaved)
-        for case_id in sorted(self._unsaved):
-            self.spool.save(self.captures[case_id])
         due = self._mirrored_at is None or now.steady - self._mirrored_at >= _MIRROR_EVERY
-        if self.open and (changed or ending or due):
-            self.spool.mirror(self._ring, self.open)
-            self._mirrored_at = now.steady
-            for capture in self.open:
-                if capture.held_by:
-                    self.spool.save(capture)
+        saved_ones = [c for c in self.captures.values() if c.case_id not in self._unsaved]
+        if self.captures and (due or ending or self._unsaved):
+            if self.spool.lacks_files(saved_ones):
+                self._unsaved.update(self.captures)
+            self._mirror(now)
+        changed = bool(self._unsaved)
         for capture in self.open:
             lacks_opening = capture.epoch == now.epoch and capture.opening.time != capture.start
             if lacks_opening and (changed or capture in ending):
@@ -357,6 +359,7 @@ class CaptureRecorder:
         cursor, saved = self._cursor, self._saved
         if (
             changed
+            or (due and saved.log and not (self.spool.root / log_cursor.FILE).exists())
             or (cursor.seq != saved.seq and now.steady - self._saved_at > _SAVE_EVERY)
             or cursor.model_copy(update={"seq": saved.seq}) != saved
         ):
@@ -366,15 +369,29 @@ class CaptureRecorder:
             if not capture.restarted:  # by now, nodes that were slow to answer have done so
                 capture.provenance = self._describe(capture.trigger)[0]
             capture.software_periods = self._periods.until(capture.trigger)
-            capture.closed = True
+            capture.closed, capture.files = True, self.spool.files_of(capture)
             self._unsaved.add(capture.case_id)
             self.spool.save(capture)
             self._unsaved.remove(capture.case_id)
 
+    def _mirror(self, now: Moment) -> None:
+        """A closed capture is mirrored again only if its files have gone."""
+        captures = [c for c in self.captures.values() if not c.closed or c.case_id in self._unsaved]
+        for capture in captures:
+            if capture.case_id in self._unsaved:
+                self.spool.save(capture)
+        before = [(bool(c.held_by), c.shed) for c in captures]
+        if captures:
+            self.spool.mirror(self._ring, captures)
+        self._mirrored_at = now.steady
+        for capture, (was_held, shed) in zip(captures, before, strict=True):
+            if capture.closed:
+                capture.files = self.spool.files_of(capture)
+            if capture.closed or was_held or capture.shed != shed:
+                self.spool.save(capture)
+
     def _save_cursor(self) -> None:
-        files.write_json(
-            self.spool.root / "cursor.json", self._cursor.model_dump(mode="json"), durable=True
-        )
+        self._cursor.save(self.spool.root)
         self._saved = self._cursor.model_copy(deep=True)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.message_types import MessageField, structure
 from memory_layer.base.errors import SignalError
+from memory_layer.ring.segment import BULKY
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import Signal, in_order
 
@@ -34,7 +35,6 @@ _VENDOR_FIELDS = {
     "LowCmd": tuple(f"motor_cmd.{name}" for name in ("q", "dq", "tau")),
     "JointTrajectoryControllerState": ("reference.positions", "reference.velocities"),
 }
-_BULKY = 8000  # bytes a message: images, scans and clouds aren't plotted
 _MOST_FIELDS = 24
 
 
@@ -119,7 +119,8 @@ def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal]]:
 
 
 def bulky_topics(bag: InMemoryBag) -> set[str]:
-    return {n for n, (_, batch) in bag.tracks.items() if batch.entries["size"].mean() >= _BULKY}
+    """Images, scans and clouds aren't plotted."""
+    return {n for n, (_, batch) in bag.tracks.items() if batch.entries["size"].mean() >= BULKY}
 
 
 def channels_of(

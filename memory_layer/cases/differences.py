@@ -3,7 +3,7 @@
 from typing import Any
 
 from memory_layer.base.payload import Json, Payload, flatten
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.cases.provenance import Provenance
 from memory_layer.tasks.attempts import AttemptRecord
 
@@ -26,8 +26,9 @@ class Difference(Payload):
 
 
 def flat_inputs(attempt: AttemptRecord) -> FlatProvenance:
-    given = {"input": attempt.inputs, "slot": attempt.slots, "threshold": attempt.thresholds}
-    return {kind: dict(flatten(mask_secrets(values))) for kind, values in given.items()}
+    given = {"input": mask_secrets(attempt.inputs), "slot": mask_secrets(attempt.slots)}
+    given["threshold"] = attempt.thresholds
+    return {kind: dict(flatten(values)) for kind, values in given.items()}
 
 
 def flat_provenance(provenance: Provenance, attempt: AttemptRecord | None = None) -> FlatProvenance:

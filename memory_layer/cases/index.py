@@ -6,12 +6,13 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from memory_layer.base import database, files
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.ownership import explain
 from memory_layer.base.payload import json_text
 from memory_layer.cases.row import CaseRow, row_of
 from memory_layer.timeline.filters import Query
@@ -40,25 +41,38 @@ def update(data_dir: DataDir) -> list[str]:
         ]
 
 
-def _read_rows(data_dir: DataDir, names: set[str], problems: list[str]) -> Iterator[CaseRow]:
+def _version(data_dir: DataDir, name: str) -> str:
+    """Of a case's `case.json`. It changes if the file does, which can only be damage."""
+    try:
+        status = os.stat(f"{data_dir.cases}/{name}/case.json")
+    except OSError:
+        return ""
+    return f"{status.st_mtime_ns} {status.st_size}"
+
+
+def _read_rows(data_dir: DataDir, names: set[str], problems: dict[str, str]) -> Iterator[CaseRow]:
     for name in sorted(names):
         try:
             yield row_of(data_dir.cases / name)
         except (MemoryLayerError, OSError) as error:
-            problems.append(str(error))
+            if (data_dir.cases / name).exists():  # or else retention has just deleted it
+                problems[name] = explain(error)
 
 
 def _update(data_dir: DataDir) -> list[str]:
-    problems: list[str] = []
+    problems: dict[str, str] = {}
     with contextlib.closing(database.open_for_writing(data_dir.index, _SCHEMA, FORMAT)) as db:
-        present = set(files.names_in(data_dir.cases))
-        known = {name for (name,) in db.execute("SELECT name FROM cases")}
+        present = {name: _version(data_dir, name) for name in files.names_in(data_dir.cases)}
+        known = dict(db.execute("SELECT name, json_extract(row, '$.file') FROM cases"))
+        current = {name for name, version in known.items() if present.get(name, "") == version}
         with database.transaction(db):
-            db.executemany("DELETE FROM cases WHERE name = ?", zip(known - present))
-            for row in _read_rows(data_dir, present - known, problems):
-                keys = (row.folder.name, row.wall_time, row.code, row.task, row.task_id)
-                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", (*keys, json_text(row)))
-    return problems
+            db.executemany("DELETE FROM cases WHERE name = ?", zip(known.keys() - current))
+            for row in _read_rows(data_dir, present.keys() - current, problems):
+                name = row.folder.name
+                text = json_text(row.model_dump(mode="json") | {"file": present[name]})
+                keys = (name, row.wall_time, row.code, row.task, row.task_id)
+                db.execute("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?)", (*keys, text))
+    return list(problems.values())
 
 
 def list_cases(
@@ -66,8 +80,8 @@ def list_cases(
     limit: int,
     query: Query | None = None,
     keep: Callable[[CaseRow], bool] = bool,
-) -> tuple[list[CaseRow], list[str]]:
-    """The newest cases, oldest first, and the folders that can't be read. A limit of 0 is none."""
+) -> tuple[list[CaseRow], dict[str, str]]:
+    """The newest cases, oldest first, and why each damaged one is. A limit of 0 is none."""
     present, query = set(files.names_in(data_dir.cases)), query or Query()
     rows: list[CaseRow] = []
     known: set[str] = set()
@@ -76,8 +90,21 @@ def list_cases(
         places = [(row.phase, code) for code in (row.code, *row.other_codes)]
         return query.fits(row, row.task_id, places) and keep(row)
 
+    changed: set[str] = set()
+
+    def unchanged(found: Iterable[tuple[str, str]]) -> Iterator[CaseRow]:
+        prefix = f"{data_dir.cases}/"
+        for name, text in found:
+            fields = json.loads(text)
+            if fields.pop("file", None) == _version(data_dir, name):
+                yield CaseRow.model_validate(fields | {"path": prefix + name})
+            elif name in present:
+                changed.add(name)
+
     with (
-        contextlib.suppress(sqlite3.Error, MemoryLayerError),  # the folders alone will do
+        contextlib.suppress(
+            sqlite3.Error, MemoryLayerError, ValueError
+        ),  # the folders alone will do
         contextlib.closing(database.open_for_reading(data_dir.index, _SCHEMA, FORMAT)) as db,
     ):
         db.execute("BEGIN")
@@ -89,11 +116,9 @@ def list_cases(
             " ORDER BY wall_time DESC, name DESC",
             (query.code, query.task),
         )
-        prefix = f"{data_dir.cases}/"
-        fields = (json.loads(row) | {"path": prefix + n} for n, row in found if n in present)
-        stored = map(CaseRow.model_validate, fields)
-        rows, known = list(itertools.islice(filter(fits, stored), limit or None)), indexed
-    problems: list[str] = []
+        rows = list(itertools.islice(filter(fits, unchanged(found)), limit or None))
+        known = indexed - changed
+    problems: dict[str, str] = {}
     rows += filter(fits, _read_rows(data_dir, present - known, problems))
     rows.sort(key=lambda row: (row.wall_time, row.case_id))
     return rows[-limit:], problems

@@ -13,8 +13,10 @@ from typing import Any
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError, choices
-from memory_layer.base.payload import Json, Payload
+from memory_layer.base.payload import Json, Payload, check_depth
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.base.text import joined
+from memory_layer.base.units import LATEST
 
 FORMAT = 1
 VALUES = {
@@ -25,6 +27,7 @@ VALUES = {
 UNSET: Json = {**dict.fromkeys(VALUES), "note": None, "pinned": False}
 FILTERS = (*(value for values in VALUES.values() for value in values), "pinned", "any", "none")
 LONGEST_NOTE = 4096
+_PATIENCE = 5  # seconds
 
 
 class Labels(Payload):
@@ -54,8 +57,9 @@ def read_labels(case: Path) -> Json:
     path = case / "labels.json"
     found = files.read_json(path) if path.exists() else empty()
     if not isinstance(found, dict):
-        raise MemoryLayerError(f"{path} is not a JSON object: mend it, or delete it to start again")
+        raise MemoryLayerError(f"{path} is not a JSON object: fix it, or delete it to start again")
     files.check_format(found.get("format"), FORMAT, path)
+    check_depth(found, path)
     found = empty() | found
     history = found["history"]
     if not isinstance(history, list) or not all(map(_is_change, history)):
@@ -71,7 +75,9 @@ def read_labels(case: Path) -> Json:
 
 
 def _is_change(entry: object) -> bool:
-    return isinstance(entry, dict) and isinstance(entry.get("wall_time"), int | float)
+    if not isinstance(entry, dict) or not isinstance(entry.get("wall_time"), int | float):
+        return False
+    return bool(abs(entry["wall_time"]) < LATEST)
 
 
 def labels_of(case: Path) -> Labels | None:
@@ -105,7 +111,7 @@ def change(given: Mapping[str, Any], by: str | None, wall_time: float) -> Json:
             )
     if len(entry.get("note", "")) > LONGEST_NOTE:
         raise MemoryLayerError(f"a note is limited to {LONGEST_NOTE} characters")
-    values = {key: None if value == "" else value for key, value in entry.items()}
+    values = {key: None if value == "" else mask_secrets(value) for key, value in entry.items()}
     return {"wall_time": wall_time, "by": by, **values}
 
 
@@ -121,13 +127,23 @@ def merged(labels: Mapping[str, Any], changes: Iterable[Json]) -> Json:
 
 @contextlib.contextmanager
 def _locked(case: Path) -> Iterator[None]:
-    """Retention takes the same lock before it deletes a case."""
-    folder = os.open(case, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+    """A reader's `flock -s` on the folder holds up neither lock. The first keeps retention out."""
+    with contextlib.ExitStack() as stack:
+        for path, kind in ((case, fcntl.LOCK_SH), (case / "case.json", fcntl.LOCK_EX)):
+            descriptor = os.open(path, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            _wait_for_lock(descriptor, kind, path)
         yield
-    finally:
-        os.close(folder)
+
+
+def _wait_for_lock(descriptor: int, kind: int, path: Path) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+            return
+        time.sleep(0.01)
+    raise MemoryLayerError(f"another program has kept {path} locked for {_PATIENCE} s: try again")
 
 
 def merge_into(case: Path, changes: Iterable[Json]) -> Json:

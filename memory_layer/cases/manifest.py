@@ -1,6 +1,7 @@
 """`case.json`: all that a case says about itself. Times are seconds of ROS time, as in the bag."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +11,8 @@ from pydantic import Field
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import without_ids
-from memory_layer.base.payload import Json, Payload, parse_stored
+from memory_layer.base.payload import Json, Payload, numbers_in, parse_stored
+from memory_layer.base.units import LATEST
 from memory_layer.cases.differences import Difference
 from memory_layer.cases.provenance import Provenance
 from memory_layer.ring.topic import Role, Topic
@@ -18,6 +20,7 @@ from memory_layer.tasks.state import Takeover, TaskRecord
 from memory_layer.timeline.events import Event
 
 FORMAT = 1
+_LONGEST = 7 * 86400  # seconds from a trigger to either end of its window
 
 
 class Stretch(Payload):
@@ -36,6 +39,9 @@ class GapReason(Enum):
     STALL = "state_window was held up; messages that waited in its queues were kept"
     UNDISCOVERED = "state_window had just started, and may not have found the publisher yet"
     OVERWRITTEN = "the ring no longer held these messages"
+    THINNED = "only some messages were kept, so that they span the window within ring.size"
+    SHED = "left out, to keep within the disk's free space and retention.cases.size"
+    ESTIMATED = "estimated from the topic's rate: messages were lost, or its publisher paused"
 
 
 class Gap(Stretch):
@@ -160,7 +166,7 @@ class Manifest(Payload):
     triggers: list[TriggerSummary] = Field(description="The first, and all that joined it.")
     triggers_unlisted: int = 0
     window: Stretch = Field(description="What was asked for.")
-    complete: bool = Field(description="False if there is any gap or loss, or it was cut short.")
+    complete: bool = Field(description="False if anything is missing, or it was cut short.")
     cut_short: str | None = Field(description="Why the recording ends before the window does.")
     gaps: list[Gap] = Field(description="Where nothing was being recorded.")
     warnings: list[str]
@@ -194,9 +200,30 @@ class Manifest(Payload):
 def read_manifest(folder: Path) -> Manifest:
     path = folder / "case.json"
     if (found := files.read_versioned(path, FORMAT)) is None:
-        problem = "its case.json is not a JSON object" if path.exists() else "it has no case.json"
-        raise MemoryLayerError(f"{folder} is not a case: {problem}")
-    return parse_stored(Manifest, found, path)
+        if path.exists():
+            raise MemoryLayerError(f"{path} is damaged: it is cut off, or is not a JSON object")
+        raise MemoryLayerError(f"{folder} is not a case: it has no case.json")
+    case = parse_stored(Manifest, found, path)
+    if problem := next(_problems(case), None):
+        raise MemoryLayerError(f"{path} is damaged: {problem}")
+    return case
+
+
+def _problems(case: Manifest) -> Iterator[str]:
+    """What its types allow, and no writer of a case gives."""
+    for name, number in numbers_in(case):
+        if abs(number) >= (LATEST if isinstance(number, float) else 2**63):
+            yield f"`{name}` is out of range"
+    try:
+        case.model_dump_json(include={"trigger", "triggers", "task"}, warnings=False)
+    except ValueError:
+        yield "its trigger or task has text that is not Unicode"
+    if not case.time - _LONGEST <= case.window.start <= case.window.end <= case.time + _LONGEST:
+        yield "its `window` is not around its `time`"
+    if case.signature.count("|") < 3:
+        yield "its `signature` lacks a part"
+    if not isinstance(case.provenance.configuration.get("signals", {}), dict):
+        yield "the `signals` in its configuration are not a JSON object"
 
 
 def check_id(case_id: str) -> str:

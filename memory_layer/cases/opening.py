@@ -30,6 +30,12 @@ class StoredSamples(BaseModel):
     values: list[list[float | None]]
     labels: tuple[str, ...]
 
+    @property
+    def is_a_table(self) -> bool:
+        widths = {len(row) for row in self.values}
+        has_rows = len(self.times) == len(self.values) and widths == {len(self.labels)} != {0}
+        return has_rows and all(abs(time) < 2**63 for time in self.times)
+
 
 class Opening(BaseModel):
     """The content of `opening.json`."""
@@ -59,4 +65,10 @@ def read_opening(case: Path) -> Opening:
         return Opening()
     if (found := files.read_versioned(path, FORMAT)) is None:
         raise MemoryLayerError(f"{path} is damaged: it is not a JSON object")
-    return parse_stored(Opening, found, path)
+    opening = parse_stored(Opening, found, path)
+    for name, parts in opening.signals.items():
+        if "level" not in parts or not all(each.is_a_table for each in parts.values()):
+            raise MemoryLayerError(f"{path} is damaged: the samples of {name} don't fit together")
+    if any(abs(time) >= 2**63 for interval in opening.blind for time in interval):
+        raise MemoryLayerError(f"{path} is damaged: a time in `blind` is too large")
+    return opening

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from memory_layer.base.payload import Json, Record
-from memory_layer.base.text import MASK
+from memory_layer.base.secrets import MASK
 
 
 def _unless_masked(empty: Callable[[], object]) -> WrapValidator:

@@ -10,16 +10,16 @@ from pydantic import TypeAdapter, ValidationError
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.reader import Bag
+from memory_layer.bags.tracks import Tracks
 from memory_layer.base import cdr
 from memory_layer.base.clock import Moment
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, to_ns
 from memory_layer.cases.channels import Channel, bulky_topics, channels_of
+from memory_layer.cases.loading import CaseLoader, Detail, Loaded
 from memory_layer.cases.manifest import GapReason, read_manifest
 from memory_layer.cases.opening import Opening, read_opening
 from memory_layer.ring.cursor import AFTER_STALL, AFTER_START
-from memory_layer.ring.segment import Batch
-from memory_layer.ring.topic import Topic
 from memory_layer.signals.feed import Feed, SignalFrame
 from memory_layer.signals.settings import Signal, broken_links, in_order
 from memory_layer.tasks.attempts import AttemptRecord, attempts_in
@@ -30,7 +30,8 @@ from memory_layer.timeline.events import Event, chain_of
 class Recording:
     """An open case. Each part is read when first used. The bag is on the window's clock."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, detail: Detail = Detail.ALL) -> None:
+        self._detail = detail
         self.folder = folder
         self.manifest = read_manifest(folder)
         self.problems: list[str] = []  # with the bag, once it has been read
@@ -70,30 +71,46 @@ class Recording:
         return Moment(self.manifest.trigger.epoch, time, time + self.offset, wall, time)
 
     @functools.cached_property
-    def _tracks(self) -> dict[str, tuple[Topic, Batch]]:
+    def _loaded(self) -> Loaded:
         try:
             bag = Bag(self.folder, MsgFolders())
-            tracks = bag.tracks(self.offset)
-            self.problems += bag.warnings
+            loader = CaseLoader(self.manifest, self.configured, self.offset, self._detail)
+            loaded = loader.load(bag.messages(any_order=True))
         except MemoryLayerError as error:
             self.problems.append(str(error))
-            return {}
-        roles = {report.name: report.role for report in self.manifest.topics}
-        for name, (topic, _) in tracks.items():
-            topic.role = roles.get(name, "state")
-            topic.definition = self.manifest.definitions.get(topic.type) or topic.definition
-        return tracks
+            return Loaded()
+        self.problems += bag.warnings
+        return loaded
+
+    @property
+    def _tracks(self) -> Tracks:
+        return self._loaded.tracks
 
     @property
     def is_cut_off(self) -> bool:
         """Whether messages that it once had are gone."""
-        held = {name: len(batch) for name, (_, batch) in self._tracks.items()}
-        return any(held.get(topic.name, 0) < topic.messages for topic in self.manifest.topics)
+        counts = self._loaded.counts
+        return any(counts[topic.name] < topic.messages for topic in self.manifest.topics)
+
+    @functools.cached_property
+    def whole_bag(self) -> InMemoryBag:
+        """The part that has every sample. That is all of it, except in a long case's overview."""
+        bag, loaded = self.bag, self._loaded
+        start, end = max(bag.start, loaded.whole[0]), min(bag.end, loaded.whole[1])
+        tracks = {
+            name: (topic, batch.between(start, end) if name in loaded.thinned else batch)
+            for name, (topic, batch) in bag.tracks.items()
+        }
+        return InMemoryBag({n: t for n, t in tracks.items() if len(t[1])}, start, end, bag.blind)
 
     @functools.cached_property
     def opening(self) -> Opening:
         try:
-            return read_opening(self.folder)
+            opening = read_opening(self.folder)
+            start = to_ns(self.manifest.window.start) - self.offset
+            if opening.time is not None and abs(opening.time - start) > 3600 * NS:
+                raise MemoryLayerError("opening.json is damaged: its time is not the window's")
+            return opening
         except MemoryLayerError as error:
             self.problems.append(str(error))
             return Opening()
@@ -167,8 +184,8 @@ class Recording:
 
     @functools.cached_property
     def channels(self) -> dict[str, Channel]:
-        bag = self.bag
-        return channels_of(bag.topics, self.configured, self.manifest.namespace, bulky_topics(bag))
+        bulky = bulky_topics(self.bag) | self._loaded.emptied
+        return channels_of(self.bag.topics, self.configured, self.manifest.namespace, bulky)
 
     def as_recorded(self, signals: Mapping[str, Signal]) -> set[str]:
         """Those that mean what they did on the robot, so that the opening's state is theirs."""

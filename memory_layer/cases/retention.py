@@ -3,21 +3,24 @@
 import contextlib
 import fcntl
 import heapq
+import math
 import os
 import shutil
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from memory_layer.base import files
 from memory_layer.base.clock import YEAR_2000
 from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.settings import Settings
 from memory_layer.base.units import NS, Duration, Size
 from memory_layer.cases.index import list_cases
 from memory_layer.cases.labels import labels_of
+from memory_layer.cases.manifest import read_manifest
 from memory_layer.cases.row import CaseRow
 from memory_layer.timeline.events import Draft
 from memory_layer.timeline.log import LogReader
@@ -29,6 +32,7 @@ _REASONS = {
 }
 _AT_ONCE = 50
 _DELETED = "gone."
+_SPOOL_SHARE = 0.4  # of the room: its cases need as much again while they are written
 
 
 class CaseLimits(Settings):
@@ -51,11 +55,14 @@ class RetentionSettings(Settings):
     log: LogLimits = LogLimits()
     keep_free: Size | None = None
 
+    def floor(self, total: int) -> int:
+        """The space to keep free on a disk of that size."""
+        return min(10**9, total // 20) if self.keep_free is None else self.keep_free
+
     def shortfall(self, path: Path) -> int:
         """How many bytes the disk lacks for its floor of free space."""
         disk = shutil.disk_usage(path)
-        floor = min(10**9, disk.total // 20) if self.keep_free is None else self.keep_free
-        return max(0, floor - disk.free)
+        return max(0, self.floor(disk.total) - disk.free)
 
 
 def _worth(row: CaseRow) -> int:
@@ -101,6 +108,41 @@ def _open_in(folder: Path) -> set[str]:
     return found
 
 
+@contextlib.contextmanager
+def _locked(case: Path) -> Iterator[bool]:
+    """Gives false if another process holds it, or it has gone, or it is another user's."""
+    with contextlib.ExitStack() as stack:
+        try:
+            folder = os.open(case, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_free = os.access(case, os.W_OK)
+        except OSError:
+            is_free = False
+        yield is_free
+
+
+def _until_enough(rows: Iterable[CaseRow], needed: int) -> list[CaseRow]:
+    found = []
+    for row in rows if needed > 0 else ():
+        found.append(row)
+        if (needed := needed - row.size) <= 0:
+            break
+    return found
+
+
+def _fewest(rows: list[CaseRow], needed: int) -> list[CaseRow]:
+    """Without those that need not go, since a larger one after them goes anyway."""
+    spare = sum(row.size for row in rows) - needed
+    found = []
+    for row in reversed(rows):
+        if row.size <= spare:
+            spare -= row.size
+        else:
+            found.append(row)
+    return found[::-1]
+
+
 class Retention:
     """Deletes cases. Each leaves its case.json in the spool, until the log has its event."""
 
@@ -109,10 +151,22 @@ class Retention:
         self._data_dir = data_dir
         self._settings = settings
         self._busy: set[str] | None = None
+        self.oversized: int | None = None  # the newest case's size, if that is over the limit
+        self._newest = -math.inf
+        self._total = 0  # bytes of cases, at the last pass
         self._room = _AT_ONCE
         self._tally = data_dir.spool / "deleted.json"
-        tally = files.read_versioned(self._tally, 1) or {}
-        self._deleted: Counter[str] = Counter(tally.get("buckets"))
+        self._deleted = Counter[str]()
+        with contextlib.suppress(MemoryLayerError, OSError, ValidationError):
+            tally = files.read_versioned(self._tally, 1) or {}
+            self._deleted.update(TypeAdapter(dict[str, int]).validate_python(tally.get("buckets")))
+
+    def room_for_spool(self, used: int) -> float:
+        """The most bytes of messages that open captures may have, when they have `used` now."""
+        disk = shutil.disk_usage(self._data_dir.path)
+        floor = self._settings.floor(disk.total)
+        borrowed = min(floor, self._total) / 2  # deleting old cases gives it back
+        return _SPOOL_SHARE * min(self._settings.cases.size, used + disk.free - floor + borrowed)
 
     def enforce(self, wall_time: float) -> None:
         self._busy, self._room = None, _AT_ONCE
@@ -120,26 +174,57 @@ class Retention:
         rows = [
             row for row in rows if not (self._too_old(row, wall_time) and self._delete(row, "age"))
         ]
-        uploaded = set(files.names_in(self._data_dir.uploaded))
-        total = sum(row.size for row in rows)
-        excess = total - self._settings.cases.size
-        shortfall = self._settings.shortfall(self._data_dir.path)
-        for row, is_repeat in (
-            _in_order(rows, self._deleted, uploaded) if max(excess, shortfall) > 0 else ()
-        ):
-            # Where something else has filled the disk, giving up the rare cases would gain nothing.
-            helps = is_repeat or shortfall <= total - rows[-1].size
-            reason = "size" if excess > 0 else "free" if shortfall > 0 and helps else None
-            if reason is None or not self._room:
-                break
-            is_first_of_bucket = row is rows[-1] and not self._deleted[row.signature]
-            if not is_first_of_bucket and self._delete(row, reason):
-                total, excess, shortfall = (n - row.size for n in (total, excess, shortfall))
+        self._total = sum(row.size for row in rows)
+        if rows and rows[-1].wall_time > self._newest:
+            self._newest, size = rows[-1].wall_time, rows[-1].size
+            self.oversized = size if size > self._settings.cases.size else None
+        for row in self._to_fit_size(rows):
+            if self._delete(row, "size"):
+                rows.remove(row)
+        for row in self._to_free_space(rows) if self._room else ():
+            self._delete(row, "free")
         self.unfinished = not self._room
         if self._room < _AT_ONCE:
             with contextlib.suppress(OSError):
                 tally = {"format": 1, "buckets": dict(self._deleted.most_common(1000))}
                 files.write_json(self._tally, tally, durable=False)
+
+    def _deletable(self, rows: list[CaseRow]) -> Iterator[tuple[CaseRow, bool]]:
+        """As `_in_order`, without the cases that always stay."""
+        deleted = self._deleted.copy()
+        uploaded = set(files.names_in(self._data_dir.uploaded))
+        for row, is_repeat in _in_order(rows, deleted, uploaded):
+            is_first_of_bucket = row is rows[-1] and not deleted[row.signature]
+            if not is_first_of_bucket and not self._is_in_use(row.folder):
+                deleted[row.signature] += 1
+                yield row, is_repeat
+
+    def _to_fit_size(self, rows: list[CaseRow]) -> list[CaseRow]:
+        limit = self._settings.cases.size
+        if (excess := sum(row.size for row in rows) - limit) <= 0:
+            return []
+        candidates = _until_enough((row for row, _ in self._deletable(rows)), excess)
+        if sum(row.size for row in candidates) < excess:
+            # Those that stay are too large, and no deletion can make up for the largest of them.
+            going = {row.case_id for row in candidates}
+            staying = sorted(row.size for row in rows if row.case_id not in going)
+            while sum(staying) > limit:
+                excess -= staying.pop()
+        return _fewest(_until_enough(candidates, excess), excess)
+
+    def _to_free_space(self, rows: list[CaseRow]) -> list[CaseRow]:
+        if not (shortfall := self._settings.shortfall(self._data_dir.path)):
+            return []
+        candidates = _until_enough((row for row, _ in self._deletable(rows)), shortfall)
+        if sum(row.size for row in candidates) >= shortfall:
+            return _fewest(candidates, shortfall)
+        # Something else has filled the disk, and giving up the rare cases would gain nothing.
+        return [row for row, is_repeat in self._deletable(rows) if is_repeat]
+
+    def _is_in_use(self, case: Path) -> bool:
+        self._busy = _open_in(self._data_dir.cases) if self._busy is None else self._busy
+        with _locked(case) as is_free:
+            return case.name in self._busy or not is_free
 
     def _too_old(self, row: CaseRow, now: float) -> bool:
         """A scanned case counts from its cutting. One from before the clock was set has no age."""
@@ -150,18 +235,13 @@ class Retention:
 
     def _delete(self, row: CaseRow, reason: str) -> bool:
         case = row.folder
-        self._busy = _open_in(self._data_dir.cases) if self._busy is None else self._busy
-        if case.name in self._busy or not self._room:
+        if not self._room or self._is_in_use(case):
             return False
         remains = self._data_dir.spool / f"{_DELETED}{reason}.{case.name}"
-        folder = os.open(case, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with _locked(case) as is_free:
+            if not is_free:
+                return False
             case.rename(remains)
-        except BlockingIOError:
-            return False
-        finally:
-            os.close(folder)
         for path in remains.iterdir():
             if path.name != "case.json" and not path.is_dir():
                 path.unlink()
@@ -178,7 +258,9 @@ class Retention:
                 if log.get(event_id):
                     shutil.rmtree(remains, ignore_errors=True)
                     continue
-                signature = (files.read_json(remains / "case.json") or {}).get("signature")
+                signature = None
+                with contextlib.suppress(MemoryLayerError, OSError):
+                    signature = read_manifest(remains).signature
                 message = f"deleted the case {case_id} to keep within {_REASONS[reason]}"
                 data = {"message": message, "case_id": case_id, "signature": signature}
                 source = "memory/failure_trigger"

@@ -10,7 +10,7 @@ from memory_layer.cases.labels import Labels, labels_of
 from memory_layer.cases.manifest import read_manifest
 from memory_layer.timeline.log import AttemptCount
 
-_MOST_CODES = 20
+_MOST_CODES = 200
 
 
 class CaseRow(Record):

@@ -39,6 +39,13 @@ class SignalTrace:
         found = self.values[self.times.searchsorted(start) : self.times.searchsorted(end, "right")]
         return found[np.isfinite(found)]
 
+    def since(self, start: float) -> "SignalTrace":
+        """Without its earlier samples, unless it has no others."""
+        first = int(self.times.searchsorted(start))
+        if not first or not np.isfinite(self.values[first:]).any():
+            return self
+        return replace(self, times=self.times[first:], values=self.values[first:])
+
     def held_at(self, times: Values) -> Values:
         """Each sample stands until the next, unless that comes after a gap."""
         rows = self.times.searchsorted(times, "right") - 1
@@ -60,9 +67,9 @@ def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace
         samples = recording.frame.samples[name]
         if channel.quantity == "age" or not len(samples):
             continue
-        samples = samples[samples.times >= recording.bag.start - 1000]
+        samples = samples[int(samples.times.searchsorted(recording.bag.start - 1000)) :]
         times = recording.seconds(samples.times)
-        columns = np.ascontiguousarray(samples.values[:, :_MOST_COLUMNS].T)
+        columns = samples.values[:, :_MOST_COLUMNS].T
         for label, values in zip(samples.labels, columns, strict=False):
             of_a_motor = channel.quantity in ("position", "velocity", "effort")
             unused_motor = of_a_motor and label.isdigit() and not values.any()

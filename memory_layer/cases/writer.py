@@ -11,20 +11,22 @@ from memory_layer.bags.writer import BagWriter, Message
 from memory_layer.base import cdr, files
 from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.cases import labels
+from memory_layer.cases.edge_silences import with_edge_silences
 from memory_layer.cases.manifest import Manifest
+from memory_layer.cases.masking import masked_event, masked_manifest, masked_opening
 from memory_layer.cases.opening import Opening
 from memory_layer.ring.segment import TimedMessage
 from memory_layer.ring.topic import Qos, Topic
 from memory_layer.timeline.events import Event
 
-_SYNC_EVERY = 4_000_000  # bytes: one large flush would hold up the log's own
+_SYNC_EVERY = 12_000_000  # bytes: one large flush would hold up the log's own
 
 
 @dataclass(frozen=True)
 class CaseContent:
     """All that goes into a case. Times are nanoseconds on the window's clock."""
 
-    manifest: Manifest  # its topics' reports may be filled in while their messages are read
+    manifest: Manifest  # its topics' reports, and so `complete`, may change as messages are read
     opening: Opening
     topics: Sequence[tuple[Topic, Iterable[TimedMessage]]]
     events: Sequence[tuple[int, Event]]
@@ -43,9 +45,10 @@ def write_case(
     with files.drafting_folder(folder, scratch) as draft:
         merged = heapq.merge(*streams, key=itemgetter(0))
         writer.write(draft, [topic for topic, _ in topics], _syncing(merged, draft))
-        case = _completed(content, writer.name)
+        case = masked_manifest(_completed(content, writer.name))
         (draft / "case.json").write_text(case.model_dump_json(indent=1), encoding="utf-8")
-        (draft / "opening.json").write_text(content.opening.model_dump_json(), encoding="utf-8")
+        opening = masked_opening(content.opening)
+        (draft / "opening.json").write_text(opening.model_dump_json(), encoding="utf-8")
         if content.baseline:
             (draft / BASELINE_FILE).write_bytes(content.baseline)
         files.write_json(draft / "labels.json", labels.empty(), durable=False)
@@ -55,7 +58,7 @@ def _events(content: CaseContent) -> tuple[Topic, list[TimedMessage]]:
     name, (first, last) = content.manifest.events_topic, content.span
     topic = Topic(name=name, type=cdr.STRING_TYPE, definition="string data\n", qos=[Qos()])
     messages = [
-        (min(max(time, first), last), 0, cdr.pack_string(event.model_dump_json()))
+        (min(max(time, first), last), 0, cdr.pack_string(masked_event(event).model_dump_json()))
         for time, event in content.events
     ]
     return topic, sorted(messages, key=itemgetter(0))
@@ -85,11 +88,11 @@ def _syncing(messages: Iterable[Message], folder: Path) -> Iterator[Message]:
 
 def _completed(content: CaseContent, writer: str) -> Manifest:
     """With what is known only once every message has been written."""
-    case = content.manifest
+    case = content.manifest if content.manifest.rerun else with_edge_silences(content.manifest)
     driven = [each.name for each in case.topics if each.role == "operator" and each.messages]
     lacks_messages = any(each.lost or each.gaps for each in case.topics)
     known = {
-        "complete": not (case.cut_short or case.gaps or lacks_messages),
+        "complete": case.complete and not (case.cut_short or case.gaps or lacks_messages),
         "takeovers": [t.model_copy(update={"operator_topics": driven}) for t in case.takeovers],
         "writer": writer,
         "definitions": case.definitions | {t.type: t.definition for t, _ in content.topics},

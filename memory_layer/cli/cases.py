@@ -1,5 +1,7 @@
 """Verbs that list and group cases."""
 
+from collections.abc import Collection
+
 import click
 
 from memory_layer.base import files
@@ -11,6 +13,7 @@ from memory_layer.cases.row import CaseRow
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line, print_table
 from memory_layer.cli.filters import query_options
+from memory_layer.query.archive import Archive
 from memory_layer.query.buckets import Bucket
 from memory_layer.timeline.filters import Query
 
@@ -20,7 +23,7 @@ def _state(row: CaseRow) -> str:
         return f"rerun of {row.rerun_of}"
     if row.complete:
         return "whole"
-    return "cut short" if row.cut_short else "has gaps"
+    return "cut short" if row.cut_short else "incomplete"
 
 
 def _case_cells(row: CaseRow) -> tuple[object, ...]:
@@ -29,9 +32,11 @@ def _case_cells(row: CaseRow) -> tuple[object, ...]:
     return *what, *extent, _state(row), labels.in_words(row.labels)
 
 
-def print_cases(rows: list[CaseRow], empty: str) -> None:
+def print_cases(rows: list[CaseRow], empty: str, damaged: Collection[str] = ()) -> None:
     headings = ("CASE", "CODE", "TASK/PHASE", "LENGTH", "SIZE", "STATE", "LABELS")
-    print_table(headings, map(_case_cells, rows), empty=empty, robots=[r.robot_id for r in rows])
+    cells = [(name, *[None] * 4, "damaged", None) for name in damaged]
+    robots = [rows[0].robot_id if rows else ""] * len(cells) + [row.robot_id for row in rows]
+    print_table(headings, [*cells, *map(_case_cells, rows)], empty=empty, robots=robots)
 
 
 @click.command()
@@ -48,7 +53,11 @@ def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: b
         print_json(rows)
         return
     such = "such " if query != Query() or bucket else ""
-    print_cases(rows, f"no {such}cases in {archive}")
+    print_cases(
+        rows,
+        f"no {such}cases in {archive}",
+        archive.damaged if isinstance(archive, Archive) else (),
+    )
     if not place.fleet and (capturing := files.names_in(place.data_dir.captures)):
         running = place.data_dir.holder("failure_trigger") is not None
         state = "still being captured" if running else "to be finished at the next start"

@@ -6,11 +6,14 @@ import sys
 
 from memory_layer.base.dependencies import need_libraries
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ownership import explain
+from memory_layer.base.stop_signals import repeat_ignored_interrupts
 from memory_layer.base.text import printable
 
 
 def main(arguments: list[str] | None = None, name: str = "memory-layer") -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    repeat_ignored_interrupts()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -27,7 +30,7 @@ def main(arguments: list[str] | None = None, name: str = "memory-layer") -> int:
         print(f"error: cannot use the data directory's databases: {error}", file=sys.stderr)
         return 1
     except (MemoryLayerError, OSError) as error:
-        for line in str(error).split("\n"):
+        for line in explain(error).split("\n"):
             print(f"error: {printable(line)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

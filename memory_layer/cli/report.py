@@ -8,6 +8,7 @@ import click
 from memory_layer.base import files
 from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place
@@ -32,7 +33,7 @@ def report(place: Place, case: str | None, output: str | None, query: Query, as_
     if case and query != Query():
         raise click.UsageError("filters are for the index: leave them out, or the CASE")
     if case:
-        recording = Recording(archive.folder(case))
+        recording = Recording(archive.folder(case), Detail.OVERVIEW)
         path = common.output_path(output, f"{recording.folder.name}.html")
         page = case_page(recording)
         for problem in recording.problems:
@@ -113,7 +114,7 @@ def export(
         return
     if query != Query():
         raise click.UsageError("filters are for training data: leave them out, or the CASE")
-    recording = Recording(place.archive(must_exist=False).folder(case))
+    recording = Recording(place.archive(must_exist=False).folder(case), Detail.SIGNALS)
     if not (kind := kind or _FORMATS.get(Path(output or "").suffix.lower())):
         raise click.UsageError("name the file .csv or .parquet, or give --format")
     columns = tables.case_table(recording, signals, rate)

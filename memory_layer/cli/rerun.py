@@ -6,6 +6,7 @@ import click
 
 from memory_layer.base import files
 from memory_layer.base.payload import Json
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_json, print_line, print_table
@@ -45,7 +46,7 @@ def rerun(place: Place, case: str, run: Run, as_json: bool) -> None:
     done = run(recording)
     place.data_dir.create()
     path = save(done, place.data_dir.cases)
-    found = Comparison(recording, Recording(path), {}).summary()
+    found = Comparison(recording, Recording(path, Detail.SIGNALS), {}).summary()
     for warning in done.warnings:
         common.warn(warning)
     if as_json:
@@ -83,7 +84,11 @@ def compare(
 ) -> None:
     """Show where two cases diverge, and what differed in their versions and settings."""
     archive = place.archive(must_exist=False)
-    comparison = Comparison(Recording(archive.folder(a)), Recording(archive.folder(b)), tolerance)
+    comparison = Comparison(
+        Recording(archive.folder(a), Detail.SIGNALS),
+        Recording(archive.folder(b), Detail.SIGNALS),
+        tolerance,
+    )
     if output:
         path = common.output_path(output, "comparison.html")
         files.replace(path, comparison_page(comparison).encode(), durable=False)

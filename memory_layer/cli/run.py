@@ -26,7 +26,9 @@ from memory_layer.service.supervisor import supervise
 def run(place: Place, use_sim_time: bool, **overrides: str) -> None:
     """Start the four nodes, and restart one that dies."""
     overrides["data_dir"] = place.given
-    setup = load_setup(**overrides, namespace=place.namespace, use_sim_time=use_sim_time)
+    setup = load_setup(
+        **overrides, namespace=place.namespace, use_sim_time=use_sim_time, snapshot=None
+    )
     need_ros()
     os.umask(0o077)
     setup.data_dir.create()

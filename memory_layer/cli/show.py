@@ -9,6 +9,7 @@ import click
 from memory_layer.base.text import in_brief, joined
 from memory_layer.base.times import local_time
 from memory_layer.cases.labels import labels_of
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.manifest import Manifest, TopicReport
 from memory_layer.cases.provenance import Provenance
 from memory_layer.cases.recording import Recording
@@ -147,7 +148,7 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
         _show_task(place, task, as_json)
         return
     folder = place.archive(must_exist=False).folder(case or "")
-    diagnosis = Diagnosis(Recording(folder))
+    diagnosis = Diagnosis(Recording(folder, Detail.OVERVIEW))
     manifest, labels = diagnosis.recording.manifest, labels_of(folder)
     if as_json:
         own = {"path": str(folder), "labels": labels, "verdict": diagnosis.verdict}

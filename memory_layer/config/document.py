@@ -59,11 +59,15 @@ class ConfigError(MemoryLayerError):
 class Document:
     """A YAML file that knows the line of each of its values."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, texts: dict[str, str] | None = None) -> None:
+        """A file that is in `texts` is not read again. Any other is added to it."""
         self.path = path
+        texts = {} if texts is None else texts
         self._lines: dict[Location, int] = {}
         self._values = 0
-        text = self._read().replace("\xa0", " ")  # a no-break space, as pasted from a web page
+        if str(path) not in texts:
+            texts[str(path)] = self._read()
+        text = texts[str(path)].replace("\xa0", " ")  # a no-break space, as pasted from a web page
         try:
             node = yaml.compose(text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:

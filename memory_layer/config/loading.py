@@ -10,6 +10,9 @@ from memory_layer.config.profiles import find_profile
 from memory_layer.signals.settings import Signal, broken_links, unknown_signals
 from memory_layer.tasks.table import Table
 
+Texts = dict[str, str]
+"""The files that have been read, by path."""
+
 _BY_NAME = ("signals", "detectors")
 _FROM_A_PROFILE = {"topics", "discover", "triggers", *_BY_NAME}
 
@@ -18,14 +21,15 @@ def is_table(document: Document) -> bool:
     return isinstance(document.value, dict) and bool({"task", "phases"} & set(document.value))
 
 
-def load_config(path: Path) -> tuple[Config, dict[str, Table]]:
-    """Raises ConfigError, with all the problems that can be found before those are mended."""
-    document = Document(path)
+def load_config(path: Path, texts: Texts | None = None) -> tuple[Config, dict[str, Table]]:
+    """Raises ConfigError, with all the problems that can be found before those are fixed."""
+    texts = {} if texts is None else texts
+    document = Document(path, texts)
     if is_table(document):
         message = "this is a task table: list it under `tasks` in a configuration file"
         raise ConfigError([Problem(path, None, message)])
     own = document.parse(Config)
-    config, profile = _with_profile(own, document)
+    config, profile = _with_profile(own, document, texts)
     signals = {name: signal for name, signal in config.signals.items() if signal}
     located = [(("signals", *at), message) for at, message in broken_links(signals)]
     for at, condition in config.conditions():
@@ -36,8 +40,8 @@ def load_config(path: Path) -> tuple[Config, dict[str, Table]]:
         problems.append((profile if is_profiles else document).problem(at, message))
     tables: dict[str, Table] = {}
     for index, table_path in enumerate(config.tasks):
-        if table_path.is_file():
-            problems += _add_table(table_path, signals, tables)
+        if str(table_path) in texts or table_path.is_file():
+            problems += _add_table(table_path, signals, tables, texts)
         else:
             problems.append(document.problem(("tasks", index), f"there is no file {table_path}"))
     if problems:
@@ -46,10 +50,10 @@ def load_config(path: Path) -> tuple[Config, dict[str, Table]]:
 
 
 def _add_table(
-    path: Path, signals: Mapping[str, Signal], tables: dict[str, Table]
+    path: Path, signals: Mapping[str, Signal], tables: dict[str, Table], texts: Texts
 ) -> Iterator[Problem]:
     try:
-        table, problems = load_table(path, signals)
+        table, problems = load_table(path, signals, texts)
     except ConfigError as error:
         yield from error.problems
         return
@@ -58,9 +62,11 @@ def _add_table(
     yield from problems
 
 
-def load_table(path: Path, signals: Mapping[str, Signal]) -> tuple[Table, list[Problem]]:
+def load_table(
+    path: Path, signals: Mapping[str, Signal], texts: Texts | None = None
+) -> tuple[Table, list[Problem]]:
     """With its uses of signals that don't exist."""
-    document = Document(path)
+    document = Document(path, texts)
     table = document.parse(Table)
     return table, [
         document.problem(at, message)
@@ -69,12 +75,12 @@ def load_table(path: Path, signals: Mapping[str, Signal]) -> tuple[Table, list[P
     ]
 
 
-def _with_profile(own: Config, document: Document) -> tuple[Config, Document]:
+def _with_profile(own: Config, document: Document, texts: Texts) -> tuple[Config, Document]:
     """The file's own entries come first, and replace the profile's of the same name."""
     source, base = document, Config()
     if own.profile:
         try:
-            source = Document(find_profile(own.profile, document.path.parent))
+            source = Document(find_profile(own.profile, document.path.parent, texts), texts)
         except ValueError as error:
             raise ConfigError([document.problem(("profile",), str(error))]) from None
         base = source.parse(Config)

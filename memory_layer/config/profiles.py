@@ -1,5 +1,6 @@
 """Finding the profiles that are installed with the package."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from memory_layer.base.errors import choices
@@ -12,10 +13,11 @@ def _shipped() -> Path:
     return next((place for place in places if (place / "ros2_control.yaml").is_file()), places[0])
 
 
-def find_profile(given: str, beside: Path) -> Path:
+def find_profile(given: str, beside: Path, already_read: Collection[str] = ()) -> Path:
     """A shipped profile by its name, or a file of the user's own. Raises ValueError."""
     if "/" in given or given.endswith((".yaml", ".yml")):
-        if not (path := beside / Path(given).expanduser()).is_file():
+        path = beside / Path(given).expanduser()
+        if str(path) not in already_read and not path.is_file():
             raise ValueError(f"there is no file {path}")
         return path
     known = {path.stem: path for path in _shipped().glob("*.yaml") if path.stem != "memory"}

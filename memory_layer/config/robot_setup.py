@@ -16,7 +16,6 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json, describe
 from memory_layer.base.ros_names import check_namespace, resolve
-from memory_layer.base.text import mask_secrets
 from memory_layer.capture.detectors import Detector, Detectors
 from memory_layer.capture.initial_state import find_opening
 from memory_layer.capture.recorder import ring_seconds
@@ -25,6 +24,7 @@ from memory_layer.cases.differences import FlatProvenance
 from memory_layer.cases.opening import Opening
 from memory_layer.config.loading import load_config
 from memory_layer.config.model import Config
+from memory_layer.config.snapshot import Snapshot
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.settings import WindowSettings
@@ -52,6 +52,8 @@ class Setup:
     namespace: str = "/"
     use_sim_time: bool = False
     path: Path | None = None
+    texts: dict[str, str] = field(default_factory=dict, repr=False)  # of its files, by path
+    version_at_start: str | None = None
 
     def resolve(self, name: str) -> str:
         return resolve(name, self.namespace)
@@ -102,11 +104,17 @@ class Setup:
         repositories = self.config.provenance.git
         if self.config.version or not repositories:
             return self.config.version
-        return version_of(describe_repository(repositories[0]))
+        return self.version_at_start or version_of(describe_repository(repositories[0]))
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(texts=self.texts, robot_id=self.robot_id, version=self.version())
 
     def effective(self) -> Json:
-        """The configuration with every default and override filled in, for a case."""
-        described = self.config.model_dump(mode="json", by_alias=True, exclude={"fleet"}) | {
+        """The configuration with every default and override filled in, for a case.
+
+        Only `fleet` could have a secret, and that is left out.
+        """
+        return self.config.model_dump(mode="json", by_alias=True, exclude={"fleet"}) | {
             "file": self.path and str(self.path),
             "robot_id": self.robot_id,
             "data_dir": str(self.data_dir.path),
@@ -118,8 +126,6 @@ class Setup:
                 for table in self.tables.values()
             ],
         }
-        masked: Json = mask_secrets(described)
-        return masked
 
     def running(self, before: RunningSetup | None, version: str | None) -> RunningSetup:
         """What the log should know of it. Signals and privacy rules are never forgotten."""
@@ -151,11 +157,13 @@ def load_setup(
     after: str = "",
     namespace: str = "",
     use_sim_time: bool = False,
+    snapshot: Snapshot | None = None,
 ) -> Setup:
     """An empty argument leaves the file's value, or the default."""
     namespace = check_namespace(namespace)
     path = Path(os.path.abspath(os.path.expanduser(config))) if config else None
-    loaded, tables = load_config(path) if path else (Config(), {})
+    snapshot = snapshot or Snapshot()
+    loaded, tables = load_config(path, snapshot.texts) if path else (Config(), {})
     lengths = {key: value for key, value in (("before", before), ("after", after)) if value}
     try:
         window = WindowSettings.model_validate(loaded.window.model_dump() | lengths)
@@ -165,9 +173,11 @@ def load_setup(
     return Setup(
         config=loaded.model_copy(update={"window": window}),
         data_dir=DataDir.find(data_dir or loaded.data_dir, namespace),
-        robot_id=robot_id or loaded.robot_id or default_id,
+        robot_id=robot_id or loaded.robot_id or snapshot.robot_id or default_id,
         tables=tables,
         namespace=namespace,
         use_sim_time=use_sim_time,
         path=path,
+        texts=snapshot.texts,
+        version_at_start=snapshot.version,
     )

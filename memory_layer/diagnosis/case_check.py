@@ -17,12 +17,14 @@ from memory_layer.diagnosis.blame import Blame, blame, is_clear
 from memory_layer.diagnosis.breaks import Break, find_breaks
 from memory_layer.diagnosis.falls import falls
 from memory_layer.diagnosis.fitting import fit_baseline
+from memory_layer.diagnosis.gaps import gap_before, longest_pause
 from memory_layer.diagnosis.grid import Grid
 from memory_layer.diagnosis.inputs import Input
 from memory_layer.diagnosis.recorded_inputs import RecordedInputs, describe_robot
 from memory_layer.diagnosis.relations.models import RELATIONS
 from memory_layer.diagnosis.relations.ranges import GOAL_RANGE
 from memory_layer.diagnosis.relations.relation import Basis, Residuals
+from memory_layer.diagnosis.relations.timing import Timing
 from memory_layer.diagnosis.store import baseline_in_use, software_changes, software_of
 from memory_layer.timeline.events import OFF_BASELINE
 
@@ -45,7 +47,7 @@ class CaseCheck:
         self.caveats: list[str] = []
         self.software_changes: list[Difference] = []
         self.fall: float | None = None  # when the robot began to fall
-        self._inputs = RecordedInputs.of(recording.bag, recording.configured)
+        self._inputs = RecordedInputs.of(recording.whole_bag, recording.configured)
         self.baseline, grid = self._baseline_and_grid()
         self.times = recording.seconds(grid.times)
         self.residuals = self.baseline.compare(grid) if len(grid) else []
@@ -59,6 +61,8 @@ class CaseCheck:
         self.blame: Blame | None = blame(list(filter(self._counts, harmful)), self.checked)
         if self.fall is None and self._warned_at is None and not self._stands_out():
             self.blame = None  # with no fall to explain, a small or old break is no evidence
+        self._pause = longest_pause(grid.rows(0, rows.stop))
+        self.gap = gap_before(self.blame.cause, grid, self.times) if self.blame else None
 
     def _breaks_in(self, judged: Iterable[Residuals]) -> list[Break]:
         step = self.baseline.layout.step
@@ -84,6 +88,8 @@ class CaseCheck:
         if self.blame is None or not self.blame.is_clear or self.is_too_coarse:
             return False
         cause = self.blame.cause
+        if self.gap and cause.relation.basis is not Basis.EXACT:
+            return False  # it may only follow from a fault that the gap hides
         if cause.relation.of_software and self.until - cause.start > _SEEN_TO_WORK:
             return False  # a goal or a gait that is merely new to the baseline looks the same
         return self._stands_out()
@@ -108,6 +114,10 @@ class CaseCheck:
     def broken_at(self) -> float:
         """When the blamed relation passed its tolerance."""
         return self.blame.cause.start if self.blame else np.inf
+
+    def onset_of(self, found: Break) -> float | None:
+        """None if it may have begun before the case did, or in a gap."""
+        return None if found.from_the_start or self.gap else round(found.onset, 2)
 
     def _without_harmless(self, residuals: Residuals) -> Residuals:
         """A wrist or a neck may be faulty, but it is not why the robot fell."""
@@ -183,10 +193,24 @@ class CaseCheck:
         return ids if self._inputs.readings.get(Input.GOAL) else ids - {GOAL_RANGE.id}
 
     @property
-    def held(self) -> list[str]:
-        """The ids of those that held for the whole lead-up."""
+    def _unbroken(self) -> list[str]:
         broken = {each.relation.id for each in self.breaks}
         return [name for name in RELATIONS if name in self.checked - broken]
+
+    @functools.cached_property
+    def _undecided(self) -> list[Unchecked]:
+        """A silence of every stream breaks no timing, but nor did the messages come on time."""
+        if (pause := self._pause) is None:
+            return []
+        reason = f"all the topics were silent for {pause:.1f} s: the robot or the recording paused"
+        timings = (name for name in self._unbroken if RELATIONS[name] in Timing.relations)
+        return [Unchecked(relation=name, reason=reason) for name in timings]
+
+    @property
+    def held(self) -> list[str]:
+        """The ids of those that held wherever the lead-up has data."""
+        undecided = {each.relation for each in self._undecided}
+        return [name for name in self._unbroken if name not in undecided]
 
     @property
     def other_breaks(self) -> list[Break]:
@@ -201,7 +225,8 @@ class CaseCheck:
     def unchecked(self) -> list[Unchecked]:
         reason = "the case lacks a signal that the baseline had, or has too many gaps in it"
         lacking = (name for name in self.baseline.relations if name not in self.checked)
-        return [*self.baseline.unchecked, *(Unchecked(relation=n, reason=reason) for n in lacking)]
+        without_data = [Unchecked(relation=name, reason=reason) for name in lacking]
+        return [*self.baseline.unchecked, *without_data, *self._undecided]
 
     def whole(self, found: Break) -> Residuals:
         """A break's residuals over the whole case, and not only up to the fall."""

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from memory_layer.cases.channels import FLOORS
+from memory_layer.cases.manifest import GapReason
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, longest_step
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.conditions import Values
-from memory_layer.timeline.events import DETECTOR
 
 _TRACKING_FLOOR, _JUMP_FLOOR, _ANY_FLOOR = 0.08, 0.15, 0.02
 _LAGS = (0, 0.05, 0.1)  # seconds by which a sound joint may trail its command
@@ -35,6 +35,7 @@ class SignalChange:
     score: float  # its peak beyond the usual range, in widths of that range
     what: str  # the rest of a sentence that begins with its name
     trace: SignalTrace | None = None
+    length: float = 0.0  # of a silence, in seconds
 
     @property
     def text(self) -> str:
@@ -53,7 +54,8 @@ class Deviation:
 
 def usual_until(recording: Recording) -> float:
     firsts = [batch.times[0] for _, batch in recording.bag.tracks.values() if len(batch) > 1]
-    return float(recording.seconds(min(firsts, default=recording.zero))) / 2
+    first = max(min(firsts, default=recording.zero), recording.whole_bag.start)
+    return float(recording.seconds(first)) / 2
 
 
 def deviation(times: Values, values: Values, split: float, floor: float) -> Deviation:
@@ -158,7 +160,8 @@ def _silences(
     for name, (topic, batch) in bag.tracks.items():
         times = recording.seconds(np.append(batch.times, bag.end))
         steps = np.diff(times)
-        ours = [*case.gaps, *(gap for t in case.topics if t.name == name for gap in t.gaps)]
+        own = (gap for t in case.topics if t.name == name for gap in t.gaps)
+        ours = [*case.gaps, *(gap for gap in own if gap.reason is not GapReason.ESTIMATED)]
         for index in np.flatnonzero(steps > longest_step(times)).tolist():
             start, end = times[index : index + 2]
             leads_up = index >= _FEWEST_USUAL and start < 0 and end > -_LEADS_UP
@@ -173,8 +176,9 @@ def _silences(
             if is_last and not is_watched and _had_finished(topic, start, traces):
                 continue
             if topic.role != "operator" and is_unusual and not in_gap:
-                length = "to the end" if is_last else f"for {steps[index]:.2f} s"
-                yield SignalChange("silence", name, float(start), 100, f"went silent {length}")
+                length = float(steps[index])
+                what = "went silent to the end" if is_last else f"went silent for {length:.2f} s"
+                yield SignalChange("silence", name, float(start), 100, what, length=length)
 
 
 def find_changes(
@@ -182,14 +186,14 @@ def find_changes(
 ) -> tuple[list[SignalChange], dict[str, float]]:
     """The changes that lead up to the trigger, earliest first, and every trace's score."""
     split, changes, scores = usual_until(recording), list[SignalChange](), {}
-    trigger = recording.manifest.trigger
-    tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
+    tripped = recording.manifest.trigger.signals_tripped
     if not recording.is_cut_off:
         watched = [recording.channels[name].topic for name in tripped if name in recording.channels]
         changes += _silences(recording, traces, watched)
     silent = {change.name for change in changes}
     commanded = {t.joint for t in traces if t.command and t.channel.quantity == "position"}
-    for trace in traces:
+    whole = recording.seconds(recording.whole_bag.start - 1000)
+    for trace in (each.since(whole) for each in traces):
         score, change = _judge(trace, split, commanded)
         own = [found for found in (change, _invalid(trace, split)) if found]
         changes += [c for c in own if trace.signal not in tripped or c.time < -_LATE]  # the trigger

@@ -101,6 +101,18 @@ class Diagnosis:
             yield "the signals have too few samples a second to show what changed first"
         if any(t.group == "joint" for t in traces) and not any(t.command for t in traces):
             yield "with no joint commands recorded, a policy's fault looks like an actuator's"
+        bag, whole = self.recording.bag, self.recording.whole_bag
+        if (whole.start, whole.end) != (bag.start, bag.end):
+            start, end = map(self.recording.seconds, (whole.start, whole.end))
+            yield (
+                f"the case is long, so only {start:+.0f} s to {end:+.0f} s was analysed; "
+                "outside that, plots have fewer samples, with each signal's highs and lows"
+            )
+        if missing := self.check.gap:
+            yield (
+                f"data is missing from {missing[0]:+.2f} s to {missing[1]:+.2f} s, just before "
+                "the blamed relation broke: the fault may have begun there"
+            )
         if case.cut_short:
             yield f"the case was cut short: {case.cut_short}"
         alike: dict[str, list[str]] = {}
@@ -109,9 +121,9 @@ class Diagnosis:
             alike.setdefault(f"a gap from {span}: {gap.explanation}", []).append(name or "the case")
         for text, names in alike.items():
             yield f"{', '.join(names)} {'have' if names[1:] else 'has'} {text}"
-        yield from (
-            f"{topic.name} lost {topic.lost} messages" for topic in case.topics if topic.lost
-        )
+        for topic in (topic for topic in case.topics if topic.lost):
+            about = "" if topic.lost_is == "exact" else "about "
+            yield f"{topic.name} lost {about}{topic.lost} messages"
         yield from self.check.caveats
         if self.check.is_of_lead_up and self.check.checked:
             yield (

@@ -8,9 +8,9 @@ from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.breaks import Break
 from memory_layer.diagnosis.case_check import CaseCheck
 from memory_layer.diagnosis.changes import SignalChange
+from memory_layer.diagnosis.gaps import silent_together
 from memory_layer.diagnosis.regression import CERTAIN, Regression
 from memory_layer.diagnosis.relations.relation import Module
-from memory_layer.timeline.events import DETECTOR
 
 DECISIVE, STRONG, FAIR, WEAK = 6.0, 3.0, 2.0, 1.0
 _BY_SOURCE: dict[str, Module] = {
@@ -45,13 +45,16 @@ def from_dropouts(
     recording: Recording, changes: Sequence[SignalChange], check: CaseCheck
 ) -> Iterator[Evidence]:
     """Topics that fall silent or turn NaN, by whose they are."""
-    silent = [change for change in changes if change.kind == "silence"]
-    streams = [name for name, (_, batch) in recording.bag.tracks.items() if len(batch) > 5]
-    if len(silent) >= max(3, 0.8 * len(streams)):
-        text = f"at {silent[0].time:+.2f} s, {len(silent)} topics went silent"
-        text += ": look at the network, the power or the computer"
-        yield Evidence("external", 0, text)  # the recording may only have paused
-        return
+    silences = [change for change in changes if change.kind == "silence"]
+    silent, shared = [], []
+    for change, count in zip(silences, silent_together(recording, silences), strict=True):
+        if count:
+            shared.append(f"at {change.time:+.2f} s, {count} topics went silent together")
+        else:
+            silent.append(change)
+    if shared:
+        advice = "check the recorder, the network, the power and the computer"
+        yield Evidence("external", 0, f"{shared[0]}: {advice}")  # it may be no fault of the robot's
     for change in [*silent, *[change for change in changes if change.kind == "invalid"][:1]]:
         topic = change.trace.channel.topic if change.trace else change.name
         channels = [channel for channel in recording.channels.values() if channel.topic == topic]
@@ -74,8 +77,9 @@ def from_relations(check: CaseCheck) -> Iterator[Evidence]:
         weight = DECISIVE if check.is_decisive else WEAK
         if found is blame.rival:
             weight /= 2
-        text = f"{_since(found, check.fall)}, {found.text}"
-        onset = None if found.from_the_start else round(found.onset, 2)
+        or_earlier = " or earlier" if check.gap else ""
+        text = f"{_since(found, check.fall)}{or_earlier}, {found.text}"
+        onset = check.onset_of(found)
         yield Evidence(found.relation.module, weight, text, onset, found.relation.id, found.joint)
 
 
@@ -113,8 +117,7 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
     if trigger.type in ("takeover", "abort"):  # worth reading, though it says nothing of the cause
         reason = trigger.data.get("reason") or "no reason was given"
         yield Evidence("process", 0, f"an operator stepped in: {reason}")
-    tripped = trigger.data.get("values", ()) if trigger.source == DETECTOR else ()
-    for channel in filter(None, map(recording.channels.get, tripped)):
+    for channel in filter(None, map(recording.channels.get, trigger.signals_tripped)):
         if channel.quantity in ("temperature", "load", "effort"):
             weight = STRONG if channel.quantity == "temperature" else WEAK
             yield Evidence("actuator", weight, str(trigger.data.get("message")))

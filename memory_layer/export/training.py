@@ -19,6 +19,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.progress import Notify
 from memory_layer.cases.differences import flat_provenance
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.export import signal_table
 from memory_layer.lessons.episode import Episode
@@ -186,7 +187,7 @@ class TrainingSet:
             for row in self.cases:
                 recording = None
                 try:
-                    recording = Recording(self._archive.folder(row.case_id))
+                    recording = Recording(self._archive.folder(row.case_id), Detail.SIGNALS)
                     self._read(recording, *parts.values())
                 except MemoryLayerError as error:
                     self.left_out += 1

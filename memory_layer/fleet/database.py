@@ -14,7 +14,7 @@ from psycopg.rows import dict_row
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest, new_id
 from memory_layer.base.payload import Json
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 
 MIGRATIONS = sorted(
     Path(__file__).with_name("migrations").glob("*.sql"), key=lambda path: int(path.stem)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from memory_layer.base.payload import Json
+from memory_layer.cases.masking import masked_event, masked_record
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.lessons.experience import eras, up_to_date
 from memory_layer.lessons.lesson import Lesson
@@ -58,7 +59,8 @@ class IndexSender:
         scrub, own = self._uplink.privacy.scrub, {"robot_id": self._uplink.robot_id}
 
         def events(after: int) -> list[tuple[int, Json | None]]:
-            found = (scrub(event.model_dump(mode="json")) for event in log.after(after, _BATCH))
+            masked = map(masked_event, log.after(after, _BATCH))
+            found = (scrub(event.model_dump(mode="json")) for event in masked)
             return [
                 (body["seq"], {key: body[key] for key in _EVENT} | own | {"body": body})
                 for body in found
@@ -68,7 +70,7 @@ class IndexSender:
             rows: list[tuple[int, Json | None]] = []
             for seq, held in log.changed("takeover", after):
                 keys = {"id": held["takeover_id"], "wall_time": held["wall_time"]}
-                rows.append((seq, own | keys | {"body": scrub(held)}))
+                rows.append((seq, own | keys | {"body": scrub(masked_record(held))}))
             return rows
 
         self._batches("takeovers", log.identity(), takeovers, f"(robot_id, id) {_NEW_BODY}")

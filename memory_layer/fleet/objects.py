@@ -17,7 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 
 PART = 5 * 2**20  # the least that S3 takes
 _MOST_PARTS = 10_000

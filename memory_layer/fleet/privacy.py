@@ -13,7 +13,8 @@ from memory_layer.bags.message_types import structure
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.ros_names import resolve
-from memory_layer.base.text import MASK
+from memory_layer.base.secrets import MASK
+from memory_layer.cases.masking import USERS_VALUES, is_own_event
 from memory_layer.config.fleet import FleetSettings
 from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.topic import Topic
@@ -26,6 +27,17 @@ _PEOPLE = ("operator", "by")
 _FREE_TEXT = ("note", "notes", "reason", "message", "action", "about", "summary", "goal")
 _OF_SIGNALS = ("signals", "values")
 _USERS_OWN = ("data", "slots", "inputs", "outputs", "parameters", "facts", "changes")
+_GIVEN_BY_USERS: tuple[str, ...] = (
+    *_PEOPLE,
+    *_FREE_TEXT,
+    "suggest",
+    "owner",
+    "work_order",
+    "step",
+    "scene_id",
+)
+_GIVEN_BY_USERS += ("begins", "malformed", "version")
+_SETTINGS = ("configuration", "table", "thresholds", "definitions")  # names, and no values
 _OF_A_NAME = ("old", "new", "before", "after", "value")
 _ASSIGNMENT = re.compile(r"([\w.-]+) ?= ?(.*?)(?= [\w.-]+ ?= ?|$)", re.DOTALL)
 
@@ -151,27 +163,40 @@ class Privacy:
             return self._mentions.sub(lambda found: self._pseudonym(found[0]), text)
         return text
 
-    def scrub(self, value: Any, key: str = "", *, own: bool = False) -> Any:
-        """A copy. `mask_keys` applies only in the parts that users fill, where `own` is true."""
-        if not self.is_on:
+    def scrub(self, value: Any, key: str = "", *, own: bool = False, fixed: bool = False) -> Any:
+        """A copy. `mask_keys` applies only in the parts that users fill, where `own` is true.
+
+        In our own events' data the keys are `fixed`, and only what users gave is masked.
+        """
+        if not self.is_on or (key in _SETTINGS and (fixed or not own)):
             return value
         if isinstance(value, str):
             return self._text(value, key)
         if isinstance(value, list | tuple):
-            return [self.scrub(item, key, own=own) for item in value]
+            return [self.scrub(item, key, own=own, fixed=fixed) for item in value]
         if not isinstance(value, dict):
             return value
         own = own or key in _USERS_OWN
+        is_own = (
+            not own and "origin" in value and is_own_event(value["origin"], value.get("source"))
+        )
         about_a_secret = own and self.is_masked(value.get("name"))
-        found = {}
+        found: dict[str, Any] = {}
         for name, item in value.items():
-            is_definition = isinstance(item, dict) and {"topic", "of"} <= item.keys()
-            if key in _OF_SIGNALS and name in self._hidden and not is_definition:
+            if key in _OF_SIGNALS and name in self._hidden:
                 continue
-            if own and len(self.keys_seen) < _MOST_KEYS:
+            has_users_keys = name in USERS_VALUES or name in _OF_SIGNALS
+            is_maskable = own and (not fixed or has_users_keys or name in _GIVEN_BY_USERS)
+            if is_maskable and len(self.keys_seen) < _MOST_KEYS:
                 self.keys_seen.add(str(name))
-            masked = (own and self.is_masked(name)) or (about_a_secret and name in _OF_A_NAME)
-            found[name] = MASK if masked and item is not None else self.scrub(item, name, own=own)
+            masked = is_maskable and self.is_masked(name)
+            if masked and fixed and isinstance(item, dict):
+                found[name] = dict.fromkeys(item, MASK)
+            elif item is not None and (masked or (about_a_secret and name in _OF_A_NAME)):
+                found[name] = MASK
+            else:
+                stays_fixed = (fixed and not has_users_keys) or (is_own and name == "data")
+                found[name] = self.scrub(item, name, own=own, fixed=stays_fixed)
         tripped = value.get("values") if "condition" in value else None
         if isinstance(tripped, dict) and not self._hidden.isdisjoint(tripped):
             found["message"] = value["condition"]  # a detector's would quote the values

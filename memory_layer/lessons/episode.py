@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from memory_layer.base.payload import Json, Payload, Record, flatten
-from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.base.secrets import mask_secrets
+from memory_layer.base.text import shorten
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.filters import Query
 

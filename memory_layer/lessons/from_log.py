@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memory_layer.base.ids import digest
-from memory_layer.base.text import in_brief, mask_secrets
+from memory_layer.base.secrets import mask_secrets
+from memory_layer.base.text import in_brief
 from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeTakeover, scalars
 from memory_layer.lessons.recovery import RecoveryAction
 from memory_layer.tasks.attempts import attempts_in

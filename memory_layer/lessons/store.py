@@ -12,6 +12,7 @@ from typing import Any
 
 from memory_layer.base import database
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ownership import require_access
 from memory_layer.base.payload import json_text
 from memory_layer.lessons.episode import Episode, EpisodeEvent, judge
 from memory_layer.timeline.filters import Query
@@ -62,11 +63,14 @@ MAX_EPISODES = 50_000
 class Store(database.Closeable):
     """A connection to `lessons.db`."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, writes_to: Path | None = None) -> None:
         self.db = db
+        self._path = writes_to
+        self._inodes = database.inodes(writes_to) if writes_to else ()
 
     @classmethod
     def writing(cls, path: Path) -> "Store":
+        require_access(path.parent, [path], write=True)
         for _ in range(50):  # two processes may both be creating it
             try:
                 db = database.open_for_writing(path, _SCHEMA, FORMAT)
@@ -77,7 +81,7 @@ class Store(database.Closeable):
                 time.sleep(0.05)
             else:
                 db.execute("PRAGMA busy_timeout = 60000")
-                return cls(db)
+                return cls(db, path)
         raise MemoryLayerError(f"cannot write {path}: {problem}")
 
     @classmethod
@@ -95,8 +99,25 @@ class Store(database.Closeable):
     def close(self) -> None:
         self.db.close()
 
-    def transaction(self) -> contextlib.AbstractContextManager[None]:
-        return database.transaction(self.db)
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._reopen_if_deleted()
+        with database.transaction(self.db):
+            yield
+        if self._reopen_if_deleted():
+            raise MemoryLayerError(f"{self._path} was replaced while it was being written")
+
+    def _reopen_if_deleted(self) -> bool:
+        """A deleted file is written again. True if it has turned to another file instead."""
+        if self._path is None or (found := database.inodes(self._path)) == self._inodes:
+            return False
+        is_replaced = found[0] not in (None, self._inodes[0])
+        if not is_replaced:
+            database.restore(self.db, self._path)
+        reopened = Store.writing(self._path)
+        self.db.close()
+        self.db, self._inodes = reopened.db, reopened._inodes
+        return is_replaced
 
     def get(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()

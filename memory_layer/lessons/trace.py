@@ -8,7 +8,7 @@ from typing import Any
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest, new_id
 from memory_layer.base.payload import MAX_BYTES, Json
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeEvent, scalars
 from memory_layer.lessons.store import Store
 
@@ -131,7 +131,7 @@ class Trace:
         if self._ended:
             raise MemoryLayerError(f"the episode {self.id} has ended")
         row = (self.id, time.time(), as_text(fields))
-        with self._lock:
+        with self._lock, self._store.transaction():
             self._store.db.execute("INSERT INTO drafts VALUES (?, ?, ?)", row)
 
     def step(

@@ -19,6 +19,7 @@ from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json, json_text
 from memory_layer.base.times import parse_time
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.lessons.experience import Experience, episode_in_full, up_to_date
@@ -180,7 +181,9 @@ class Tools:
 
     def explain_case(self, case_id: Annotated[str, Field(pattern=r"^\w[\w-]*$")]) -> Json:
         """What failed in a case, and the likely module, joint and onset with their evidence."""
-        return Diagnosis(Recording(self._archive.folder(case_id))).verdict.model_dump(mode="json")
+        return Diagnosis(
+            Recording(self._archive.folder(case_id), Detail.OVERVIEW)
+        ).verdict.model_dump(mode="json")
 
     def change_plan(
         self,

@@ -15,7 +15,8 @@ from pydantic import TypeAdapter
 
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
-from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.base.secrets import mask_secrets
+from memory_layer.base.text import shorten
 from memory_layer.plans import operations, views
 from memory_layer.plans.model import PlanRecord, Progress
 from memory_layer.plans.operations import Operation

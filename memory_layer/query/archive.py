@@ -47,6 +47,7 @@ class Archive:
     def __init__(self, data_dir: DataDir, warn: Notify) -> None:
         self.data_dir = data_dir
         self.warn = warn
+        self.damaged: dict[str, str] = {}  # by case: why the last listing could not read it
 
     def __str__(self) -> str:
         return str(self.data_dir.path)
@@ -81,8 +82,8 @@ class Archive:
                 labelled = query.label is None or found.has(query.label)
                 return labelled and query.outcome in (None, row.outcome)
 
-            rows, problems = index.list_cases(self.data_dir, limit, query, keep)
-        for problem in problems:
+            rows, self.damaged = index.list_cases(self.data_dir, limit, query, keep)
+        for problem in self.damaged.values():
             self.warn(problem)
         return rows
 

@@ -6,6 +6,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.progress import Notify
 from memory_layer.cases import labels
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.diagnosis.verdict import SuggestedLabels
@@ -20,7 +21,9 @@ def label_case(
     own, suggested = archive.labels(case)[1], None
     if accept or entry.keys().isdisjoint(labels.UNSET):
         try:
-            suggested = Diagnosis(Recording(archive.folder(case))).verdict.suggested_labels
+            suggested = Diagnosis(
+                Recording(archive.folder(case), Detail.OVERVIEW)
+            ).verdict.suggested_labels
         except MemoryLayerError as error:
             if accept:
                 raise

@@ -19,6 +19,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json, Payload
 from memory_layer.base.progress import Notify, ProgressBar
 from memory_layer.cases import labels
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.row import CaseRow
 from memory_layer.diagnosis.case_check import CaseCheck
@@ -107,7 +108,7 @@ def fingerprints(
             own = _cached(known.get(row.case_id, ""))
             if own is None or own.judged_by != judged_by:
                 try:
-                    own = fingerprint(Recording(row.folder))
+                    own = fingerprint(Recording(row.folder, Detail.OVERVIEW))
                 except (MemoryLayerError, OSError) as error:
                     warn(str(error))
                     continue
@@ -171,7 +172,7 @@ def similar_cases(
     archive: Archive, case: str, query: Query, limit: int, progress: ProgressBar
 ) -> tuple[list[SimilarCase], dict[str, Json]]:
     """The nearest of the cases that fit a query, and the labels that they suggest."""
-    recording = Recording(archive.folder(case))
+    recording = Recording(archive.folder(case), Detail.OVERVIEW)
     rows = [row for row in archive.cases(query, 0) if not row.rerun_of]
     rows = [row for row in rows if row.case_id != recording.manifest.case_id]
     with progress("reading cases", len(rows)) as advance:

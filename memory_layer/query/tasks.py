@@ -6,6 +6,7 @@ from pathlib import Path
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.progress import Notify
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.row import CaseRow
 from memory_layer.config.loading import load_config
@@ -71,7 +72,7 @@ def task_failures(archive: Searchable, given: str, warn: Notify) -> TaskFailures
     for row in (row for row in rows if row.task_id == task_id and not row.rerun_of):
         try:
             folder = row.folder if row.path else archive.folder(row.case_id)
-            found.cases.append((row, Diagnosis(Recording(folder))))
+            found.cases.append((row, Diagnosis(Recording(folder, Detail.OVERVIEW))))
         except MemoryLayerError as error:
             warn(str(error))
     return found

@@ -29,7 +29,7 @@ def evidence_panel(check: CaseCheck) -> Json | None:
         else joined(cause.relation.id, cause.name, by=": "),
         "unit": cause.relation.unit,
         "note": f"While the robot is healthy, {cause.relation.holds}.",
-        "onset": None if cause.from_the_start else cause.onset,
+        "onset": check.onset_of(cause),
         "lines": [
             html.line("measured", times, measured, _POINTS),
             html.line("expected", times, expected, _POINTS, dashed=True),

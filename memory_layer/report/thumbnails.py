@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from memory_layer.base.payload import Json
+from memory_layer.cases.loading import MOST_FRAMES
 from memory_layer.cases.recording import Recording
+from memory_layer.ring.segment import Batch
 
 _SIZE = (240, 180)
-_MOST, _MOST_CAMERAS = 48, 4
+_MOST_CAMERAS = 4
 _STARTS = (b"\xff\xd8\xff", b"\x89PNG\r\n")
 
 
@@ -40,10 +42,13 @@ def cameras(recording: Recording) -> Iterator[Json]:
     """Each camera's frames, most of them near the trigger."""
     every = recording.bag.tracks.values()
     tracks = [track for track in every if track[0].kind == "CompressedImage"][:_MOST_CAMERAS]
-    for topic, batch in tracks:
+    for topic, every_frame in tracks:
+        batch = Batch(every_frame.entries[every_frame.entries["size"] > 0], every_frame.buffer)
+        if not len(batch):
+            continue
         times = recording.seconds(batch.times)
         warped, chosen = np.arcsinh(times), np.arange(len(times))
-        if len(times) > (count := _MOST // len(tracks)):
+        if len(times) > (count := MOST_FRAMES // len(tracks)):
             chosen = np.unique(
                 np.abs(warped[:, None] - np.linspace(warped[0], warped[-1], count)).argmin(axis=0)
             )

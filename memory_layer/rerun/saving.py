@@ -6,7 +6,7 @@ from pathlib import Path
 from memory_layer.bags.writer import PortableWriter
 from memory_layer.base.data_dir import BASELINE_FILE
 from memory_layer.base.ids import digest
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.base.units import NS, to_ns
 from memory_layer.capture.software_versions import survey
 from memory_layer.cases.manifest import (

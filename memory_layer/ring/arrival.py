@@ -10,6 +10,8 @@ from memory_layer.ring.segment import Times
 
 _SLACK = 100_000_000  # ns by which a message may seem older than the drain before its own
 _DRIFT = 20_000  # ns a batch by which the publisher's clock may fall behind ours
+_EARLY = 1_000_000  # ns before the last drain, from which a message's time is doubted
+_DOUBTS, _RELEARNT_FROM = 3, 8  # doubted batches, or any batches from the first doubted one
 
 LossCount = Literal["exact", "estimated", "unknown"]
 
@@ -19,6 +21,8 @@ class Arrivals:
 
     def __init__(self) -> None:
         self._delay: int | None = None  # the least arrival time minus send time seen lately
+        self._last_sent = 0
+        self._since_doubt: list[tuple[int, bool]] = []  # each batch's longest delay, and its doubt
 
     def times(
         self, received: Times | None, sent: Times, since: int, drain: Moment, now: int
@@ -29,21 +33,32 @@ class Arrivals:
         are absent, are just the time of the take (Cyclone DDS), or straddle a step of the wall
         clock. Then the spacing of the send times is used, and failing that an even spacing.
         """
+        if (np.diff(sent, prepend=self._last_sent) < 0).any():  # its clock has stepped back
+            self._delay = None
+        self._last_sent = int(sent[-1])
         if received is not None:
             times: Times = received + (drain.steady - drain.wall)
             if since - _SLACK <= times[0] < drain.steady and times[0] <= times[-1] <= now + _SLACK:
-                self._learn(int(times[-1] - sent[-1]))
+                self._delay = int(times[-1] - sent[-1])
                 return np.maximum.accumulate(np.minimum(times, now))
         if sent[0] > 0 and not (np.diff(sent) < 0).any():
-            for delay in (self._learn(now - int(sent[-1])), now - int(sent[-1])):
+            longest = now - int(sent[-1])
+            for delay in (self._learn(longest, since - int(sent[0])), longest):
                 if sent[0] + delay >= since - _SLACK:
                     self._delay = delay
                     return sent + delay
         return since + np.arange(1, len(sent) + 1) * (now - since) // len(sent)
 
-    def _learn(self, delay: int) -> int:
-        self._delay = delay if self._delay is None else min(self._delay + _DRIFT, delay)
-        return self._delay
+    def _learn(self, longest: int, shortest: int) -> int:
+        """From the bounds of one batch's delay: it came after the last drain, and before now."""
+        delay = longest if self._delay is None else min(self._delay + _DRIFT, longest)
+        is_doubted = delay < shortest - _EARLY  # the publisher's clock may have stepped back
+        if is_doubted or self._since_doubt:
+            self._since_doubt.append((longest, is_doubted))
+            delays, doubts = zip(*self._since_doubt, strict=True)
+            if sum(doubts) == len(doubts) == _DOUBTS or len(doubts) == _RELEARNT_FROM:
+                delay, self._since_doubt = min(delays), []
+        return delay
 
 
 class Losses:

@@ -1,6 +1,7 @@
 """Reading topics onward from the ring, across segments and generations."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from memory_layer.base.units import NS
 from memory_layer.ring.reader import Generation, Ring, TopicReader
@@ -23,20 +24,22 @@ class Cursor:
         self._topic = topic
         self._epoch = epoch
         self._start = start
-        self._next: dict[TopicReader, int] = {}
+        self._next: dict[Path, int] = {}  # by each track's folder
 
     def read(self, generations: Sequence[Generation], until: int) -> Iterator[tuple[Topic, Batch]]:
         tracks = [t for each in generations for t in each.named(self._topic)]
-        self._next = {t: self._next[t] if t in self._next else self._first(t) for t in tracks}
+        if tracks:  # with none, the ring's files may have been deleted, and be back in a moment
+            known = self._next
+            self._next = {t.folder: known.get(t.folder) or self._first(t) for t in tracks}
         for track in tracks:
-            for segment in track.segments(after=self._next[track]):
-                skipped = max(0, self._next[track] - segment.first)
+            for segment in track.segments(after=self._next[track.folder]):
+                skipped = max(0, self._next[track.folder] - segment.first)
                 batch = segment.read()[skipped:]
                 if segment.epoch == self._epoch:
                     waiting = len(batch)
                     batch = batch[: batch.times.searchsorted(until, "right")]
                     if len(batch):
-                        self._next[track] = segment.first + skipped + len(batch)
+                        self._next[track.folder] = segment.first + skipped + len(batch)
                         yield track.topic, batch
                     if len(batch) < waiting:
                         break

@@ -19,7 +19,7 @@ from memory_layer.ring.topic import Topic
 DRAIN_PERIOD = 70_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
 _DRAIN_TAKES = 4_000_000
 STALE = NS // 2  # a writer that has been quiet for longer counts as stopped
-_MAPPED = 4  # each mapping costs file descriptors, so only the newest few stay open
+_MAPPED = 4  # a mapping keeps a dropped segment's memory in use, so only the newest few stay
 
 Span = tuple[str, int, int]
 
@@ -47,6 +47,14 @@ class _Listing:
         return True
 
 
+def read_topic(folder: Path) -> Topic | None:
+    """As it is described now. None if that is not written yet."""
+    try:
+        return Topic.model_validate(files.read_json(folder / "topic.json"))
+    except ValidationError:
+        return None
+
+
 class TopicReader:
     """One topic in one generation."""
 
@@ -68,6 +76,9 @@ class TopicReader:
                 if name in self._mapped:
                     self._mapped[name] = segment
                 yield segment
+
+    def has_messages(self) -> bool:
+        return next(self.segments(newest_first=True), None) is not None
 
     def latched(self) -> tuple[str, Batch] | None:
         """The latched messages, and the epoch of their times."""
@@ -91,11 +102,7 @@ class Generation:
         """Each as it was described when it was first seen."""
         self._listing.has_changed()
         for name in self._listing.names:
-            if name not in self._tracks:
-                try:
-                    topic = Topic.model_validate(files.read_json(self.folder / name / "topic.json"))
-                except ValidationError:
-                    continue  # not written yet
+            if name not in self._tracks and (topic := read_topic(self.folder / name)):
                 self._tracks[name] = TopicReader(self.folder / name, topic)
         return list(self._tracks.values())
 
@@ -151,6 +158,10 @@ class Generation:
             for epoch, start, end in self._description()["spans"]
             if end is not None or not beat or beat.epoch == epoch
         ]
+
+    def times_restored(self) -> int:
+        """How often its files have been deleted under the writer."""
+        return int(self._description().get("restored", 0))
 
     def closed(self) -> bool:
         """Whether the writer stopped cleanly."""

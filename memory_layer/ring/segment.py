@@ -4,7 +4,6 @@ A segment is only ever appended to, and is dropped by unlinking it. A reader tha
 keeps it whole, so however far the writer laps a reader, no record changes under it.
 """
 
-import fcntl
 import mmap
 import os
 import struct
@@ -17,10 +16,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.base.files import check_format
+from memory_layer.base import files
+from memory_layer.base.memory_map import map_file, memory_fence
 
 FORMAT = 1
 NEVER = -(2**62)
+BULKY = 8000  # bytes a message, from which a topic counts as one of images, scans or clouds
 ENTRY = np.dtype(
     [
         ("time", "<i8"),  # ns on the window's clock
@@ -101,10 +102,24 @@ class Batch:
         )
 
     def intact(self) -> "Batch":
-        """Without the records that a power cut left half-written."""
+        """For a segment's records: without those that a power cut left half-written."""
         sums = np.fromiter(map(zlib.crc32, self.messages()), np.uint32, len(self))
         good = sums == _sealed(self.entries)
         return self if good.all() else Batch(self.entries[good], self.buffer)
+
+    def detached(self) -> "Batch":
+        """For a segment's records: a copy with a buffer of its own. `intact` still works on it."""
+        offsets = self.entries["offset"].astype(np.int64)
+        ends = offsets + self.entries["size"]
+        if len(self) and (offsets[1:] == ends[:-1]).all() and ends[-1] <= len(self.buffer):
+            copy = Batch(self.entries.copy(), self.buffer[offsets[0] : ends[-1]])
+            copy.entries["offset"] = offsets - offsets[0]
+            copy.entries["crc"] ^= self.entries["offset"] ^ copy.entries["offset"]
+            return copy
+        intact = self.intact()
+        copy = intact.select(range(len(intact)))
+        copy.entries["crc"] = _sealed(copy.entries)
+        return copy
 
 
 def _sealed(entries: NDArray[Any]) -> Any:
@@ -131,10 +146,10 @@ class SegmentWriter:
         try:
             # Space that isn't reserved now would be a SIGBUS when shared memory fills up.
             os.posix_fallocate(self._file.fileno(), 0, size)
-            self._map = mmap.mmap(self._file.fileno(), size)
+            self._map = map_file(self._file.fileno(), size, writable=True)
             fields = (_MAGIC, FORMAT, 0, capacity, previous, epoch.encode())
             _HEADER.pack_into(self._map, 0, *fields, _header_sum(_HEADER.pack(*fields, 0)))
-            fcntl.flock(self._file, fcntl.LOCK_SH)
+            memory_fence()
             draft.replace(path)
         except OSError:
             self._file.close()
@@ -162,11 +177,16 @@ class SegmentWriter:
         added["offset"] += np.uint32((self._end - start) % 2**32)
         added["crc"] = _sealed(added)
         self._end += end - start
-        # Python has no memory fence. This call and the reader's take the same kernel lock, and
-        # never wait, so on ARM too whoever sees the new count also sees the messages.
-        fcntl.flock(self._file, fcntl.LOCK_SH)
+        memory_fence()  # whoever sees the new count also sees the messages
         self._count[0] = count + len(batch)
         return len(batch)
+
+    def restore(self, path: Path) -> bool:
+        """Write its file again, if that has been deleted. Then it must be closed."""
+        if os.fstat(self._file.fileno()).st_nlink:
+            return False
+        files.replace(path, self._map[:], durable=False)
+        return True
 
     def flush(self) -> None:
         os.fdatasync(self._file.fileno())
@@ -181,10 +201,9 @@ class SegmentWriter:
 class Segment:
     """A reader's view. The mapping lasts as long as any batch taken from it."""
 
-    def __init__(self, path: Path, file_descriptor: int, view: mmap.mmap) -> None:
+    def __init__(self, path: Path, view: mmap.mmap) -> None:
         self.path = path
         self.first = int(path.stem) if path.stem.isdigit() else 0  # its first message's number
-        self._descriptor = file_descriptor
         self._map = view
         _, _, _, capacity, self.previous, epoch, _ = _HEADER.unpack_from(view)
         self.epoch: str = epoch.rstrip(b"\0").decode(errors="replace")
@@ -202,48 +221,13 @@ class Segment:
         try:
             header = os.pread(descriptor, _HEADER.size, 0)
             if len(header) == _HEADER.size and _header_sum(header) == _HEADER.unpack(header)[-1]:
-                check_format(_HEADER.unpack(header)[1], FORMAT, path)
-                return cls(path, descriptor, mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
-        except BaseException:
+                files.check_format(_HEADER.unpack(header)[1], FORMAT, path)
+                return cls(path, map_file(descriptor, os.fstat(descriptor).st_size))
+        finally:
             os.close(descriptor)
-            raise
-        os.close(descriptor)
         return None
-
-    def __del__(self) -> None:
-        os.close(self._descriptor)
 
     def read(self) -> Batch:
         count = self._count[0]
-        fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # the fence: see SegmentWriter.append
+        memory_fence()  # see SegmentWriter.append
         return Batch(self._entries[:count], self._map)
-
-    def overlaps(self, epoch: str, start: int, end: int) -> bool:
-        """Whether it has a message in a stretch of time, or follows on from one that does."""
-        times = self.read().times  # no search: after a power cut an entry may be torn
-        if self.epoch != epoch or not len(times):
-            return False
-        return bool(((times >= start) & (times <= end)).any()) or start <= self.previous <= end
-
-    def copy_to(self, path: Path, copied: int) -> int:
-        """Durably add the messages after the first `copied` to a copy. Returns the new total."""
-        batch = self.read()
-        if len(batch) <= copied:
-            return copied
-        header = bytearray(self._map[: _HEADER.size])
-        header[_COUNT] = struct.pack("<I", len(batch))
-        start, end = batch[copied:].extent
-        if not copied:  # after a power cut, the first or last entry may itself be torn
-            start, end = _HEADER.size + self._entries.nbytes, len(self._map)
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-            file.truncate(len(self._map))
-            for place, content in (
-                (start, self._map[start:end]),
-                (_HEADER.size + copied * ENTRY.itemsize, batch.entries[copied:].tobytes()),
-                (0, bytes(header)),
-            ):
-                file.seek(place)
-                file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        return len(batch)

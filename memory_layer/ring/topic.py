@@ -34,6 +34,7 @@ class Topic(Payload):
     role: Role = "state"
     max_rate: float | None = None
     lost_is: LossCount = "exact"
+    thinned: bool = False  # whether the ring has dropped some of its messages between others
 
     @property
     def latched(self) -> bool:

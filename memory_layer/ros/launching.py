@@ -39,12 +39,14 @@ def _nodes(context: Any) -> list[Any]:
     parameters = {
         n: ParameterValue(LaunchConfiguration(n), value_type=str) for n in OVERRIDES if given[n]
     }
+    environment = setup.snapshot().share()
     return [
         Node(
             package="memory_layer",
             executable=process,
             namespace=setup.namespace,
             parameters=[{**parameters, "use_sim_time": setup.use_sim_time}],
+            additional_env=environment,
             output="screen",
             respawn=True,
             respawn_delay=0.5,

@@ -9,6 +9,7 @@ from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE
 from memory_layer.base.dependencies import need_libraries, need_ros
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
+from memory_layer.base.ownership import explain
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.ros.transport import profile
 
@@ -19,6 +20,7 @@ def main(name: str, arguments: list[str]) -> int:
     on_stop(lambda *_: threading.Thread(target=stop.set).start())
     os.umask(0o077)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    process = None
     try:
         need_libraries()
         need_ros()
@@ -38,11 +40,11 @@ def main(name: str, arguments: list[str]) -> int:
             serve(process)
         finally:
             process.close()
+        if process.failure:
+            raise process.failure
     except (MemoryLayerError, OSError) as error:
-        print(f"{name}: {error}", file=sys.stderr)
-        return CANNOT_START
-    if process.failure:
-        raise process.failure
+        print(f"{name}: {explain(error)}", file=sys.stderr)
+        return 1 if process and process.has_started else CANNOT_START
     return 0
 
 

@@ -15,6 +15,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
 from memory_layer.base.payload import Json
 from memory_layer.cases import labels
+from memory_layer.cases.loading import Detail
 from memory_layer.cases.manifest import read_manifest
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.row import row_of
@@ -94,7 +95,7 @@ class CaseSource(Source):
         self._in_background(self._read, "cannot read the case")
 
     def _read(self) -> None:
-        recording = Recording(self._folder)
+        recording = Recording(self._folder, Detail.OVERVIEW)
         case = recording.manifest
         self._list()
         tasks, takeover = [case.task] if case.task else [], next(iter(case.takeovers), None)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.bags.msg_folders import MsgFolders
-from memory_layer.bags.reader import Bag, tracks_of
+from memory_layer.bags.reader import Bag
 from memory_layer.bags.storage import Recorded
+from memory_layer.bags.tracks import tracks_of
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.progress import Notify
 from memory_layer.base.units import NS

@@ -4,17 +4,18 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memory_layer.bags.storage import Recorded
+from memory_layer.bags.storage import MESSAGE_BYTES, Recorded
 from memory_layer.base.clock import YEAR_2000, Moment, is_simulated
 from memory_layer.base.units import NS
 from memory_layer.ring.latched import is_always_latched, is_stream
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.topic import Topic
-from memory_layer.ring.writer import RingWriter, TopicWriter
+from memory_layer.ring.topic_writer import TopicWriter
+from memory_layer.ring.writer import RingWriter
 
 _STEP, _STEP_IN_SILENCE = 2 * NS, 60 * NS
-_STEP_BYTES = 4_000_000
+_STEP_BYTES, _MOST_WAITING = 4_000_000, 64_000_000
 _BACK, _FORWARD = 5 * NS, 86400 * NS  # a larger jump in time begins a new epoch
 
 
@@ -55,7 +56,10 @@ class Playback:
                 self._writers[id(topic)] = self._add(topic)
             if self._writers[id(topic)]:
                 self._waiting.setdefault(id(topic), []).append(message)
-                size += len(content)
+                size += len(content) + MESSAGE_BYTES
+            if size > _MOST_WAITING:  # their time stands still
+                self._record()
+                size = 0
         if self._epoch:
             yield self._advance(newest)
 
@@ -69,7 +73,7 @@ class Playback:
             topic.model_copy(update={"role": choice.role, "max_rate": choice.max_rate})
         )
 
-    def _advance(self, time: int) -> Moment:
+    def _record(self) -> None:
         for key, waiting in self._waiting.items():
             if writer := self._writers[key]:
                 _, times, sent, contents = zip(*sorted(waiting, key=lambda m: m[1]), strict=True)
@@ -79,6 +83,9 @@ class Playback:
                 )
                 writer.record(self._epoch, Batch.of(contents, times, sent), latch=latch)
         self._waiting.clear()
+
+    def _advance(self, time: int) -> Moment:
+        self._record()
         self._steps += 1  # in place of the host's clock, which must show no stall
         wall = self._modified if is_simulated(self._epoch) else time
         now = Moment(self._epoch, time, time, wall, self._steps)

@@ -7,6 +7,7 @@ import numpy as np
 
 from memory_layer.bags.message_types import structure
 from memory_layer.bags.reader import Bag
+from memory_layer.bags.storage import MESSAGE_BYTES
 from memory_layer.base.errors import SignalError
 from memory_layer.base.units import NS
 from memory_layer.ring.segment import Batch
@@ -31,7 +32,7 @@ class TopicSample:
         if self.size < _MOST_BYTES:
             self.times.append(time)
             self.contents.append(content)
-            self.size += len(content)
+            self.size += len(content) + MESSAGE_BYTES
 
     @property
     def longest_silence(self) -> float:

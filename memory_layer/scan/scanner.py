@@ -87,6 +87,7 @@ class Scanner:
             setup.resolve("memory/events"),
             follow_log=False,
             opening=setup.openings(ring, self._detectors),
+            expected=setup.selection().named(),
         )
         self._detections: Counter[str] = Counter()
         self._unknown: dict[str, str] = {}

@@ -3,10 +3,10 @@
 import contextlib
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 
 from memory_layer.base import files
+from memory_layer.base.bounded_queue import BoundedQueue
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
 from memory_layer.base.payload import Json
@@ -31,7 +31,7 @@ class DetectorThread:
         stop: threading.Event,
         fail: Callable[[Exception], object],
     ) -> None:
-        self.found: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
+        self.found = BoundedQueue[tuple[Draft, Moment]](10_000)  # triggers for the recorder
         self._stop, self._fail, self._failed = stop, fail, False
         self._outbox = outbox
         self.wake = threading.Event()  # set at each find
@@ -77,7 +77,7 @@ class DetectorThread:
     def report(self, draft: Draft, moment: Moment) -> None:
         """Log a find, and hand it to the recorder. From any thread."""
         self._outbox.send(draft)
-        self.found.append((draft, moment))
+        self.found.put((draft, moment))
         self.wake.set()
 
     @property

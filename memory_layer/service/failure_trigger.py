@@ -5,28 +5,30 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from memory_layer.base import health
+from memory_layer.base import files, health
 from memory_layer.base.clock import Moment
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
+from memory_layer.base.ownership import explain
 from memory_layer.base.progress import Notify
-from memory_layer.base.units import NS, format_size, to_ns
+from memory_layer.base.units import NS, format_size
 from memory_layer.capture.recorder import CaptureRecorder
 from memory_layer.cases import index
 from memory_layer.cases.retention import Retention
 from memory_layer.cases.row import CaseRow, row_of
 from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import Ring
+from memory_layer.service import unlogged_events
 from memory_layer.service.baseline_thread import BaselineThread
 from memory_layer.service.detector_thread import DetectorThread
 from memory_layer.service.outbox import Outbox
 from memory_layer.service.provenance_tracker import ProvenanceTracker
+from memory_layer.service.ring_upkeep import RingUpkeep
 from memory_layer.service.writer_process import WriterProcess
-from memory_layer.timeline.events import Draft
+from memory_layer.timeline.events import Draft, alarm, stamp
 
 _POLL, _IDLE = 0.1, 0.25  # seconds
 _RETAIN_EVERY = 60.0
@@ -44,16 +46,20 @@ class FailureTrigger:
         baseline: BaselineThread,
         provenance: ProvenanceTracker,
         writer: WriterProcess,
-        listen: Callable[[], Iterable[Draft]],
+        listen: Callable[[bool], Iterable[Draft]],
         saved: Callable[[CaseRow], object],
         warn: Notify,
     ) -> None:
-        """`listen` gives the listeners' new events, and `saved` is told of each new case."""
+        """`listen` gives the listeners' new events; at a stop, also those that they hold back.
+
+        `saved` is told of each new case.
+        """
         self._setup, self._outbox, self._detectors = setup, outbox, detectors
         self._baseline, self._provenance, self._writer = baseline, provenance, writer
         self._listen, self._saved, self._warn = listen, saved, warn
         self._lock = threading.Lock()  # for the recorder, which a dump uses from another thread
         self._ring = Ring(setup.data_dir.ring)
+        self._retention = Retention(setup.data_dir, setup.config.retention)
         self._recorder = CaptureRecorder(
             setup.data_dir,
             self._ring,
@@ -63,15 +69,17 @@ class FailureTrigger:
             setup.resolve("memory/events"),
             provenance_at=provenance.at,
             opening=setup.openings(self._ring, detectors.detectors),
+            expected=setup.selection().named(),
+            room=self._retention.room_for_spool,
         )
         self._problem: str | None = None
         self._failing: str | None = None  # the problem of the turn before
-        self._retention = Retention(setup.data_dir, setup.config.retention)
         self._retained = -_RETAIN_EVERY
         self._deleting = self._indexed = False
         self._written = 0
         self._tidied = 0.0
-        self._heard: deque[tuple[Draft, Moment]] = deque(maxlen=10_000)  # for the recorder
+        self._damaged: list[str] = []  # what is wrong with each case that can't be read
+        self._ring_upkeep = RingUpkeep(setup, self._ring, self._recorder, outbox)
         for trigger in self._recorder.unlogged:
             outbox.send(Draft.model_validate(trigger.model_dump()))
 
@@ -93,13 +101,23 @@ class FailureTrigger:
         self._detectors.wake.wait(_POLL if self._recorder.captures else _IDLE)
         self._detectors.wake.clear()
 
-    def _offer(self, waiting: deque[tuple[Draft, Moment]], *, only_triggers: bool) -> None:
+    def _hear(self, *, is_last: bool = False) -> None:
+        for draft in self._listen(is_last):
+            now = self._now()
+            draft.stamp = now.ros / NS
+            self._outbox.send(draft)
+            if self._recorder.is_trigger(stamp(draft, now, self._setup.robot_id, "emit")):
+                self._detectors.found.put((draft, now))
+
+    def _offer(self) -> None:
         """Each offer is a write to the disk. One that fails is made again at the next turn."""
-        while waiting:
-            event = self._recorder.stamp(*waiting[0], self._setup.robot_id)
-            if not only_triggers or self._recorder.is_trigger(event):
-                self._recorder.offer(event)
-            waiting.popleft()
+        found = self._detectors.found
+        while found:
+            self._recorder.offer(self._recorder.stamp(*found.items[0], self._setup.robot_id))
+            found.items.popleft()
+        if count := found.newly_dropped():
+            message = f"{count} triggers did not fit in their queue: they wait for the log instead"
+            self._outbox.send(alarm("events_dropped", message, "failure_trigger", count=count))
 
     @contextlib.contextmanager
     def _recording(self) -> Iterator[None]:
@@ -108,14 +126,10 @@ class FailureTrigger:
             try:
                 yield
             except (OSError, sqlite3.Error, MemoryLayerError) as error:
-                self._problem = f"cannot capture into {self._setup.data_dir.path}: {error}"
+                self._problem = f"cannot capture into {self._setup.data_dir.path}: {explain(error)}"
 
     def turn(self) -> None:
-        for draft in self._listen():
-            now = self._now()
-            draft.stamp = now.ros / NS
-            self._outbox.send(draft)
-            self._heard.append((draft, now))
+        self._hear()
         self._outbox.resend()
         self._failing, self._problem = self._problem, None
         with self._recording():
@@ -126,31 +140,33 @@ class FailureTrigger:
                 self._outbox.send(change)
         with self._recording():
             position = self._detectors.position
-            self._offer(self._detectors.found, only_triggers=False)
-            self._offer(self._heard, only_triggers=True)  # listeners can be chatty
+            self._offer()
             self._recorder.poll(self._now())
             self._detectors.remember(position)
+            self._report_new_log()
             if self._recorder.open or self._detectors.is_firing:
                 self._baseline.note_trouble(self._now())
             if time.monotonic() - self._tidied >= 1:
                 self._tidied = time.monotonic()
-                self._tidy_ring()
+                self._ring_upkeep.run()
             self._write_cases()
 
     def _write_cases(self) -> None:
         data_dir, recorder = self._setup.data_dir, self._recorder
         done = [c.case_id for c in recorder.ready if (data_dir.cases / c.case_id).exists()]
         for case_id in done:
-            self._saved(row_of(data_dir.cases / case_id))
+            with contextlib.suppress(MemoryLayerError):  # the index then says that it is damaged
+                self._saved(row_of(data_dir.cases / case_id))
             self._written += 1
             self._retained = -_RETAIN_EVERY
             self._indexed = False
             recorder.written(case_id)
         self._writer.poll([capture.case_id for capture in recorder.ready])
         if not self._indexed:
-            with contextlib.suppress(sqlite3.Error, OSError):  # listing works without it
-                self._indexed = True
-                for problem in index.update(data_dir):
+            self._indexed = True
+            with contextlib.suppress(sqlite3.Error, OSError, MemoryLayerError):  # only a cache
+                said, self._damaged = self._damaged, index.update(data_dir)
+                for problem in (each for each in self._damaged if each not in said):
                     self._warn(problem)
 
     def _retain(self) -> None:
@@ -166,28 +182,22 @@ class FailureTrigger:
                 if draft.id not in self._outbox:
                     self._outbox.send(draft)
 
-    def _tidy_ring(self) -> None:
-        """Salvage the generations whose writer died, and drop those that no window can reach."""
-        now = self._now()
-        past = self._ring.generations()
-        if self._setup.data_dir.holder("state_window") is not None:
-            past = past[:-1]
-        keep = to_ns(self._setup.ring_seconds)
-        for generation in past:
-            beat = generation.heartbeat()
-            if generation.needs_salvage():
-                if event := self._recorder.salvage(generation, self._setup.robot_id):
-                    self._outbox.send(Draft.model_validate(event.model_dump()))
-                    self._recorder.poll(now)
-                generation.mark_salvaged()
-            elif not beat or beat.boot != now.boot or now.steady - beat.steady > keep:
-                self._recorder.drop_generation(generation)
+    def _report_new_log(self) -> None:
+        """Its writer can't tell, if the old one was deleted while that was not running."""
+        count, self._recorder.lost_log_at = self._recorder.lost_log_at, None
+        if count is not None:
+            message = (
+                f"this log is a new one: the earlier one, with {count} or more events, has gone"
+            )
+            self._outbox.send(alarm("log_replaced", message, "failure_trigger"))
 
     def checks(self) -> list[Check]:
         recorder, data_dir = self._recorder, self._setup.data_dir
         own = Check(name="failure_trigger")
         own.values = {"capturing": len(recorder.captures), "written": self._written}
-        if problem := self._problem or self._writer.problem:
+        own.values["unlogged"] = len(self._outbox)
+        own.values["dropped"] = self._outbox.dropped + self._detectors.found.dropped
+        if problem := self._problem or self._writer.problem or self._writer.delay:
             own.level, own.message = "error", problem
         elif recorder.muted(self._now()):
             own.level, own.message = "warning", "muted: only dumps make cases"
@@ -200,6 +210,9 @@ class FailureTrigger:
             if self._setup.config.retention.shortfall(data_dir.path):
                 disk.level = "warning"
                 disk.message = f"only {disk.message}: below retention.keep_free"
+            elif size := self._retention.oversized:
+                disk.level = "warning"
+                disk.message = f"a case of {format_size(size)} exceeded retention.cases.size"
         unread, recorder.log.problem = recorder.log.problem, None
         log = [Check(name="log", level="error", message=unread)] if unread else []
         return [own, disk, *log, *self._detectors.checks(), *self._baseline.checks()]
@@ -214,6 +227,7 @@ class FailureTrigger:
             time.sleep(_POLL / 2)
         self._tidied = 0
         self._detectors.finish()
+        self._hear(is_last=True)
         self.turn()
         with self._recording():
             self._recorder.stop(self._now(), "the memory nodes were stopped")
@@ -225,8 +239,12 @@ class FailureTrigger:
                 break
             time.sleep(_POLL / 2)
         self._recorder.log.close()
-        unneeded = not self._recorder.captures and not any(
-            generation.needs_salvage() for generation in self._ring.generations()
+        if lost := self._outbox.close():
+            self._warn(f"{lost} events are lost: the log is down, and they could not be saved")
+        unneeded = not (
+            self._recorder.captures
+            or files.names_in(data_dir.ring / unlogged_events.FOLDER)
+            or any(generation.needs_salvage() for generation in self._ring.generations())
         )
         if unneeded and all(data_dir.holder(name) is None for name in others):
             health.clear(data_dir.ring, "failure_trigger")

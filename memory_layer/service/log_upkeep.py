@@ -1,15 +1,18 @@
 """What the log's writer does between commands: pruning, settling, and checking for damage."""
 
 import sqlite3
+import threading
 
-from memory_layer.base import health
+from memory_layer.base import database, health
 from memory_layer.base.clock import Moment
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS
 from memory_layer.capture.recorder import still_needed
 from memory_layer.config.robot_setup import Setup
 from memory_layer.service.log_pruning import Limits, Pruner
 from memory_layer.service.log_writer import LogWriter
 from memory_layer.tasks.step import Action
+from memory_layer.timeline.log import LogReader
 
 _ASK_EVERY, _VERIFY_EVERY, _SETTLE_EVERY = 3 * NS, 600 * NS, 30 * NS
 
@@ -22,6 +25,7 @@ class LogUpkeep:
         self._setup = setup
         self._log_writer = log_writer
         self._ask_at = self._settle_at = 0
+        self._damage: sqlite3.Error | None = None
 
     def actions(self, now: Moment) -> list[Action]:
         if not self._log_writer.problem:
@@ -45,9 +49,22 @@ class LogUpkeep:
 
     def _verify_if_doubted(self, now: Moment) -> None:
         """A reader may meet damage in a part of the log that its writer never touches."""
+        if damage := self._damage:
+            self._damage = None
+            raise damage
         if now.steady >= self._ask_at:
             others = health.read(self._setup.data_dir.ring, "failure_trigger") or []
             doubted = any(check.name == "log" for check in others)
             self._ask_at = now.steady + (_VERIFY_EVERY if doubted else _ASK_EVERY)
             if doubted:
-                self._log_writer.log.verify()
+                threading.Thread(target=self._verify, name="verify", daemon=True).start()
+
+    def _verify(self) -> None:
+        """In a thread of its own: a large log takes seconds, and no command may wait for that."""
+        try:
+            with LogReader(self._setup.data_dir.log) as log:
+                log.verify()
+        except (sqlite3.Error, MemoryLayerError) as error:
+            cause = error.__cause__ or error
+            if isinstance(cause, sqlite3.Error) and database.is_damage(cause):
+                self._damage = cause

@@ -3,9 +3,9 @@
 import contextlib
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 
 from memory_layer.base import database
 from memory_layer.base.clock import Moment, boot_of
@@ -14,17 +14,20 @@ from memory_layer.base.payload import BadPayload, Json, json_text, parse_object
 from memory_layer.config.robot_setup import Setup
 from memory_layer.plans import store as plan_store
 from memory_layer.service.advice import advise
+from memory_layer.service.background_commands import NotYet
 from memory_layer.service.replies import Reply, reply_to
-from memory_layer.service.viewer_commands import answer_label, answer_listing
+from memory_layer.service.viewer_commands import answer_cases, answer_events, answer_label
 from memory_layer.tasks import commands, machine, timeouts
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.leases import Leases
 from memory_layer.tasks.state import MachineState, Takeover, Task, TaskView
 from memory_layer.tasks.step import Action, MachineStep, SignalSource
-from memory_layer.timeline.events import Event, alarm, stamp
+from memory_layer.timeline.events import Draft, Event, alarm, stamp, under_way
 from memory_layer.timeline.log import Log
+from memory_layer.timeline.malformed import failure_in_command
 
 REPLIES_KEPT = 3600  # seconds
+_NODE = "task_context"
 
 
 @dataclass
@@ -39,14 +42,23 @@ class WriterOutput:
 class LogWriter:
     """The owner of the log and of the task machine's state."""
 
-    def __init__(self, setup: Setup, signal_source: SignalSource) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        signal_source: SignalSource,
+        in_background: Callable[[bytes, Callable[[], Reply]], Reply] = lambda _, work: work(),
+    ) -> None:
+        """`in_background` does the work of a command that may wait. It may raise NotYet."""
+        self._in_background = in_background
         self.state = MachineState()  # replaced and never changed, so any thread may look at it
         self.problem: str | None = None  # why the log can't be written
         self._setup, self._path, self._robot_id = setup, setup.data_dir.log, setup.robot_id
         self._signal_source = signal_source
         self._opened: Log | None = None
         self._loaded = False
-        self._set_aside: Path | None = None
+        self._identity: str | None = None
+        self._news: Draft | None = None  # about the log itself, for the next commit
+        self._is_replaced = False  # by a new log, which lacks the tasks under way
         self._leases = Leases()
         self._draft = self.state  # as the open transaction has it
         self._served = WriterOutput()
@@ -57,6 +69,10 @@ class LogWriter:
             self._opened = Log(self._path, self._signal_source.version)
             running = self._setup.running(self._opened.running(), self._signal_source.version)
             self._opened.note_running(running)
+            known, self._identity = self._identity, self._opened.identity()
+            if known not in (None, self._identity) and not self._is_replaced:
+                message = "the log was deleted while it could not be written: its events are lost"
+                self._news, self._is_replaced = alarm("log_deleted", message, _NODE), True
         if not self._loaded:
             tasks = map(Task.model_validate, self._opened.documents("task", only_open=True))
             held = map(Takeover.model_validate, self._opened.documents("takeover", only_open=True))
@@ -90,11 +106,12 @@ class LogWriter:
     ) -> WriterOutput:
         """Log the events, then the actions, the commands and whatever is due, in one commit."""
         self._leases.advance(now)
-        busy = requests or events or actions or self._opened is None or self.problem
-        if not busy and not self._moves(self.state, now):
+        busy = requests or events or actions or self._opened is None or self.problem or self._news
+        if not busy and not self._is_deleted() and not self._moves(self.state, now):
             return WriterOutput()
         served = self._served = WriterOutput()
         try:
+            self._restore_if_deleted()
             log = self.log
             self._draft = self.state
             with log.transaction():
@@ -103,37 +120,57 @@ class LogWriter:
                 self._advance(now, only_reboots=True)
                 for action in actions:
                     self._run(now, action)
-                served.replies = [self._answer(now, text) for text in _takeovers_first(requests)]
+                for text in _takeovers_first(requests):
+                    with contextlib.suppress(NotYet):
+                        served.replies.append(self._answer(now, text))
                 self._advance(now)
+            self.state, self._news, self._is_replaced = self._draft, None, False
+            self._restore_if_deleted()  # nothing is acknowledged from a file that has gone
         except (sqlite3.Error, OSError) as error:
             self.failed(error)
             refusal = Refusal("storage", self.problem or "", retryable=True)
             replies = [json_text(reply_to(_id_of(text), refusal)) for text in requests]
             return WriterOutput(replies, stored=False)
-        self.state, self._set_aside = self._draft, None
         self.problem = None
         return served
 
+    def _is_deleted(self) -> bool:
+        return self._opened is not None and self._opened.is_deleted
+
+    def _restore_if_deleted(self) -> None:
+        """The open connection still has every event, so none is lost."""
+        if self._opened and self._opened.is_deleted:
+            self._opened.restore()
+            self._opened.close()
+            self._opened = None
+            message = (
+                f"{self._path} was deleted or moved while the nodes ran. It has been written "
+                "again, with all its events. Any cases that were deleted with it are lost"
+            )
+            self._news = alarm("log_deleted", message, _NODE)
+
     def failed(self, error: Exception) -> None:
         self.problem = f"cannot write the log {self._path}: {error}"
-        with contextlib.suppress(sqlite3.Error, OSError):
-            if database.is_damage(error):  # before closing, which may delete the journal
-                self._set_aside = database.set_aside(self._path)
+        if database.is_damage(error):
+            with contextlib.suppress(OSError):  # before closing, which may delete the journal
+                aside = database.set_aside(self._path)
+                message = f"the log was damaged, and has been set aside as {aside}"
+                self._news, self._is_replaced = alarm("log_damaged", message, _NODE), True
+        elif self._is_deleted():
+            return  # its connection is the only copy
         with contextlib.suppress(sqlite3.Error):
             self.close()
 
     def _carry_over(self, now: Moment) -> None:
         """Say that the log has been out of use. A new one begins with the tasks still known."""
-        if self.problem and not self._set_aside:
-            draft = alarm(
-                "log_restored", f"the log works again, after: {self.problem}", "task_context"
-            )
-            self._served.events += self.log.append([stamp(draft, now, self._robot_id, "memory")])
-        if self._set_aside:
-            message = f"the log was damaged, and has been set aside as {self._set_aside}"
-            draft = alarm("log_damaged", message, "task_context")
-            event = stamp(draft, now, self._robot_id, "memory")
-            self._served.events += self.log.append([event])
+        draft = self._news
+        if self.problem and not draft:
+            draft = alarm("log_restored", f"the log works again, after: {self.problem}", _NODE)
+        if draft is None:
+            return
+        event = stamp(draft, now, self._robot_id, "memory")
+        self._served.events += self.log.append([event])
+        if self._is_replaced:
             for key, task in self.state.tasks.items():
                 self.log.save("task", key, task.document(), event.seq, is_open=True)
             for key, takeover in self.state.takeovers.items():
@@ -187,9 +224,10 @@ class LogWriter:
             fields = parse_object(text)
             command = commands.parse_command(fields)
         except BadPayload as bad:
+            self._log_failure_in(now, text, bad)
             return json_text(reply_to(bad.id, Refusal(bad.code, f"the command was refused: {bad}")))
-        if isinstance(command, commands.ListEvents | commands.ListCases):
-            return json_text(answer_listing(self._setup.data_dir, self.log, command))
+        if isinstance(command, commands.ListEvents):
+            return json_text(answer_events(self.log, command))
         body = digest(json.dumps(fields, sort_keys=True))
         first = self.log.reply_to(command.id)
         if first and first[0] != body:
@@ -201,7 +239,7 @@ class LogWriter:
             return first[1]
         step = self._step(now, command.id)
         try:
-            reply = self._carry_out(step, command)
+            reply = self._carry_out(step, command, text)
         except Refusal as refusal:
             about = getattr(command, "task_id", None) or getattr(command, "attempt", None) or ""
             task = self._draft.tasks.get(about) or self._draft.tasks.get(about.rpartition(":")[0])
@@ -210,15 +248,25 @@ class LogWriter:
         answer = json_text(reply)
         renewal = isinstance(command, commands.Claim) and not step.changes and reply.ok
         asks_about_plan = isinstance(command, commands.Plan) and not command.operations
-        if not (renewal or asks_about_plan or isinstance(command, commands.GetTask)):
+        only_reads = isinstance(command, commands.GetTask | commands.ListCases)
+        if not (renewal or asks_about_plan or only_reads):
             self.log.remember_reply(command.id, body, now.wall / 1e9, answer)
             self.log.forget_replies(now.wall / 1e9 - REPLIES_KEPT)
         return answer
 
-    def _carry_out(self, step: MachineStep, command: commands.Command) -> Reply:
+    def _log_failure_in(self, now: Moment, text: bytes, bad: BadPayload) -> None:
+        """A refused command moves no task, but a failure that it reports still gets its case."""
+        if draft := failure_in_command(text, bad):
+            context = under_way(self._draft.tasks.values(), draft.task_id)
+            event = stamp(draft, now, self._robot_id, "emit", **context)
+            self._served.events += self.log.append([event])
+
+    def _carry_out(self, step: MachineStep, command: commands.Command, text: bytes) -> Reply:
         setup = self._setup
         if isinstance(command, commands.Label):
-            return answer_label(setup.data_dir, command)
+            return self._in_background(text, partial(answer_label, setup.data_dir, command))
+        if isinstance(command, commands.ListCases):
+            return self._in_background(text, partial(answer_cases, setup.data_dir, command))
         if isinstance(command, commands.Plan):
             fields, events = plan_store.answer(
                 self.log, command, step.now, setup.robot_id, setup.tables

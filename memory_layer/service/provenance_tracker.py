@@ -64,7 +64,8 @@ class ProvenanceTracker:
         return software_of(Provenance(version=self._version(found), **found))
 
     def _version(self, surveyed: Json) -> str | None:
-        return self._setup.config.version or version_of(next(iter(surveyed.get("git", [])), {}))
+        known = self._setup.config.version or self._setup.version_at_start
+        return known or version_of(next(iter(surveyed.get("git", [])), {}))
 
     def at(self, wall_time: float) -> Provenance:
         """Cheap enough for every success. What was so before this process began is unknown."""

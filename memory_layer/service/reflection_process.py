@@ -7,6 +7,7 @@ import sys
 import time
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.watchdog import Watchdog
 from memory_layer.config.robot_setup import Setup
 from memory_layer.lessons import reflection
 from memory_layer.lessons.store import Store
@@ -14,6 +15,7 @@ from memory_layer.tasks.state import MachineState
 from memory_layer.timeline.log import LenientReader
 
 _RETRY = 600  # seconds after a reflection has failed
+_FROZEN_AFTER = 120  # seconds
 
 
 class ReflectionProcess:
@@ -23,6 +25,7 @@ class ReflectionProcess:
         self.problem: str | None = None
         self._setup = setup
         self._running: subprocess.Popen[bytes] | None = None
+        self._watchdog: Watchdog | None = None
         self._seen: MachineState | None = None
         self._due = 0.0
 
@@ -32,6 +35,8 @@ class ReflectionProcess:
             t.status in ("running", "takeover") for t in state.tasks.values()
         ):
             self._seen, self._due = state, max(self._due, now + settings.quiet)
+        if self._running and self._watchdog and self._watchdog.is_frozen():
+            self._running.kill()  # it may hold the lock on the lessons
         if self._running and (status := self._running.poll()) is not None:
             self.problem = "reflecting failed: `memory-layer reflect` says why" if status else None
             self._running, self._due = None, now + (_RETRY if status else settings.quiet)
@@ -44,6 +49,7 @@ class ReflectionProcess:
                     self._running = subprocess.Popen(
                         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
                     )
+                    self._watchdog = Watchdog(self._running.pid, _FROZEN_AFTER)
 
     def _has_work(self) -> bool:
         data_dir = self._setup.data_dir

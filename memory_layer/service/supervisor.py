@@ -1,5 +1,6 @@
 """Running the nodes without `ros2 launch`, and restarting one that dies."""
 
+import contextlib
 import json
 import os
 import signal
@@ -33,6 +34,7 @@ def node_command(
 class _Child:
     name: str
     command: list[str]
+    environment: Mapping[str, str]
     process: "subprocess.Popen[bytes] | None" = None
     started: float = 0.0
     starts: int = 0
@@ -42,16 +44,24 @@ class _Child:
     def keep_running(self) -> None:
         now = time.monotonic()
         if self.process is None and now >= self.due:
-            environment = {**os.environ, PARENT_VARIABLE: str(os.getpid())}
-            self.process = subprocess.Popen(self.command, env=environment, stdin=subprocess.DEVNULL)
             self.started, self.starts = now, self.starts + 1
+            try:
+                self.process = subprocess.Popen(
+                    self.command, env=self.environment, stdin=subprocess.DEVNULL
+                )
+            except OSError as error:  # such as too little memory, which may pass
+                self._restart_later(now, f"could not be started: {error}")
         elif self.process and (status := self.process.poll()) is not None:
             if status == CANNOT_START and self.starts == 1:
                 raise MemoryLayerError(f"{self.name} could not start")
-            self.wait = 0 if now - self.started > _STEADY else min(self.wait + 0.25, _LONGEST_WAIT)
-            self.process, self.due = None, now + self.wait
             how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-            print(f"{self.name} {how}; restarting it", file=sys.stderr)
+            self._restart_later(now, how)
+
+    def _restart_later(self, now: float, why: str) -> None:
+        self.wait = 0 if now - self.started > _STEADY else min(self.wait + 0.25, _LONGEST_WAIT)
+        self.process, self.due = None, now + self.wait
+        with contextlib.suppress(OSError):  # the output may be a file on a full disk
+            print(f"{self.name} {why}; restarting it", file=sys.stderr)
 
 
 def supervise(setup: Setup, overrides: Mapping[str, str]) -> None:
@@ -59,12 +69,11 @@ def supervise(setup: Setup, overrides: Mapping[str, str]) -> None:
     stop: list[int] = []
     on_stop(lambda received, _: stop.append(received))
 
-    children = [
-        _Child(
-            name, node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time)
-        )
-        for name in PROCESSES
-    ]
+    environment = {**os.environ, **setup.snapshot().share(), PARENT_VARIABLE: str(os.getpid())}
+    children = []
+    for name in PROCESSES:
+        command = node_command(name, overrides, setup.namespace, use_sim_time=setup.use_sim_time)
+        children.append(_Child(name, command, environment))
     try:
         while not stop:
             for child in children:

@@ -4,23 +4,28 @@ import contextlib
 import sqlite3
 import threading
 import time
-from collections import deque
 
+from pydantic import ValidationError
+
+from memory_layer.base.bounded_queue import BoundedQueue
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
 from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.reader import until_drained
+from memory_layer.service.background_commands import BackgroundCommands
 from memory_layer.service.log_upkeep import LogUpkeep
 from memory_layer.service.log_writer import LogWriter, WriterOutput
 from memory_layer.service.reflection_process import ReflectionProcess
+from memory_layer.service.unlogged_events import UnloggedEvents
 from memory_layer.tasks.state import Takeover, Task
 from memory_layer.tasks.step import Action
 from memory_layer.tasks.takeover_conditions import TakeoverMonitor
-from memory_layer.timeline.events import Event, stamp, under_way
+from memory_layer.timeline.events import Draft, Event, alarm, stamp, under_way
 from memory_layer.timeline.inbox import Inbox
 
 MAX_WAITING_COMMANDS = 10_000
 _COMMANDS_A_COMMIT = 50
+_MOST_UNDONE = 100
 _EVENTS_A_COMMIT, _EVENTS_BESIDE_COMMANDS = 200, 20
 _IDLE, _RETRY = 0.5, 0.5  # seconds between looks
 
@@ -33,16 +38,22 @@ class TaskContext:
         self._setup = setup
         self._wake = threading.Event()
         self._signal_source = setup.signal_source()
-        self.log_writer = LogWriter(setup, self._signal_source)
+        self._commands = BoundedQueue[bytes](MAX_WAITING_COMMANDS)
+        self._background = BackgroundCommands(self._receive_again)
+        self.log_writer = LogWriter(setup, self._signal_source, self._background.reply)
         self._takeovers = TakeoverMonitor(
             setup.config.takeovers, self._signal_source, self._latest_takeover
         )
         self._upkeep = LogUpkeep(setup, self.log_writer)
         self._reflection = ReflectionProcess(setup)
-        self._commands: deque[bytes] = deque()
+        self._file = UnloggedEvents(setup.data_dir, "task_context")
         self._unstored: list[Event] = []
-        self._undone: list[Action] = []
-        self._retry_at = 0.0
+        for text in self._file.load():
+            with contextlib.suppress(ValidationError):
+                self._unstored.append(Event.model_validate_json(text))
+        self._has_file = bool(self._unstored)
+        self._undone = BoundedQueue[Action](_MOST_UNDONE)  # such as a takeover by button
+        self._retry_at = self._drops_due = 0.0
         self._reports = 0
 
     @property
@@ -57,8 +68,11 @@ class TaskContext:
     def receive_commands(self, texts: list[bytes]) -> None:
         """From any thread. One that is dropped goes unanswered, and so is sent again."""
         for text in texts:
-            if len(self._commands) < MAX_WAITING_COMMANDS or b'"takeover"' in text:
-                self._commands.append(text)
+            self._commands.put(text, urgent=b'"takeover"' in text)
+        self._wake.set()
+
+    def _receive_again(self, text: bytes) -> None:
+        self._commands.put(text, urgent=True)
         self._wake.set()
 
     def _latest_takeover(self) -> Takeover | None:
@@ -69,21 +83,40 @@ class TaskContext:
     def turn(self, now: Moment) -> WriterOutput:
         """One commit: the commands that are waiting, with some events."""
         count = min(_COMMANDS_A_COMMIT, len(self._commands))
-        requests = [self._commands.popleft() for _ in range(count)]
+        requests = [self._commands.items.popleft() for _ in range(count)]
         if not requests and time.monotonic() < self._retry_at:
             return WriterOutput(stored=False)
         limit = _EVENTS_BESIDE_COMMANDS if requests else _EVENTS_A_COMMIT
         events = self._unstored or self.inbox.take(limit, now)
         self._signal_source.look(now)
-        for draft in self._signal_source.alarms():
+        dropped = [] if self._unstored else self._drop_alarms()
+        for draft in [*self._signal_source.alarms(), *dropped]:
             context = under_way(self._tasks, None)
             events.append(stamp(draft, now, self._setup.robot_id, "memory", **context))
-        actions = [*self._undone[-100:], *self._takeovers.actions(self.log_writer.state, now)]
+        for action in self._takeovers.actions(self.log_writer.state, now):
+            self._undone.put(action)
         upkeep = [] if requests else self._upkeep.actions(now)
-        served = self.log_writer.serve(now, requests, events, [*actions, *upkeep])
-        self._unstored, self._undone = ([], []) if served.stored else (events, actions)
+        served = self.log_writer.serve(now, requests, events, [*self._undone.items, *upkeep])
+        self._unstored = [] if served.stored else events
+        if served.stored:
+            self._undone.items.clear()
+            if self._has_file:
+                self._has_file = not self._file.save([])
         self._retry_at = 0 if served.stored else time.monotonic() + _RETRY
         return served
+
+    def _drop_alarms(self) -> list[Draft]:
+        """At most one a second for each queue."""
+        if time.monotonic() < self._drops_due:
+            return []
+        self._drops_due = time.monotonic() + 1
+        drafts = []
+        if count := self._commands.newly_dropped():
+            message = f"{count} commands got no reply: {MAX_WAITING_COMMANDS} were waiting"
+            drafts.append(alarm("commands_dropped", message, "task_context", count=count))
+        if count := self._undone.newly_dropped():
+            drafts.append(_lost_takeovers(count))
+        return drafts
 
     @property
     def has_work(self) -> bool:
@@ -109,6 +142,21 @@ class TaskContext:
             own.level, own.message = "error", f"commands are refused: {problem}"
         return own
 
-    def close(self) -> None:
+    def close(self, now: Moment) -> None:
+        """Events that could not be logged are kept for the next start."""
         self._reflection.close()
+        self._background.close()
+        self._drops_due = 0
+        drafts = self._drop_alarms()
+        if self._undone:
+            drafts.append(_lost_takeovers(len(self._undone)))
+        events = [*self._unstored, *self.inbox.take(len(self.inbox), now, is_last=True)]
+        events += [stamp(draft, now, self._setup.robot_id, "memory") for draft in drafts]
+        if events:
+            self._file.save([event.model_dump_json() for event in events])
         self.log_writer.close()
+
+
+def _lost_takeovers(count: int) -> Draft:
+    message = f"{count} takeovers or releases by button were not logged, since the log was down"
+    return alarm("events_dropped", message, "task_context", count=count)

@@ -11,11 +11,20 @@ from memory_layer.tasks.commands import MOST_LISTED, Label, ListCases, ListEvent
 from memory_layer.timeline.log import LogReader
 
 
-def answer_listing(data_dir: DataDir, log: LogReader, command: ListEvents | ListCases) -> Reply:
-    limit = min(command.limit or MOST_LISTED, MOST_LISTED)
-    if isinstance(command, ListCases):
-        rows = index.list_cases(data_dir, limit)[0]
-        return reply_to(command.id, cases=[row.with_labels() for row in rows])
+def _limit(command: ListEvents | ListCases) -> int:
+    return min(command.limit or MOST_LISTED, MOST_LISTED)
+
+
+def answer_cases(data_dir: DataDir, command: ListCases) -> Reply:
+    try:
+        rows = index.list_cases(data_dir, _limit(command))[0]
+    except OSError as error:
+        raise Refusal("storage", f"cannot list the cases: {error}") from None
+    return reply_to(command.id, cases=[row.with_labels() for row in rows])
+
+
+def answer_events(log: LogReader, command: ListEvents) -> Reply:
+    limit = _limit(command)
     after = command.after_seq
     events = log.latest(limit) if after is None else log.after(after, limit)
     return reply_to(command.id, events=events, log=log.identity())

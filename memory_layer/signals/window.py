@@ -23,6 +23,8 @@ from memory_layer.signals.derive import SCALAR
 from memory_layer.signals.feed import Feed
 from memory_layer.signals.settings import Signal, broken_links
 
+SIGNALS_FILE = "signals.json"
+
 
 def publish_signals(ring: Path, signals: Mapping[str, Signal], *, simulated: bool) -> None:
     """Leave the signals' settings beside the ring, so that readers need no configuration."""
@@ -31,7 +33,7 @@ def publish_signals(ring: Path, signals: Mapping[str, Signal], *, simulated: boo
         for n, s in signals.items()
     }
     content = {"format": FORMAT, "simulated": simulated, "signals": described}
-    files.write_json(ring / "signals.json", content, durable=False)
+    files.write_json(ring / SIGNALS_FILE, content, durable=False)
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,12 @@ class Window:
         """The running nodes' window, with their signals, and any further `signals` of your own."""
         home = DataDir.find(data_dir, namespace)
         root = home.ring
-        found = files.read_json(root / "signals.json")
+        found = files.read_json(root / SIGNALS_FILE)
         if found is None:
             raise MemoryLayerError(
                 f"there is no window in {home.path}: is state_window running there?"
             )
-        files.check_format(found["format"], FORMAT, root / "signals.json")
+        files.check_format(found["format"], FORMAT, root / SIGNALS_FILE)
         try:
             known = TypeAdapter(dict[str, Signal]).validate_python(
                 {**found["signals"], **(signals or {})}

@@ -22,7 +22,7 @@ SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
 DETECTOR = "memory/detector"
 OFF_BASELINE = "off_baseline"  # the code of an early warning
 _SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"
-_BULKY = ("snapshot", "history", "signals", "tasks", "takeover_id")
+_BULKY = ("snapshot", "history", "signals", "tasks", "takeover_id", "malformed")
 _OLDEST_STAMP = 10  # seconds
 
 
@@ -99,6 +99,12 @@ class Event(Payload):
         if self.type == "takeover":
             return self.id
         return self.parent if (self.type, self.code) == ("notice", "taken_over") else None
+
+    @property
+    def signals_tripped(self) -> list[str]:
+        """For a detection: the signals in its condition."""
+        values = self.data.get("values") if self.source == DETECTOR else None
+        return list(values) if isinstance(values, dict) else []
 
     @property
     def ends_task(self) -> bool:

@@ -3,11 +3,12 @@
 import re
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.payload import MAX_BYTES, BadPayload
-from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.base.secrets import mask_quoted
+from memory_layer.base.text import shorten
 from memory_layer.base.units import NS
 from memory_layer.timeline.events import (
     Draft,
@@ -18,12 +19,13 @@ from memory_layer.timeline.events import (
     stamp,
     under_way,
 )
+from memory_layer.timeline.malformed import failure_in_event
 
 MAX_RATE = 10_000  # a second, with a burst of twice that
 MAX_WAITING = 50_000
 MAX_WAITING_BYTES = 32_000_000
 _ALARMS_A_SECOND = 20
-_TROUBLE = re.compile(rb'"(fail|abort|alarm|takeover)"')
+_TROUBLE = re.compile(rb"""["'](fail\w*|abort|alarm|takeover|degraded|stop)["']""", re.IGNORECASE)
 
 Tasks = Sequence[TaskPosition]
 
@@ -65,29 +67,34 @@ class Inbox:
                     self._bytes += len(text)
                     self._allowance -= 1
 
-    def take(self, limit: int, now: Moment) -> list[Event]:
-        """The oldest events. One that can't be read comes out as an alarm that says why."""
+    def take(self, limit: int, now: Moment, *, is_last: bool = False) -> list[Event]:
+        """The oldest events. A malformed one gives an alarm, and also any failure it reports."""
         with self._lock:
             taken = [self._waiting.popleft() for _ in range(min(limit, len(self._waiting)))]
             self._bytes -= sum(len(text) for text, _, _ in taken)
-        events = [stamp(draft, now, self._robot_id, "memory") for draft in self._summaries(now)]
+        summaries = self._summaries(now) if is_last or now.steady // NS != self._second else []
+        events = [stamp(draft, now, self._robot_id, "memory") for draft in summaries]
         for text, arrived, tasks in taken:
-            try:
-                draft, origin = parse_draft(text), "emit"
-            except BadPayload as bad:
-                self.refused += 1
-                self._alarms += 1
-                if self._alarms > _ALARMS_A_SECOND:
-                    self._unsaid["refused"] += 1
-                    continue
-                draft, origin = _refusal(text, bad), "memory"
-            context = under_way(tasks, draft.task_id)
-            events.append(stamp(draft, arrived, self._robot_id, origin, **context))
+            for draft, origin in self._read(text):
+                context = under_way(tasks, draft.task_id)
+                events.append(stamp(draft, arrived, self._robot_id, origin, **context))
         return events
 
+    def _read(self, text: bytes) -> Iterator[tuple[Draft, str]]:
+        try:
+            yield parse_draft(text), "emit"
+        except BadPayload as bad:
+            failure = failure_in_event(text, bad)
+            self.refused += 1
+            self._alarms += 1
+            if self._alarms > _ALARMS_A_SECOND:
+                self._unsaid["refused"] += 1
+            else:
+                yield _refusal(text, bad, is_kept=failure is not None), "memory"
+            if failure:
+                yield failure, "emit"
+
     def _summaries(self, now: Moment) -> list[Draft]:
-        if now.steady // NS == self._second:
-            return []
         self._second, self._alarms = now.steady // NS, 0
         with self._lock:
             (dropped, refused) = self._unsaid.values()
@@ -101,7 +108,15 @@ class Inbox:
         return [alarm(code, text, "event_timeline", count=count) for code, count, text in due]
 
 
-def _refusal(text: bytes, bad: BadPayload) -> Draft:
-    begins = shorten(mask_secrets(text[:400].decode(errors="replace")), 200)
+def _refusal(text: bytes, bad: BadPayload, *, is_kept: bool) -> Draft:
+    begins = shorten(mask_quoted(text[:400].decode(errors="replace")), 200)
     message = f"an event was refused: {bad}"
-    return alarm(f"{bad.code}_event", message, "event_timeline", refused_id=bad.id, begins=begins)
+    if is_kept:
+        message = f"a failure was logged, though its event is not valid: {bad}"
+    return alarm(
+        f"{bad.code}_event",
+        message,
+        "event_timeline",
+        refused_id=bad.id,
+        begins=begins,
+    )

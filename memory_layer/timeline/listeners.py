@@ -9,8 +9,9 @@ from pydantic import Field
 
 from memory_layer.base.data_dir import NODES
 from memory_layer.base.ros_names import resolve
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.base.settings import Names, Settings
-from memory_layer.base.text import mask_secrets, shorten
+from memory_layer.base.text import shorten
 from memory_layer.base.units import Duration
 from memory_layer.timeline.events import Draft, alarm
 
@@ -108,9 +109,12 @@ class Listeners:
         key = (name, hardware)
         if "memory_layer" in name or self._levels.get(key, 0) == level:
             return
-        if matches(name, self._settings.diagnostics) and (
-            key in self._levels or len(self._levels) < _MOST_KNOWN
-        ):
+        if not matches(name, self._settings.diagnostics):
+            return
+        if key not in self._levels and len(self._levels) >= _MOST_KNOWN:
+            text = f"more than {_MOST_KNOWN} diagnostics have had trouble; the rest are counted"
+            self._offer(_MOST_KNOWN, alarm("listener_flood", text, "failure_trigger"), now)
+        else:
             self._levels[key] = level
             word = _LEVELS[min(level, 3)]
             data = {"message": f"{word}: {message[:1000]}", "level": word}

@@ -101,7 +101,7 @@ class LogReader(database.Closeable):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._inode = self._inode_now()
+        self._inodes = database.inodes(path)
         self._db = self._connect()
 
     def _connect(self) -> sqlite3.Connection:
@@ -112,17 +112,16 @@ class LogReader(database.Closeable):
 
     def refresh(self) -> None:
         """Reopen a log that has been created, or replaced, since this reader opened it."""
-        inode = self._inode_now()
-        if inode != self._inode or self.identity() is None:
+        inodes = database.inodes(self.path)
+        if inodes != self._inodes or self.identity() is None:
             db = self._connect()
             self._db.close()
-            self._db, self._inode = db, inode
+            self._db, self._inodes = db, inodes
 
-    def _inode_now(self) -> int | None:
-        try:
-            return self.path.stat().st_ino
-        except FileNotFoundError:
-            return None
+    def verify(self) -> None:
+        """Raises what any other use would, if the file is damaged anywhere. This reads it all."""
+        if (verdict := self._first("PRAGMA quick_check(1)")[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
 
     def _rows(self, query: str, values: _Values = ()) -> list[Any]:
         return self._db.execute(query, values).fetchall()
@@ -286,6 +285,18 @@ class Log(LogReader):
     def __init__(self, path: Path, version: str | None = None) -> None:
         super().__init__(path)
         self._version = version
+        self._inodes = database.inodes(path)
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether one of its files has been deleted, moved or replaced since it was opened."""
+        return database.inodes(self.path) != self._inodes
+
+    def restore(self) -> None:
+        """Write a deleted log to its path again. Then it must be closed, and opened anew."""
+        if database.inodes(self.path)[0] not in (None, self._inodes[0]):
+            database.set_aside(self.path, "replaced")
+        database.restore(self._db, self.path)
 
     def _connect(self) -> sqlite3.Connection:
         db = database.open_for_writing(self.path, _SCHEMA, FORMAT)
@@ -371,11 +382,6 @@ class Log(LogReader):
         self._db.execute("PRAGMA busy_timeout = 20")
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._db.execute("PRAGMA busy_timeout = 5000")
-
-    def verify(self) -> None:
-        """Raises what any other use would, if the file is damaged anywhere. This reads it all."""
-        if (verdict := self._first("PRAGMA quick_check(1)")[0]) != "ok":
-            raise sqlite3.DatabaseError(verdict)
 
     def size(self) -> int:
         pages, free, size = (

@@ -38,10 +38,10 @@ def bench(tmp_path):
 def test_an_open_capture_and_its_messages_are_flushed_to_the_spool(bench, flushed):
     bench.wait(0.1)
     (capture,) = bench.data_dir.captures.iterdir()
-    segments = list(bench.data_dir.spool.rglob("*.seg"))
+    segments = list(bench.data_dir.spool.rglob("*.part"))
     assert segments
     assert flushed[capture.stat().st_ino] != capture
-    assert [flushed[path.stat().st_ino] for path in segments] == segments
+    assert all(flushed[path.stat().st_ino] != path for path in segments)
     assert {capture.parent, segments[0].parent} <= set(flushed.values())
 
 

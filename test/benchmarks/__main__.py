@@ -10,7 +10,18 @@ from memory_layer.base.isolation import isolate_this_process
 
 isolate_this_process()
 
-from benchmarks import cpu, decoding, diagnosis, events, fleet, latency, lessons, review, soak  # noqa: E402
+from benchmarks import (  # noqa: E402
+    cpu,
+    decoding,
+    diagnosis,
+    events,
+    fleet,
+    large_cases,
+    latency,
+    lessons,
+    review,
+    soak,
+)
 from memory_layer.capture.software_versions import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
@@ -28,6 +39,8 @@ PARTS = {
     "less": diagnosis.with_less,
     "warning": diagnosis.cost,
     "report": review.report,
+    "large": large_cases.main,
+    "flushes": large_cases.flushes,
     "rerun": review.rerun,
     "plugin": review.plugin,
     "causes": lessons.causes,

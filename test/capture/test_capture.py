@@ -232,7 +232,8 @@ def test_the_time_that_a_new_recorder_takes_to_find_a_publisher_is_a_gap(
     found = manifest(bench.cases()[0])
     lengths = [gap["end"] - gap["start"] for gap in found["topics"][0]["gaps"]]
     assert lengths == ([pytest.approx(missing, abs=0.05)] if missing else [])
-    assert (found["complete"], found["gaps"]) == (not missing, [])
+    is_whole = not missing and found["topics"][0]["messages"] > 0
+    assert (found["complete"], found["gaps"]) == (is_whole, [])
 
 
 def test_topics_that_were_found_late_are_named_together_and_are_unknown_in_a_rerun(bench):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from memory_layer.base.text import mask_secrets
+from memory_layer.base.secrets import mask_secrets
 from memory_layer.capture.parameters import ParameterHistory
 from memory_layer.capture.software_versions import ProvenanceSettings, flag_changes, survey
 

@@ -97,6 +97,31 @@ def test_the_newest_case_stays_if_its_failure_is_new_however_little_room_there_i
     assert left(bench) == "b"
 
 
+def make_huge(case):
+    (case / "bulk").write_bytes(bytes(1_000_000))
+
+
+def test_a_case_larger_than_the_limit_costs_no_other_and_goes_when_it_is_old_news(bench):
+    pinned, *_ = fail(bench, *"pxxa")
+    cli("label", pinned, "--pin")
+    retention = room_for(bench, 6)
+    make_huge(fail(bench, "h")[-1])
+    retention.enforce(0)
+    assert (left(bench), retention.oversized > 1_000_000) == ("pxxah", True)
+    fail(bench, "b")
+    retention.enforce(0)
+    assert (left(bench), retention.oversized) == ("pxxab", None)
+
+
+def test_beside_a_huge_case_that_must_stay_the_others_keep_to_the_limit(bench):
+    huge, *_ = fail(bench, *"hxxxa")
+    retention = room_for(bench, 2)
+    make_huge(huge)
+    with (huge / "bulk").open():
+        retention.enforce(0)
+    assert left(bench) == "hxa"
+
+
 def test_a_case_from_before_the_clock_was_set_has_no_age(bench):
     bench.now = replace(bench.now, wall=1000 * NS, ros=1000 * NS)
     fail(bench, "a")

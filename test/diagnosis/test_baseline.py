@@ -13,6 +13,7 @@ from memory_layer.config.fleet import FleetSettings
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.fleet.privacy import Privacy
 from memory_layer.fleet.staging import stage
+from memory_layer.report.evidence_panel import evidence_panel
 from memory_layer.rerun.rerun import Rerun
 from memory_layer.rerun.trial import ProgramOutput, Trial
 from memory_layer.ring.segment import Batch
@@ -44,6 +45,31 @@ def data(learnt, tmp_path):
 def case(learnt):
     (only,) = (learnt / "data/cases").iterdir()
     return only
+
+
+def diagnosis_with_a_hole(learnt, data, hole):
+    bag = arm.write_bag(data.parent / "bag", 15, WEAK, hole=hole)
+    cli("scan", bag, "--config", learnt / "arm.yaml", "--data-dir", data)
+    (case,) = (data / "cases").iterdir()
+    return Diagnosis(Recording(case))
+
+
+def test_messages_are_not_called_on_time_across_a_hole_in_every_topic(learnt, case, data):
+    timing = {"command_timing", "joint_timing"}
+    assert timing <= set(Diagnosis(Recording(case)).verdict.held)
+    verdict = diagnosis_with_a_hole(learnt, data, (5, 5.2)).verdict
+    assert (verdict.joint, timing & set(verdict.held)) == ("elbow", set())
+    assert verdict.onset is not None
+    paused = {each.relation for each in verdict.unchecked if "silent for 0.2 s" in each.reason}
+    assert paused == timing
+
+
+def test_an_exact_relation_is_blamed_after_a_hole_but_gives_no_onset(learnt, data):
+    diagnosis = diagnosis_with_a_hole(learnt, data, (9.7, 10.6))
+    verdict = diagnosis.verdict
+    assert (verdict.joint, verdict.thin, verdict.onset) == ("elbow", False, None)
+    assert "or earlier" in verdict.finding
+    assert evidence_panel(diagnosis.check)["onset"] is None
 
 
 def test_show_says_what_it_was_learnt_from_and_what_it_cannot_check(learnt):

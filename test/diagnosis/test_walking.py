@@ -24,6 +24,12 @@ def judged(folder, scratch, runs, **options):
     return [walking.judge(run, folder, scratch) for run in runs]
 
 
+def judged_with_a_hole(folder, scratch, bag, hole):
+    (run,) = (each for each in walking.runs_in(folder) if each.bag == bag)
+    walking.copy_with_a_hole(folder / bag, scratch / "bags" / bag, *hole)
+    return walking.judge(run, scratch / "bags", scratch)
+
+
 @pytest.mark.parametrize("robot", ["g1", "h1"])
 def test_each_fall_makes_one_case_that_names_its_module_and_joint(tmp_path, robot):
     folder = shared(f"walking/{robot}")
@@ -74,6 +80,28 @@ def test_a_fault_of_all_the_drives_blames_no_one_joint(tmp_path):
     folder = shared("walking/g1")
     (run,) = judged(folder, tmp_path, [r for r in walking.runs_in(folder) if r.bag == "run_13"])
     assert (run.kind, run.named, run.verdict.joint) == ("PowerSag", "actuator", None)
+
+
+def test_a_hole_in_the_recording_is_not_blamed_and_what_it_may_hide_is_not_ruled_out(tmp_path):
+    folder = shared("walking/h1")
+    walking.prepare(folder, tmp_path)
+    before_a_push = judged_with_a_hole(folder, tmp_path, "run_09", (10, 10.25))
+    assert (before_a_push.named, before_a_push.verdict.thin) == ("external", False)
+    assert before_a_push.warnings[0] > before_a_push.onset
+    over_an_encoders_step = judged_with_a_hole(folder, tmp_path, "run_06", (10.1, 10.6)).verdict
+    assert (over_an_encoders_step.thin, over_an_encoders_step.onset) == (True, None)
+    assert "the fault may have begun there" in " ".join(over_an_encoders_step.caveats)
+
+
+@pytest.mark.parametrize(
+    ("bag", "hole"), [("run_22", (11.095, 12.26)), ("run_01", (10.567, 10.78))]
+)
+def test_a_hole_is_not_blamed_on_the_slowest_topics(tmp_path, bag, hole):
+    folder = shared("walking/g1")
+    walking.prepare(folder, tmp_path)
+    verdict = judged_with_a_hole(folder, tmp_path, bag, hole).verdict
+    (silence,) = (each for each in verdict.evidence if "silent" in each.text)
+    assert (silence.weight, verdict.thin) == (0, True)
 
 
 def test_similar_finds_the_same_break_and_suggests_nothing_from_another(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.text import MASK
+from memory_layer.base.secrets import MASK
 from memory_layer.cases.differences import differences
 from memory_layer.cases.manifest import Gap, GapReason, LastSuccess
 from memory_layer.cases.opening import read_opening

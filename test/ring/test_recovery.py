@@ -1,12 +1,15 @@
 """What a reader makes of a ring that is being lapped, or that a power cut has torn."""
 
+import contextlib
 import subprocess
 import sys
 
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.ring.reader import Ring
+from memory_layer.ring.segment import Batch, Segment, SegmentWriter, _header_sum
 from support import ROOT, contents, manifest, until
 from support.bench import Bench, counted
 
@@ -71,3 +74,26 @@ def test_whatever_is_torn_salvage_gives_only_true_messages_and_admits_the_rest(
     assert found == [content for content in true if content in kept]
     (report,) = manifest(case)["topics"]
     assert found == true[: len(found)] or report["lost"] or report["gaps"]
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 63), st.binary(min_size=1, max_size=8), st.booleans(), st.integers(0, 5000))
+def test_a_damaged_header_gives_only_true_messages_or_none(
+    tmp_path_factory, place, junk, checksum_fits, size
+):
+    path, true = tmp_path_factory.mktemp("header") / "0.seg", list(map(counted, range(10)))
+    writer = SegmentWriter(path, 4096, 20, "epoch", 0)
+    writer.append(Batch.of(true, range(10)))
+    writer.close()
+    content = bytearray(path.read_bytes())
+    content[place : place + len(junk)] = junk
+    if checksum_fits:
+        content[60:64] = _header_sum(bytes(content[:64])).to_bytes(4, "little")
+    path.write_bytes(content[:size])
+    opened = None
+    with contextlib.suppress(MemoryLayerError):  # a later format
+        opened = Segment.open(path)
+    stored = opened.read() if opened else Batch.of([], [])
+    found = stored.intact().messages()
+    assert found == [message for message in true if message in found]
+    assert stored.detached().intact().messages() == found

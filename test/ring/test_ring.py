@@ -53,7 +53,7 @@ def test_a_reader_that_is_lapped_keeps_its_messages(tmp_path):
     segment = next(Ring(tmp_path).generations()[0].tracks()[0].segments())
     batch = segment.read()
     for number in range(1, 500):
-        topic.append(START.epoch, Batch.of([bytes([number % 256]) * 10_000], [number]))
+        topic.append(START.epoch, Batch.of([bytes([number % 256]) * 5000], [number]))
     assert not segment.path.exists()
     assert batch.messages() == [counted(0)]
 
@@ -135,3 +135,20 @@ def test_simulated_time_starts_late_runs_slowly_pauses_and_resets():
 def test_the_usual_topics_are_discovered_unless_a_rule_says_not(name, kind, role):
     choice = Selection([TopicRule(name="/private/*", record=False)], True).choose(name, kind)
     assert (choice and choice.role) == role
+
+
+@pytest.mark.parametrize(("rate", "step"), [(1000, -80), (1000, 80), (10, -80), (10, -30)])
+def test_times_recover_from_a_step_of_the_senders_clock(rate, step):
+    """Receive times are those of the take, as with Cyclone DDS."""
+    arrivals, true = Arrivals(), START.steady + np.arange(3 * MS, 20 * NS, NS // rate)
+    sent = true + 77 * NS + step * MS * (true > START.steady + 5 * NS)
+    errors = []
+    for number in range(1, 280):
+        drain = later(START, number * 0.07)
+        since = drain.steady - 70 * MS
+        if (new := (true > since) & (true <= drain.steady)).any():
+            taken = np.full(new.sum(), drain.wall + 1)
+            times = arrivals.times(taken, sent[new], since, drain, drain.steady + 2)
+            errors.append((number * 0.07, np.abs(times - true[new]).max()))
+    recovered = 5.5 if rate > 100 else 10
+    assert max(error for when, error in errors if when > recovered) < (2 if rate > 100 else 10) * MS

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 
@@ -23,3 +25,22 @@ def peers():
 @pytest.fixture
 def peer(peers):
     return peers()
+
+
+@pytest.fixture
+def mount():
+    """Makes a folder a small file system of its own."""
+    mounted = []
+
+    def make(folder, size, *, required=True):
+        folder.mkdir()
+        command = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
+        if not subprocess.run(command, capture_output=True).returncode:
+            mounted.append(folder)
+        elif required:
+            pytest.skip("mounting a file system needs root")
+        return folder in mounted
+
+    yield make
+    for folder in mounted:
+        subprocess.run(["umount", "--lazy", folder], check=True)

@@ -1,5 +1,6 @@
 """What the tests share. Nothing in this module needs ROS."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -33,6 +34,14 @@ def until(condition, what="the condition", timeout=40):
 def children(pid):
     lists = (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
     return [int(child) for text in lists for child in text.split()]
+
+
+def case_writers(node):
+    """A node's children, once they run their own program: until then, the node waits for them."""
+    with contextlib.suppress(OSError):
+        commands = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in children(node)}
+        return [pid for pid, command in commands.items() if "nodes.case_writer" in command]
+    return []
 
 
 def cli(*arguments, check=True, input=None):

@@ -36,9 +36,11 @@ def state(seconds, weak=(), names=NAMES):
     return pack(blank(JOINTS, name=names, **fields))
 
 
-def write_bag(folder, seconds, weak=(), *, began=0, names=NAMES):
+def write_bag(folder, seconds, weak=(), *, began=0, names=NAMES, hole=(0, 0)):
     def each_message():
         for tick in range(began * 100, (began + seconds) * 100):
+            if hole[0] <= tick / 100 < hole[1]:
+                continue
             time = 1_800_000_000 * NS + tick * NS // 100
             yield "/joint_commands", JOINTS, time, command(tick / 100, names)
             yield "/joint_states", JOINTS, time, state(tick / 100, weak, names)

@@ -140,10 +140,15 @@ class Bench(Tasks):
         self.counter = self.ring.add(COUNTER)
         self.ring.advance(self.now)
 
-    def restart_recorder(self):
+    def restart_recorder(self, **options):
         config, ring = self.config, Ring(self.data_dir.ring)
         self.recorder = CaptureRecorder(
-            self.data_dir, ring, config.window, config.triggers, lambda _: (Provenance(), [])
+            self.data_dir,
+            ring,
+            config.window,
+            config.triggers,
+            lambda _: (Provenance(), []),
+            **options,
         )
 
     def tick(self):

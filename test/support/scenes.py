@@ -36,7 +36,7 @@ class Scene(Bench):
         super().restart_ring()
         self.ring.topics.clear()
 
-    def restart_recorder(self):
+    def restart_recorder(self, **options):
         config, ring = self.config, Ring(self.data_dir.ring)
         setup = Setup(config, self.data_dir, self.robot_id, self._tables, self.namespace)
         self.detectors = setup.make_detectors(ring)
@@ -53,6 +53,7 @@ class Scene(Bench):
             lambda event: (provenance(event), []),
             provenance_at=provenance,
             opening=setup.openings(ring, self.detectors),
+            **options,
         )
 
     @property

@@ -153,6 +153,19 @@ def copy_with_less(folder, target, bags=None, *, rate=None, without=(), jitter=0
     return target
 
 
+def copy_with_a_hole(bag, target, start, end):
+    """Without any message between those seconds from its start."""
+    topics, kept, first = {}, [], None
+    for topic, time, sent, content in Bag(bag, MsgFolders()).messages():
+        first = first or time
+        if not start <= (time - first) / NS < end:
+            kept.append(
+                (time, sent, topics.setdefault(topic.name, (len(topics), topic))[0], content)
+            )
+    target.parent.mkdir(exist_ok=True)
+    PortableWriter().write(target, [each for _, each in topics.values()], kept)
+
+
 def baseline_and_grid(folder, bag):
     """With no configuration, and so from the signals that the topics' types make plain."""
     healthy = [folder / name for name in LEARNT_FROM]

@@ -16,7 +16,7 @@ from memory_layer.diagnosis.relations.relation import (
     Residuals,
     RobotDescription,
 )
-from memory_layer.diagnosis.relations.windows import change, running_sum
+from memory_layer.diagnosis.relations.windows import change, earlier, running_sum
 from memory_layer.signals.conditions import Values
 
 
@@ -41,7 +41,16 @@ _STREAMS = {
     Derived.JOINTS_SILENCE: JOINT_TIMING,
     Derived.IMU_SILENCE: IMU_TIMING,
 }
-_SHORTEST, _LONGEST = 0.1, 2.0  # seconds of silence: less is jitter, and more is nothing new
+JITTER, _LONGEST = 0.1, 2.0  # seconds of silence: less is jitter, and more is nothing new
+
+
+def _longest_meanwhile(others: Values, waited: Values, step: float) -> Values:
+    """The largest of `others` since each silence began. After a pause, some streams come last."""
+    longest = others.copy()
+    rows_back = np.where(waited <= _LONGEST, waited, 0) // step
+    for back in range(1, int(rows_back.max(initial=0))):
+        longest = np.where(back < rows_back, np.fmax(longest, earlier(others, back)), longest)
+    return longest
 
 
 class Timing(Model):
@@ -72,7 +81,8 @@ class Timing(Model):
         for key in heard if heard[1:] else ():
             waited = grid[key]
             others = np.fmin.reduce([grid[other] for other in heard if other is not key])
-            error = np.where(waited > _LONGEST, np.nan, (waited - others).clip(0) / _SHORTEST)
+            alone = (waited - _longest_meanwhile(others, waited, grid.step)).clip(0)
+            error = np.where(waited > _LONGEST, np.nan, alone / JITTER)
             if key is Derived.COMMAND_SILENCE:
                 error *= self._was_moving(grid, waited[:, 0])
             usual = 0 * waited + self.parameters[key.name.lower()]

@@ -25,6 +25,7 @@ from memory_layer.signals.window import Window
 from memory_layer.tasks.commands import Refusal
 from memory_layer.tasks.state import ENDED, Overview, TaskView
 from memory_layer.timeline.events import parse_draft
+from memory_layer.timeline.malformed import failure_in_event
 
 _T = TypeVar("_T")
 _ENDED_KEPT = 100
@@ -213,7 +214,12 @@ class Client:
         try:
             event_id = parse_draft(text.encode()).id
         except BadPayload as bad:
-            raise MemoryLayerError(f"the event was refused: {bad}") from None
+            if (failure := failure_in_event(text.encode(), bad)) is None or bad.id != failure.id:
+                raise MemoryLayerError(f"the event was refused: {bad}") from None
+            self._connection.send_event(failure.id, text)
+            raise MemoryLayerError(
+                f"the event is not valid: {bad}. It reports a failure, so it is sent all the same"
+            ) from None
         self._connection.send_event(event_id, text)
         return event_id
 

@@ -21,8 +21,10 @@ def main(folder: str, wanted: str, *case_ids: str) -> int:
         from memory_layer.ros.nodes.rosbag2_writer import Rosbag2Writer
 
         writer = Rosbag2Writer()
-    data_dir, status = DataDir(Path(folder)), 0
+    data_dir, status, parent = DataDir(Path(folder)), 0, os.getppid()
     for case_id in case_ids:
+        if os.getppid() != parent:  # the node has died, and the next one starts its own writer
+            break
         try:
             if (capture := Spool(data_dir.spool).load(case_id)) is None:
                 raise FileNotFoundError("its capture has gone from the spool")

@@ -8,6 +8,7 @@ from std_srvs.srv import Trigger
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import json_text
 from memory_layer.cases.row import CaseRow
+from memory_layer.ring.reader import Ring
 from memory_layer.ros.nodes.listener_topics import ListenerTopics
 from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.transport import pubsub
@@ -22,7 +23,8 @@ from memory_layer.service.writer_process import WriterProcess
 
 def serve(process: NodeProcess) -> None:
     setup, node = process.setup, process.node
-    outbox = Outbox(pubsub.JsonPublisher(node, "memory/emit").send, setup.data_dir.log)
+    now = functools.partial(Ring(setup.data_dir.ring).now, simulated=setup.use_sim_time)
+    outbox = Outbox(pubsub.JsonPublisher(node, "memory/emit").send, setup.data_dir, now)
     detectors = DetectorThread(setup, outbox, process.stop, process.fail)
     parameters = ParameterClient(node, setup.config.provenance.parameters)
     provenance = ProvenanceTracker(setup, parameters.at, get_rmw_implementation_identifier())

@@ -1,6 +1,7 @@
 """The listeners' subscriptions. They are drained, so a chatty /rosout costs little."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -36,7 +37,7 @@ class ListenerTopics:
         if settings.rosout:
             self._rosout = pubsub.PolledSubscription(node, Log, "/rosout", pubsub.best_effort(1000))
 
-    def poll(self) -> Iterator[Draft]:
+    def poll(self, is_last: bool) -> Iterator[Draft]:
         now = time.monotonic()
         self._hear_actions(now)
         for array in _read(self._diagnostics.take() if self._diagnostics else [], DiagnosticArray):
@@ -49,7 +50,7 @@ class ListenerTopics:
             self._listeners.logged(
                 log.name, f"{log.file}:{log.line}", log.msg, now, fatal=log.level >= _FATAL
             )
-        return self._listeners.take(now)
+        return self._listeners.take(math.inf if is_last else now)
 
     def _hear_actions(self, now: float) -> None:
         if self._patterns and now - self._looked >= 0.5:

@@ -15,10 +15,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from memory_layer.base import health
 from memory_layer.base.clock import Moment
+from memory_layer.base.data_dir import AlreadyRunning
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
 from memory_layer.base.text import printable, shorten
 from memory_layer.base.units import NS
 from memory_layer.config.robot_setup import OVERRIDES, load_setup
+from memory_layer.config.snapshot import Snapshot
 from memory_layer.ring.reader import Ring
 
 _LEVELS = {
@@ -65,7 +68,9 @@ class NodeProcess:
         self.failure: BaseException | None = None
         self.standing: list[Check] = []  # said in every report
         self.node = MemoryNode(process)
+        self.has_started = False
         self.setup = load_setup(
+            snapshot=Snapshot.of_this_run(),
             **self._read_overrides(),
             namespace=self.node.get_namespace(),
             use_sim_time=bool(self.node.get_parameter("use_sim_time").value),
@@ -107,6 +112,7 @@ class NodeProcess:
         return node
 
     def start(self) -> None:
+        self.has_started = True
         gc.freeze()  # what has been imported needn't be searched for cycles again
         gc.set_threshold(20_000)
         self._thread.start()
@@ -134,6 +140,7 @@ class NodeProcess:
         self._reported_at = max(self._reported_at + 1, time.monotonic() - 0.5)
         if self._parent not in (None, str(os.getppid())):
             self.stop.set()  # `run` has been killed, and nothing else would stop this process
+        self._keep_folders()
         checks = [*checks, *self.standing]
         health.save(self.ring.root, self.name, checks)
         if self._diagnostics.get_subscription_count():
@@ -145,6 +152,22 @@ class NodeProcess:
                 about = "" if check.name == self.name else f"{check.name}: "
                 self.node.log(check.level, about + check.message)
         self._said = {check.name: check.level for check in checks}
+
+    def _keep_folders(self) -> None:
+        """Make them again, with this process's lock, if someone has deleted them."""
+        data_dir, ring_path = self.setup.data_dir, self.setup.config.ring.path
+        try:
+            if not data_dir.still_holds(self.name, self._lock) or not data_dir.cases.is_dir():
+                data_dir.create()
+            if not data_dir.still_holds(self.name, self._lock):
+                deleted, self._lock = self._lock, data_dir.lock(self.name)
+                deleted.close()
+            if not (self.ring.root / "home").is_symlink():
+                data_dir.link_ring(ring_path)
+        except AlreadyRunning as error:  # another instance has started in the meantime
+            self.fail(error)
+        except (MemoryLayerError, OSError):
+            pass  # each part reports what it can't write
 
     def _status(self, check: Check) -> DiagnosticStatus:
         return DiagnosticStatus(

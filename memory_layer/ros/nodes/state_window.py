@@ -12,11 +12,11 @@ from memory_layer.base.health import Check
 from memory_layer.base.units import NS, format_size, to_ns
 from memory_layer.ring.reader import DRAIN_PERIOD
 from memory_layer.ring.sim_clock import SimulatedClock
-from memory_layer.ring.writer import STALL, RingWriter
+from memory_layer.ring.writer import DELETED, STALL, RingWriter
 from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.nodes.topic_recorder import TopicRecorder
 from memory_layer.ros.transport import pubsub
-from memory_layer.signals.window import publish_signals
+from memory_layer.signals.window import SIGNALS_FILE, publish_signals
 
 _LOOK_EVERY = NS // 4
 _THOROUGH_EVERY = 20  # looks
@@ -63,6 +63,18 @@ class StateWindow:
             recorder.drain(self._clock, since, began, stalled=stalled)
         self._drained = began.steady
         self._ring.advance(self._clock.read(began))
+        if self._ring.is_deleted():
+            self._keep_ring()
+
+    def _keep_ring(self) -> None:
+        setup = self._process.setup
+        try:
+            self._ring.restore()
+            self._ring.tidy()
+            if not (self._ring.root / SIGNALS_FILE).exists():
+                publish_signals(self._ring.root, setup.signals, simulated=setup.use_sim_time)
+        except OSError as error:
+            self._ring.problem = f"cannot write the ring: {error.strerror}"
 
     def discover_topics(self) -> None:
         now = Moment.now()
@@ -113,10 +125,9 @@ class StateWindow:
                 own.level, own.message = "warning", "use_sim_time is on, and /clock is silent"
         if self._stall and now.steady - self._stall[0] < _WARN_FOR:
             own.level, own.message = "warning", f"was held up for {self._stall[1] / NS:.1f} s"
-        try:
-            ring.tidy()
-        except OSError as error:
-            ring.problem = f"cannot write the ring: {error.strerror}"
+        self._keep_ring()
+        if ring.restored_at is not None and now.steady - ring.restored_at < _WARN_FOR:
+            own.level, own.message = "warning", DELETED
         if ring.problem:
             own.level, own.message, ring.problem = "error", ring.problem, None
         return [

@@ -78,4 +78,4 @@ def serve(process: NodeProcess) -> None:
     deadline = time.monotonic() + 2
     while context.has_work and time.monotonic() < deadline:
         node.turn()
-    context.close()
+    context.close(process.now())

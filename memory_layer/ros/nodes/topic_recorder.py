@@ -125,7 +125,9 @@ class TopicRecorder:
         self._counted = (now.steady, writer.count, writer.lost)
         self._lost_at = now.steady if writer.lost > lost else self._lost_at
         self._stop_latching_a_stream(rate)
-        check = Check(name=self.name, message="ok" if self._publishers else "no publisher")
+        check = Check(name=self.name, message="ok" if writer.count else "no message yet")
+        if not self._publishers:
+            check.message = "no publisher"
         check.values = {
             "type": writer.topic.type,
             "role": writer.topic.role,
@@ -140,6 +142,8 @@ class TopicRecorder:
             check.level = "warning"
             advice = "give it more room, or set a max_rate"
             check.message = f"only {writer.seconds_held:.0f} s fit in the ring: {advice}"
+            if writer.topic.thinned:
+                check.message = "thinned to fit the ring: raise ring.size to keep more of it"
         elif self._lost_at is not None and now.steady - self._lost_at < _WARN_FOR:
             check.level, check.message = "warning", f"{writer.lost} messages have been lost"
         return check

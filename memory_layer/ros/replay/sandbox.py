@@ -20,10 +20,10 @@ from memory_layer.base import cdr
 from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.isolation import isolated
-from memory_layer.base.payload import BadPayload
 from memory_layer.cases.recording import Recording
 from memory_layer.rerun.trial import ProgramOutput, Trial
-from memory_layer.timeline.events import Draft, parse_draft
+from memory_layer.timeline.events import Draft
+from memory_layer.timeline.malformed import draft_in
 
 _UNSHARE = ("unshare", "--net", "--ipc", "--mount")
 
@@ -99,8 +99,7 @@ def _read(folder: Path, recording: Recording, status: int) -> ProgramOutput:
     emitted: dict[str, tuple[int, Draft]] = {}
     if track := tracks.pop(emit_topic, None):
         for time, _, content in track[1].timed():
-            with contextlib.suppress(BadPayload):
-                draft = parse_draft(cdr.unpack_string(content))
+            if draft := draft_in(cdr.unpack_string(content)):
                 emitted.setdefault(draft.id, (time, draft))
     topics = [name for name in result["topics"] if name != emit_topic]
     events = list(emitted.values()) if emit_topic in result["topics"] else None

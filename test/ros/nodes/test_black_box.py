@@ -27,6 +27,10 @@ ICUB = {
 }
 
 
+def awaits_a_message(nodes, topic):
+    return (check := nodes.check(topic)) and check.message == "no message yet"
+
+
 def git(folder, *arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     done = subprocess.run(
@@ -49,7 +53,7 @@ def test_a_humanoids_walk_is_in_the_case_byte_for_byte_with_its_provenance(nodes
     )
     announced = peer.listen("memory/cases")
     publishers = {name: peer.publisher(kind, name) for name, kind in ICUB.items()}
-    until(lambda: all(nodes.check(name) and nodes.check(name).message == "ok" for name in ICUB))
+    until(lambda: all(awaits_a_message(nodes, name) for name in ICUB))
     began = time.monotonic()
     for name, stamp, content in walk:
         time.sleep(max(0, (stamp - walk[0][1]) / 2e9 - (time.monotonic() - began)))
@@ -152,6 +156,17 @@ def test_patterns_rate_limits_and_restarting_publishers(nodes, peers):
     topics = {topic["name"]: topic for topic in manifest(case)["topics"]}
     assert topics["/count"]["role"] == "operator"
     assert 2 <= topics["/cam/left"]["messages"] <= 12
+
+
+def test_a_publisher_that_has_not_spoken_shows_in_status_and_in_the_listing(nodes, peer):
+    nodes.start(SHORT + "topics: [/count]")
+    publisher = peer.publisher(Int32, "/count")
+    until(lambda: awaits_a_message(nodes, "/count"))
+    nodes.case(peer.dump())
+    assert "incomplete" in cli("cases", "--data-dir", nodes.data_dir.path).stdout
+
+    peer.background(lambda: publisher.publish(Int32()), 0.05)
+    until(lambda: nodes.check("/count").message == "ok")
 
 
 def test_a_type_that_is_not_installed_is_named_and_the_rest_goes_on(nodes, peer, tmp_path):

@@ -1,13 +1,12 @@
-"""Random kills under load, then an audit against all that was acknowledged.
+"""Random faults under load, and one check: what was acknowledged is there, and losses are reported.
 
-`make chaos` is the long run. MEMORY_LAYER_KILLS and MEMORY_LAYER_SEED choose another.
+`make chaos` is the long run. MEMORY_LAYER_ROUNDS and MEMORY_LAYER_SEED choose another.
 """
 
 import contextlib
 import itertools
 import os
 import random
-import signal
 import struct
 import subprocess
 import sys
@@ -16,44 +15,22 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
-from support import ROOT, children, cli_json, manifest, read_mcap, until
-from support.load import Load
+from support import ROOT, cli_json, manifest, read_mcap, until
+from support.load import TOPICS, Load
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 from memory_layer import Client, MemoryLayerError
-from memory_layer.base import health
-from memory_layer.base.data_dir import PROCESSES, DataDir
+from memory_layer.base.data_dir import DataDir
+from support.faults import DISK_SIZE, Faults
 
-KILLS = int(os.environ.get("MEMORY_LAYER_KILLS", 15))
+ROUNDS = int(os.environ.get("MEMORY_LAYER_ROUNDS", 15))
 SEED = int(os.environ.get("MEMORY_LAYER_SEED", 1))
-CONFIG = "window: {before: 1s, after: 0.5s}\ntasks: [job.yaml]"
+CONFIG = "window: {before: 1s, after: 0.5s}\ntasks: [job.yaml]\nretention: {keep_free: 0}"
 TABLE = "task: job\nphases: [a, b, c]\nretry: [{limit: 1000}]"
-
-
-def kill_at_random(data_dir, supervisor):
-    """A node, all of them, or the process that is writing a case. Gives the number of each."""
-    rng, killed = random.Random(SEED), Counter()
-    for _ in range(KILLS):
-        time.sleep(rng.uniform(0, 1.5))
-        names = rng.choice(
-            [*([name] for name in PROCESSES), *([name] for name in PROCESSES), PROCESSES]
-        )
-        until(lambda names=names: all(map(data_dir.holder, names)), "a restart")
-        victims = [data_dir.holder(name) for name in names]
-        with_writer = rng.random() < 0.5
-        assert set(victims) <= set(children(supervisor))
-        for victim in [
-            *victims,
-            *(pid for each in victims if with_writer for pid in children(each)),
-        ]:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(victim, signal.SIGKILL)
-        until(lambda victims=victims: not set(victims) & set(children(supervisor)))
-        killed.update(names)
-    return killed
 
 
 def work(client, stop):
@@ -86,26 +63,74 @@ def dump(stop):
     return promised
 
 
-def test_nothing_that_was_acknowledged_is_lost_or_doubled(tmp_path):
-    (tmp_path / "job.yaml").write_text(TABLE)
-    (tmp_path / "memory.yaml").write_text(CONFIG)
-    data_dir, stop = DataDir(tmp_path / "data"), threading.Event()
-    data = ("--data-dir", data_dir.path, "--limit", 0)
-    command = [
-        sys.executable,
-        "-m",
-        "memory_layer",
-        "run",
-        "--config",
-        tmp_path / "memory.yaml",
-        *data[:2],
+def audit_log(events, faults, emitted, results):
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    assert [event["id"] for event in events if event["source"] == "controller"] == emitted
+    stormed = [event["id"] for event in events if event["source"] == "perception"]
+    assert sorted(stormed) == sorted(itertools.chain(*faults.storms))
+    outcomes = [
+        e for e in events if e["type"] in ("success", "fail") and e["source"].startswith("skill")
     ]
+    assert [(event["attempt"], event["type"] == "success") for event in outcomes] == results
+    codes = Counter(event["code"] for event in events)
+    of_the_log = (f"deleted {what}" for what in ("everything", "log.db", "log.db-wal"))
+    assert codes["log_deleted"] == sum(faults.counts[name] for name in of_the_log)
+
+
+def audit_triggers(events, cases, faults, dumps):
+    assert set(dumps) <= cases.keys()
+    case_of = {each["id"]: key for key, case in cases.items() for each in case["triggers"]}
+    assert len(case_of) == sum(len(case["triggers"]) for case in cases.values())
+    reported = (e for e in events if e["type"] == "fail" and e["origin"] == "emit")
+    assert {event["id"] for event in reported} <= case_of.keys()
+    for storm in faults.storms:
+        assert len({case_of[event_id] for event_id in storm}) <= 10
+    assert {case["provenance"]["configuration"]["window"]["before"] for case in cases.values()} == {
+        1
+    }
+
+
+def audit_messages(folder, case):
+    """Each message of the load has its number. Gives how many are missing between others."""
+    messages, missing = read_mcap(folder), 0
+    for topic in case["topics"]:
+        own = [(time, content) for name, time, content in messages if name == topic["name"]]
+        ticks = [np.dot(struct.unpack_from("<iI", c, 4), (1000, 1e-6)).round() for _, c in own]
+        assert (len(ticks), ticks) == (topic["messages"], sorted(set(ticks))), folder
+        holes = np.diff(ticks) // (2 if "wrench" in topic["name"] else 1) - 1
+        gaps = [(gap["start"], gap["end"]) for gap in (*case["gaps"], *topic["gaps"])]
+        unexplained = 0
+        for index in np.flatnonzero(holes):
+            start, end = own[index][0] / 1e9, own[index + 1][0] / 1e9
+            if not any(first <= end and start <= last for first, last in gaps):
+                unexplained += holes[index]
+        assert unexplained <= (topic["lost"] or 0), (folder, topic["name"])
+        assert not (case["complete"] and holes.any()), folder
+        missing += int(holes.sum())
+    if case["complete"]:
+        length = case["window"]["end"] - case["window"]["start"]
+        held = {each["name"]: (each["last"] or 0) - (each["first"] or 0) for each in case["topics"]}
+        assert all(held.get(name, -1) >= length - 1 for name in TOPICS), folder
+    return missing
+
+
+def test_all_that_was_acknowledged_is_there_and_each_loss_is_reported(tmp_path, mount):
+    (tmp_path / "job.yaml").write_text(TABLE)
+    (config := tmp_path / "memory.yaml").write_text(f"{CONFIG}\ntopics: [{', '.join(TOPICS)}]")
+    has_own_disk = mount(tmp_path / "disk", DISK_SIZE, required=False)
+    data_dir, stop = DataDir(tmp_path / "disk/data"), threading.Event()
+    data = ("--data-dir", data_dir.path, "--limit", 0)
+    command = [sys.executable, "-m", "memory_layer", "run", "--config", config, *data[:2]]
     with contextlib.ExitStack() as stack:
         output = stack.enter_context((tmp_path / "output").open("w"))
         run = stack.enter_context(subprocess.Popen(command, cwd=ROOT, stderr=output))
         stack.callback(run.terminate)
-        stack.enter_context(Load())
-        client = stack.enter_context(Client(timeout=120))
+        stack.enter_context(Load("--times", 0.5))
+        client, other = (stack.enter_context(Client(timeout=120)) for _ in range(2))
+        rng = random.Random(SEED)
+        faults = Faults(rng, data_dir, config, run.pid, other, has_own_disk=has_own_disk)
+        stack.callback(faults.close)
+        faults.wait_for_reports()
         pool = stack.enter_context(ThreadPoolExecutor())
         stack.callback(stop.set)
         actors = [
@@ -113,41 +138,21 @@ def test_nothing_that_was_acknowledged_is_lost_or_doubled(tmp_path):
             pool.submit(emit, client, stop),
             pool.submit(dump, stop),
         ]
-        killed = kill_at_random(data_dir, run.pid)
+        faults.run(ROUNDS)
         stop.set()
         results, emitted, dumps = (actor.result() for actor in actors)
-        for name in PROCESSES:
-            health.clear(data_dir.ring, name)
-        until(lambda: all(health.read(data_dir.ring, name) for name in PROCESSES))
+        faults.wait_for_reports()
         client.dump()
         until(lambda: not list(data_dir.spool.glob("captures/*")), "the last cases", timeout=300)
-
     assert "Traceback" not in (tmp_path / "output").read_text()
-    events, cases = cli_json("events", *data), cli_json("cases", *data)
-    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
-    assert [event["id"] for event in events if event["source"] == "controller"] == emitted
-    outcomes = [
-        e for e in events if e["type"] in ("success", "fail") and e["source"].startswith("skill")
-    ]
-    assert [(event["attempt"], event["type"] == "success") for event in outcomes] == results
-    assert set(dumps) <= {case["case_id"] for case in cases}
-    assert len(cases) == len(list(data_dir.cases.iterdir()))
-    listed = Counter(
-        trigger["id"] for case in cases for trigger in manifest(case["path"])["triggers"]
-    )
-    failures = [e["id"] for e in events if (e["type"], e["source"]) == ("fail", "controller")]
-    assert [listed[failure] for failure in failures] == [1] * len(failures) != []
-    assert set(listed.values()) == {1}
-    salvaged = sum(case["code"] == "unclean_shutdown" for case in cases)
-    assert 0 < salvaged <= killed["state_window"]
-    for case in cases:
-        messages = read_mcap(case["path"])
-        for topic in manifest(case["path"])["topics"]:
-            stamps = [
-                struct.unpack_from("<iI", c, 4) for name, _, c in messages if name == topic["name"]
-            ]
-            assert (len(stamps), stamps) == (topic["messages"], sorted(set(stamps)))
-    print(
-        f"\n{KILLS} kills {dict(killed)}: {len(emitted)} events, {len(results)} results, ", end=""
-    )
-    print(f"{len(failures)} failures and {len(dumps)} dumps acknowledged; {len(cases)} cases")
+    events, folders = cli_json("events", *data), faults.cases()
+    cases = {key: manifest(folder) for key, folder in folders.items()}
+    assert len(cli_json("cases", *data)) == len(list(data_dir.cases.iterdir()))
+    audit_log(events, faults, emitted, results)
+    audit_triggers(events, cases, faults, dumps)
+    missing = sum(audit_messages(folders[key], case) for key, case in cases.items())
+    print(f"\n{ROUNDS} rounds: {dict(faults.counts)}")
+    print(f"acknowledged: {len(emitted)} events, {100 * len(faults.storms)} in storms, ", end="")
+    print(f"{len(results)} results and {len(dumps)} dumps")
+    whole = sum(case["complete"] for case in cases.values())
+    print(f"{len(cases)} cases, {whole} complete; {missing} messages missing, all reported")

@@ -19,6 +19,7 @@ from std_msgs.msg import String, UInt32
 
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.ring.reader import Ring
+from support.faults import fill
 
 CONFIG = "topics: [/count]\nwindow: {before: 20s, after: 0.3s}\n"
 FOLLOW = {"task": "t", "mode": "follow"}
@@ -38,30 +39,13 @@ def level(nodes, name):
     return (check := nodes.check(name)) and check.level
 
 
-@pytest.fixture
-def mount():
-    """Makes a folder a small file system of its own."""
-    mounted = []
-
-    def make(folder, size):
-        folder.mkdir()
-        command = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
-        if subprocess.run(command, capture_output=True).returncode:
-            pytest.skip("mounting a file system needs root")
-        mounted.append(folder)
-
-    yield make
-    for folder in mounted:
-        subprocess.run(["umount", "--lazy", folder], check=True)
-
-
 def test_when_the_power_is_cut_after_a_fall_the_lead_up_becomes_a_case_marked_as_cut_short(
     nodes, peer
 ):
     nodes.start(CONFIG.replace("0.3s", "8s"))
     count_up(nodes, peer)
     peer.emit(code="fall")
-    until(lambda: list(nodes.data_dir.spool.glob("generations/*/clock")))
+    until(lambda: list(nodes.data_dir.spool.glob("messages/*/*.part")))
     nodes.kill(*PROCESSES)
     shutil.rmtree(nodes.data_dir.ring)
 
@@ -163,7 +147,7 @@ def test_on_a_disk_in_trouble_it_says_so_refuses_commands_and_recovers(nodes, pe
     mount(folder, "8m")
     nodes.start(CONFIG)
     if trouble == "full":
-        subprocess.run(["dd", "if=/dev/zero", f"of={folder}/filler", "bs=4k"], capture_output=True)
+        fill(folder)
     else:
         nodes.stop()
         subprocess.run(["mount", "-o", "remount,ro", folder], check=True)

@@ -1,0 +1,51 @@
+"""Memory that processes share: mappings that cost no file descriptor, and files with no disk."""
+
+import ctypes
+import fcntl
+import mmap
+import os
+
+import numpy as np
+
+_MAP_FIXED, _MFD_CLOEXEC = 0x10, 1
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_void_p
+_libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
+_fence, _ = os.pipe()  # a file that no other process can lock
+
+
+def map_file(descriptor: int, size: int, *, writable: bool = False) -> mmap.mmap:
+    """A mapping that needs no open file.
+
+    Before Python 3.13, `mmap.mmap` keeps a descriptor of its own for each file. An anonymous
+    mapping has none, so one is made, and the file is mapped in its place.
+    """
+    protection = mmap.PROT_READ | (mmap.PROT_WRITE if writable else 0)
+    view = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE, prot=protection)
+    address = np.frombuffer(view, np.uint8).__array_interface__["data"][0]
+    flags = mmap.MAP_SHARED | _MAP_FIXED
+    if _libc.mmap(address, size, protection, flags, descriptor, 0) != address:
+        raise _last_error()
+    return view
+
+
+def memory_file(name: str) -> int:
+    """The descriptor of a file that needs no disk. conda's Python lacks `os.memfd_create`."""
+    if (descriptor := int(_libc.memfd_create(name.encode(), _MFD_CLOEXEC))) < 0:
+        raise _last_error()
+    return descriptor
+
+
+def _last_error() -> OSError:
+    number = ctypes.get_errno()
+    return OSError(number, os.strerror(number))
+
+
+def memory_fence() -> None:
+    """Keeps earlier writes before later writes, and earlier reads before later reads, also on ARM.
+
+    Python has no fence. Between these calls the kernel releases a lock and takes it again, which
+    Linux's memory model guarantees to have that effect. It never waits.
+    """
+    fcntl.flock(_fence, fcntl.LOCK_SH)
+    fcntl.flock(_fence, fcntl.LOCK_UN)
