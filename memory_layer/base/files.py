@@ -11,6 +11,8 @@ from typing import Any
 
 from memory_layer.base.errors import MemoryLayerError
 
+FLUSH_SIZE = 12_000_000  # bytes: one large flush would hold up the log's own
+
 
 def sync(path: Path) -> None:
     """Flush a file, or a folder's entries, to the disk."""

@@ -22,7 +22,6 @@ from memory_layer.ring.latched import is_always_latched
 from memory_layer.ring.reader import Generation, TopicReader, read_topic
 from memory_layer.ring.segment import BULKY, ENTRY, NEVER, Batch, Segment
 
-_PART_SIZE = 12_000_000  # bytes: one large flush would hold up the log's own
 _LATE = NS  # by which a message's time may be earlier than a heartbeat that came before it
 
 
@@ -226,7 +225,7 @@ def _in_groups(wanted: list[Wanted]) -> Iterator[list[Wanted]]:
     group: list[Wanted] = []
     size = 0
     for each in wanted:
-        if size > _PART_SIZE:
+        if size > files.FLUSH_SIZE:
             yield group
             group, size = [], 0
         group.append(each)

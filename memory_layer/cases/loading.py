@@ -192,7 +192,7 @@ class CaseLoader:
             self._loaded.emptied.add(topic.name)
             return _Frames(topic, report, self._case.time)
         length = to_ns(report.seconds_held)
-        if self._detail is Detail.SIGNALS or report.messages * size < _WHOLE_SIGNALS // 100:
+        if self._detail is Detail.SIGNALS or total < _WHOLE_SIGNALS // 100:
             return TrackBuilder(topic)
         if size >= _HUGE:
             affordable = length * _WHOLE_SIGNALS // max(2 * total, 1)

@@ -3,7 +3,9 @@
 Phases, signals and detectors are named by users too, but what is under those names is ours.
 """
 
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from memory_layer.base.data_dir import NODES
 from memory_layer.base.payload import Json
@@ -16,6 +18,7 @@ _OWN_SOURCES = (DETECTOR, *(f"memory/{node}" for node in NODES))
 USERS_VALUES = ("slots", "inputs", "outputs", "before", "operations")
 _FREE_TEXT = ("message", "note", "reason", "suggest", "ref")
 _BY_NAME = ("table", "signals", "values", "thresholds", "phases", "condition")
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 def masked_record(value: Any) -> Any:
@@ -33,6 +36,10 @@ def masked_record(value: Any) -> Any:
     return found
 
 
+def _masked_model(record: _Model) -> _Model:
+    return type(record)(**masked_record(record.model_dump()))
+
+
 def is_own_event(origin: object, source: object) -> bool:
     """Whether the keys of its `data` are ours, and not its sender's."""
     return origin != "emit" or source in _OWN_SOURCES
@@ -47,13 +54,13 @@ def masked_event(event: Event) -> Event:
 def masked_manifest(case: Manifest) -> Manifest:
     """Its provenance and last success were masked when they were collected."""
     parts: Json = {"trigger": masked_event(case.trigger), "warnings": mask_secrets(case.warnings)}
-    parts["task"] = case.task and type(case.task)(**masked_record(case.task.model_dump()))
-    parts["takeovers"] = [type(t)(**masked_record(t.model_dump())) for t in case.takeovers]
+    parts["task"] = case.task and _masked_model(case.task)
+    parts["takeovers"] = list(map(_masked_model, case.takeovers))
     return case.model_copy(update=parts)
 
 
 def masked_opening(opening: Opening) -> Opening:
-    takeovers = [type(t)(**masked_record(t.model_dump())) for t in opening.takeovers]
+    takeovers = list(map(_masked_model, opening.takeovers))
     return opening.model_copy(
         update={"tasks": masked_record(opening.tasks), "takeovers": takeovers}
     )

@@ -19,8 +19,6 @@ from memory_layer.ring.segment import TimedMessage
 from memory_layer.ring.topic import Qos, Topic
 from memory_layer.timeline.events import Event
 
-_SYNC_EVERY = 12_000_000  # bytes: one large flush would hold up the log's own
-
 
 @dataclass(frozen=True)
 class CaseContent:
@@ -79,7 +77,7 @@ def _syncing(messages: Iterable[Message], folder: Path) -> Iterator[Message]:
     for message in messages:
         yield message
         unsynced += len(message[3])
-        if unsynced > _SYNC_EVERY:
+        if unsynced > files.FLUSH_SIZE:
             unsynced = 0
             for name in os.listdir(folder):
                 if name.endswith(".mcap"):  # closing an SQLite file would drop its writer's locks

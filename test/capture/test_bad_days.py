@@ -56,6 +56,11 @@ def with_cameras(folder, config, size):
     return scene
 
 
+def limit_spool(scene, **retention):
+    settings = RetentionSettings.model_validate(retention)
+    scene.restart_recorder(room=Retention(scene.data_dir, settings).room_for_spool)
+
+
 def test_small_topics_get_their_window_and_cameras_are_thinned_to_span_it(tmp_path):
     scene = with_cameras(tmp_path, "window: {before: 20s, after: 0s}\nring: {size: 4MB}", 28_000)
     scene.wait(35)
@@ -75,8 +80,7 @@ def test_small_topics_get_their_window_and_cameras_are_thinned_to_span_it(tmp_pa
 
 def test_a_long_takeover_sheds_cameras_then_ends_and_leaves_room_for_the_next_failure(tmp_path):
     scene = with_cameras(tmp_path, "window: {before: 0.5s, after: 0.2s}", 10_000)
-    settings = RetentionSettings.model_validate({"cases": {"size": "10MB"}, "keep_free": 0})
-    scene.restart_recorder(room=Retention(scene.data_dir, settings).room_for_spool)
+    limit_spool(scene, cases={"size": "10MB"}, keep_free=0)
     scene.wait(6)
     scene.do("takeover")
     scene.wait(15)
@@ -101,8 +105,7 @@ def test_a_long_takeover_sheds_cameras_then_ends_and_leaves_room_for_the_next_fa
 
 def test_a_takeovers_own_lead_up_leaves_frames_for_a_fall_and_each_gap_has_its_reason(tmp_path):
     scene = with_cameras(tmp_path, "window: {before: 10s, after: 1s}\nring: {size: 4MB}", 20_000)
-    settings = RetentionSettings.model_validate({"cases": {"size": "10MB"}, "keep_free": 0})
-    scene.restart_recorder(room=Retention(scene.data_dir, settings).room_for_spool)
+    limit_spool(scene, cases={"size": "10MB"}, keep_free=0)
     scene.wait(16)
     scene.do("takeover")
     scene.wait(20)
@@ -116,8 +119,7 @@ def test_a_takeovers_own_lead_up_leaves_frames_for_a_fall_and_each_gap_has_its_r
 
 def test_under_keep_free_a_failure_still_gets_its_small_topics(tmp_path):
     scene = with_cameras(tmp_path, "window: {before: 1s, after: 0.2s}", 10_000)
-    settings = RetentionSettings(keep_free=2 * shutil.disk_usage(tmp_path).total)
-    scene.restart_recorder(room=Retention(scene.data_dir, settings).room_for_spool)
+    limit_spool(scene, keep_free=2 * shutil.disk_usage(tmp_path).total)
     scene.wait(7)
     scene.emit()
     found = topics(scene.last_case())
