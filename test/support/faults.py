@@ -76,7 +76,8 @@ class Faults:
         until(lambda: all(health.read(self._data_dir.ring, name) for name in names), "reports")
 
     def kill(self):
-        victims = self._pids(self._some_nodes())
+        victims = self._pids(names := self._some_nodes())
+        self.counts.update(f"killed {name}" for name in names)
         writers = [pid for each in victims for pid in _children(each)]
         _signal(victims + writers * (self._rng.random() < 0.5), signal.SIGKILL)
         until(lambda: not set(victims) & set(_children(self._supervisor)))

@@ -81,8 +81,11 @@ def audit_triggers(events, cases, faults, dumps):
     assert set(dumps) <= cases.keys()
     case_of = {each["id"]: key for key, case in cases.items() for each in case["triggers"]}
     assert len(case_of) == sum(len(case["triggers"]) for case in cases.values())
-    reported = (e for e in events if e["type"] == "fail" and e["origin"] == "emit")
+    reported = [e for e in events if e["type"] == "fail" and e["origin"] == "emit"]
     assert {event["id"] for event in reported} <= case_of.keys()
+    assert any(event["source"] == "controller" for event in reported)
+    salvaged = sum(case["code"] == "unclean_shutdown" for case in cases.values())
+    assert salvaged <= faults.counts["killed state_window"]
     for storm in faults.storms:
         assert len({case_of[event_id] for event_id in storm}) <= 10
     assert {case["provenance"]["configuration"]["window"]["before"] for case in cases.values()} == {
