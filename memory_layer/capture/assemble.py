@@ -114,6 +114,7 @@ def _excerpts(
                 by_name.setdefault(track.topic.name, []).append(track)
     excerpts = []
     for name, tracks in sorted(by_name.items()):
+        warnings += dict.fromkeys(text for track in tracks for text in track.topic.warnings)
         kinds = dict.fromkeys(track.topic.type for track in tracks)
         found = [RingExcerpt([t for t in tracks if t.topic.type == k], capture) for k in kinds]
         if len(found) > 1:
@@ -121,7 +122,7 @@ def _excerpts(
         for number, excerpt in enumerate(found[:-1], 1):  # a bag has one type for each name
             excerpt.topic.name = excerpt.report.name = f"{name}/earlier_{number}"
             warnings.append(
-                f"{name} changed type; its {excerpt.topic.type} is in {excerpt.topic.name}"
+                f"{name} had several types; its {excerpt.topic.type} is in {excerpt.topic.name}"
             )
         excerpts += found
     for excerpt, generation in itertools.product(excerpts, generations):

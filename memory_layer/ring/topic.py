@@ -35,6 +35,7 @@ class Topic(Payload):
     max_rate: float | None = None
     lost_is: LossCount = "exact"
     thinned: bool = False  # whether the ring has dropped some of its messages between others
+    warnings: list[str] = []  # about its publishers, for each case that has it
 
     @property
     def latched(self) -> bool:
