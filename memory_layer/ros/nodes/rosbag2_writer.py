@@ -7,7 +7,7 @@ from typing import Any
 import rosbag2_py
 from rosbag2_py import _storage
 
-from memory_layer.bags.writer import Message, qos_text
+from memory_layer.bags.writer import Message, PortableWriter, qos_text
 from memory_layer.base.units import NS
 from memory_layer.ring.topic import Qos, Topic
 
@@ -25,6 +25,13 @@ class Rosbag2Writer:
         return "mcap" in rosbag2_py.get_registered_writers()
 
     def write(self, folder: Path, topics: Sequence[Topic], messages: Iterable[Message]) -> None:
+        # rosbag2 looks up definitions itself. It finds none for an action's messages, and for a
+        # service's it stores the .srv file. With either, rosbags refuses the whole bag.
+        if any("/msg/" not in topic.type for topic in topics):
+            self.name = PortableWriter.name
+            PortableWriter().write(folder, topics, messages)
+            return
+        self.name = Rosbag2Writer.name
         options = rosbag2_py.StorageOptions(uri=str(folder), storage_id="sqlite3")
         if self.has_mcap():
             options.storage_id, options.storage_preset_profile = "mcap", "zstd_fast"
