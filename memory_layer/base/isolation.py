@@ -2,35 +2,80 @@
 
 import os
 import random
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 _REACHING_OUT = (
-    "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY", "CYCLONEDDS_URI",
+    "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE", "ROS_LOCALHOST_ONLY",
     "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS",
+    "FASTDDS_ENVIRONMENT_FILE", "CYCLONEDDS_URI", "ZENOH_SESSION_CONFIG_URI",
 )  # fmt: skip
+_FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250  # as DDS gives them out
 
 
-def isolated(environment: Mapping[str, str], prefer: int | None = None) -> dict[str, str]:
-    sockets = Path("/proc/net/udp").read_text().splitlines()[1:]
-    # DDS gives each domain 250 ports, from 7400 up.
-    used = {(int(line.split()[1].split(":")[1], 16) - 7400) // 250 for line in sockets}
-    free = [
-        n for n in range(20, 101) if n not in used and str(n) != environment.get("ROS_DOMAIN_ID")
-    ]
-    result = {key: value for key, value in environment.items() if key not in _REACHING_OUT}
-    result["ROS_DOMAIN_ID"] = str(prefer if prefer in free else random.SystemRandom().choice(free))
-    result["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if environment.get("ROS_DISTRO") == "humble":
-        result["ROS_LOCALHOST_ONLY"] = "1"
-    return result
+def isolated(
+    environment: Mapping[str, str], prefer: int | None = None, domain: int | None = None
+) -> dict[str, str]:
+    """The domain is `domain` even if that is in use; or else `prefer`, if that is free."""
+    if domain is None:
+        free = _free_domains(environment)
+        domain = prefer if prefer in free else random.SystemRandom().choice(free)
+    kept = {key: value for key, value in environment.items() if key not in _REACHING_OUT}
+    return {
+        **kept,
+        **_dds_settings(environment, domain),
+        **_zenoh_settings(domain),
+        "SKIP_DEFAULT_XML_FILE": "1",  # Fast DDS would load a profile from the current folder
+    }
 
 
 def isolate_this_process(prefer: int | None = None, domain: int | None = None) -> int:
-    """Call before ROS starts. Gives the domain, which is `domain` even if that is in use."""
-    environment = isolated(os.environ, prefer)
-    if domain is not None:
-        environment["ROS_DOMAIN_ID"] = str(domain)
+    """Call before ROS starts. Gives the domain."""
+    environment = isolated(os.environ, prefer, domain)
     os.environ.clear()
     os.environ.update(environment)
     return int(environment["ROS_DOMAIN_ID"])
+
+
+def command_to_join(environment: Mapping[str, str], middleware: str) -> str:
+    """The line that puts another shell's nodes beside those of an isolated environment."""
+    domain = int(environment["ROS_DOMAIN_ID"])
+    settings = _dds_settings(environment, domain)
+    if "zenoh" in middleware:
+        settings = {"ROS_DOMAIN_ID": str(domain), **_zenoh_settings(domain)}
+    return "export " + " ".join(f"{key}={shlex.quote(value)}" for key, value in settings.items())
+
+
+def _free_domains(environment: Mapping[str, str]) -> list[int]:
+    sockets = Path("/proc/net/udp").read_text().splitlines()[1:]
+    ports = (int(line.split()[1].split(":")[1], 16) for line in sockets)
+    used = {(port - _FIRST_PORT) // _PORTS_PER_DOMAIN for port in ports}
+    return [
+        n for n in range(20, 101) if n not in used and str(n) != environment.get("ROS_DOMAIN_ID")
+    ]
+
+
+def _dds_settings(environment: Mapping[str, str], domain: int) -> dict[str, str]:
+    settings = {"ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    if environment.get("ROS_DISTRO") == "humble":
+        settings["ROS_LOCALHOST_ONLY"] = "1"
+    return settings
+
+
+def _zenoh_settings(domain: int) -> dict[str, str]:
+    """rmw_zenoh ignores the discovery range, and connects to a router that may lead to a robot.
+
+    These nodes use no router. They find each other by multicast on the loopback, at the domain's
+    first DDS port, so the domain shows as in use.
+    """
+    overrides = (
+        'mode="peer"',
+        "connect/endpoints=[]",
+        'listen/endpoints=["tcp/127.0.0.1:0"]',
+        "scouting/multicast/enabled=true",
+        'scouting/multicast/autoconnect_strategy="always"',  # or a new node waits to be found
+        'scouting/multicast/interface="127.0.0.1"',
+        f'scouting/multicast/address="224.0.0.224:{_FIRST_PORT + _PORTS_PER_DOMAIN * domain}"',
+    )
+    return {"ZENOH_CONFIG_OVERRIDE": ";".join(overrides), "ZENOH_ROUTER_CHECK_ATTEMPTS": "-1"}
