@@ -49,6 +49,7 @@ def _forbid_skip(report):
     """CI may lack only what comes with a ROS install; a ROS install, only other tools."""
     excuses = [
         "outside data",
+        "another middleware",
         *["selenium", "chromium", "Qt"] * (not os.environ.get("MEMORY_LAYER_CI")),
     ]
     if not os.environ.get("MEMORY_LAYER_REQUIRE_ROS"):

@@ -24,7 +24,7 @@ def main(name: str, arguments: list[str]) -> int:
     try:
         need_libraries()
         need_ros()
-        warning = profile.prefer_udp(os.environ)
+        warnings = profile.configure(os.environ)
 
         from memory_layer.ros.nodes.process import NodeProcess
 
@@ -32,11 +32,10 @@ def main(name: str, arguments: list[str]) -> int:
         process = NodeProcess(name, [name, *arguments], stop, os.environ.get(PARENT_VARIABLE))
         try:
             if name == "state_window":
-                warnings = {"transport": warning, "buffer": profile.small_buffer_warning()}
-                for key, text in warnings.items():
-                    process.standing += (
-                        [Check(name=key, level="warning", message=text)] if text else []
-                    )
+                for subject, text in warnings.items():
+                    process.standing.append(Check(name=subject, level="warning", message=text))
+                if hint := profile.router_hint(os.environ):
+                    process.node.log("info", hint)
             serve(process)
         finally:
             process.close()

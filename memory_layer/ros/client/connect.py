@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def connect(namespace: str, timeout: float = 10.0) -> "Client":
     need_ros()
-    profile.prefer_udp(os.environ)
+    profile.configure(os.environ)
     from memory_layer.ros.client.client import Client
 
     return Client(namespace=namespace, timeout=timeout)

@@ -5,6 +5,7 @@ Nothing here runs on the caller's executor, so waiting inside a node's callback 
 
 import contextlib
 import json
+import os
 import queue
 import threading
 import time
@@ -23,7 +24,7 @@ from std_srvs.srv import Trigger
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.to_json import to_json
-from memory_layer.ros.transport import pubsub
+from memory_layer.ros.transport import profile, pubsub
 from memory_layer.tasks.state import Overview
 
 MAX_UNSENT_EVENTS = 10_000
@@ -129,10 +130,13 @@ class Connection:
         raise self.no_answer("failure_trigger", timeout)
 
     def no_answer(self, node: str, timeout: float) -> NoAnswer:
-        return NoAnswer(
+        text = (
             f"{node} did not answer within {timeout:g} s: are the memory nodes running in the "
             f"namespace {self.namespace}, with ROS_DOMAIN_ID {self._context.get_domain_id()}?"
         )
+        if hint := profile.router_hint(os.environ):
+            text += f" ({hint})"
+        return NoAnswer(text)
 
     def _require_open(self) -> None:
         if self._closing or not self._context.ok():

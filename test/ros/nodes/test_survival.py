@@ -19,6 +19,7 @@ from std_msgs.msg import String, UInt32
 
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.ring.reader import Ring
+from memory_layer.ros.transport.profile import middleware
 from support.faults import fill
 
 CONFIG = "topics: [/count]\nwindow: {before: 20s, after: 0.3s}\n"
@@ -125,7 +126,7 @@ def test_a_frozen_node_cannot_hold_up_a_publisher_and_its_stall_shows(nodes, pee
     nodes.start("window: {before: 20s, after: 0s}")
     with Load("--keep-all") as load:
         until(lambda: nodes.recorded("/imu"))
-        if "fast" in os.environ.get("RMW_IMPLEMENTATION", "fastrtps"):
+        if "fast" in middleware(os.environ):
             for process in nodes.processes.values():
                 assert "/dev/shm/fast" not in Path(f"/proc/{process.pid}/maps").read_text()
         nodes.signal(signal.SIGSTOP, *PROCESSES)
