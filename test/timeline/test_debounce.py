@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory_layer.timeline.goals import GoalChange
 from memory_layer.timeline.listeners import Listeners, ListenerSettings
 
 
@@ -26,6 +27,7 @@ def test_a_flapping_diagnostic_is_logged_at_once_and_then_once_a_period(listener
 def test_the_memorys_own_output_is_never_heard(listeners):
     listeners.diagnostic("/Other/memory_layer disk", "", 2, "full", 0)
     listeners.logged("g1.event_timeline", "host.py:1", "fail", 0, fatal=False)
+    listeners.logged("renamed", "/ws/memory_layer/ros/nodes/process.py:9", "fail", 0, fatal=False)
     assert not list(listeners.take(0))
 
 
@@ -37,10 +39,30 @@ def test_a_storm_of_different_errors_is_bounded_and_says_so(listeners):
     assert (found[-1].code, found[-1].data["repeats"]) == ("listener_flood", 4799)
 
 
-def test_goals_that_ended_before_anyone_listened_are_not_news(listeners):
-    listeners.goals("/walk", [("old", 6), ("running", 2)], 0, old=True)
-    listeners.goals("/walk", [("old", 6), ("running", 5)], 1, old=False)
-    assert [(d.type, d.code, d.parent) for d in listeners.take(1)] == [
-        ("start", None, None),
-        ("notice", "cancelled", "goal-running"),
-    ]
+@pytest.mark.parametrize(
+    ("settings", "patterns"),
+    [
+        ({}, ["/g1/*"]),
+        ({"rosout": "*"}, ["/g1/*"]),
+        ({"actions": "/arm/*"}, ["/arm/*"]),
+        ({"actions": []}, []),
+        ({"actions": "off"}, []),
+        ({"actions": False}, []),
+    ],
+)
+def test_the_actions_in_the_namespace_are_heard_unless_a_setting_says_otherwise(settings, patterns):
+    assert Listeners(ListenerSettings(**settings), "/g1").action_patterns == patterns
+
+
+@pytest.mark.parametrize(("settings", "starts"), [({}, 15), ({"actions": "/plan"}, 60)])
+def test_routine_goals_are_counted_unless_the_action_is_named_and_failures_never(settings, starts):
+    listeners, found = Listeners(ListenerSettings(**settings), "/"), []
+    for second in range(60):
+        listeners.goal("/plan", str(second), GoalChange.STARTED, second)
+        listeners.goal("/plan", str(second), GoalChange.FAILED, second)
+        found += listeners.take(second)
+    found += listeners.take(100)
+    begun = [draft.data.get("repeats", 1) for draft in found if draft.type == "start"]
+    assert sum(begun) == 60
+    assert len(begun) == pytest.approx(starts, abs=1)
+    assert [d.parent for d in found if d.type == "fail"] == [f"goal-{n}" for n in range(60)]

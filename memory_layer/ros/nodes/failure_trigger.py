@@ -35,6 +35,7 @@ def serve(process: NodeProcess) -> None:
         cases.send(json_text(row))
         node.log("info", f"saved the case {row.path} ({row.code})")
 
+    listeners = ListenerTopics(process)
     trigger = FailureTrigger(
         setup,
         outbox,
@@ -42,7 +43,7 @@ def serve(process: NodeProcess) -> None:
         BaselineThread(setup, provenance.software, detectors.report, process.stop),
         provenance,
         WriterProcess(setup.data_dir, "memory_layer.ros.nodes.case_writer"),
-        ListenerTopics(process).poll,
+        listeners.poll,
         saved,
         functools.partial(node.log, "warning"),
     )
@@ -59,7 +60,7 @@ def serve(process: NodeProcess) -> None:
     while not process.stop.is_set():
         trigger.turn()
         if process.report_due():
-            process.report(trigger.checks())
+            process.report([*trigger.checks(), *listeners.checks()])
             if summaries.heard:
                 summaries.send(detectors.summary(process.now()).model_dump_json())
         trigger.wait()
