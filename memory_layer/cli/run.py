@@ -5,12 +5,26 @@ import os
 import click
 
 from memory_layer.base.dependencies import need_ros
-from memory_layer.cli.common import Place, place_options, print_line
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ros_names import check_namespace
+from memory_layer.cli.common import Place, place_options, print_line, warn
 from memory_layer.config.robot_setup import load_setup
+from memory_layer.service.ros_arguments import RosArguments
 from memory_layer.service.supervisor import supervise
 
 
-@click.command()
+class _Run(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--ros-args" in args:
+            raise MemoryLayerError(
+                "`run` takes no --ros-args, since it starts four nodes and a `__node` remap would "
+                "give them one name: use --params-file, --namespace or its other options. "
+                "`ros2 run memory_layer NODE` takes --ros-args"
+            )
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Run)
 @click.option(
     "--config", default="", metavar="FILE", help="Without one, the usual topics are found."
 )
@@ -22,10 +36,17 @@ from memory_layer.service.supervisor import supervise
     "--after", default="", metavar="TIME", help="The window after a trigger. Default: 5s."
 )
 @click.option("--use-sim-time", is_flag=True, help="Follow /clock.")
+@click.option("--params-file", metavar="FILE", help="ROS parameters. The options override them.")
 @place_options
-def run(place: Place, use_sim_time: bool, **overrides: str) -> None:
+def run(place: Place, use_sim_time: bool, params_file: str | None, **options: str) -> None:
     """Start the four nodes, and restart one that dies."""
-    overrides["data_dir"] = place.given
+    options["data_dir"] = place.given
+    arguments = ["--ros-args", "--params-file", params_file] if params_file else []
+    parameters = RosArguments(arguments).parameters(check_namespace(place.namespace))
+    for warning in parameters.warnings:
+        warn(warning)
+    overrides = parameters.overrides | {name: value for name, value in options.items() if value}
+    use_sim_time = use_sim_time or bool(parameters.use_sim_time)
     setup = load_setup(
         **overrides, namespace=place.namespace, use_sim_time=use_sim_time, snapshot=None
     )

@@ -1,11 +1,13 @@
 """The launch descriptions, kept in the package so that they are checked like the rest."""
 
+import json
 import os
 import sys
 from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -13,6 +15,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.base.dependencies import need_libraries
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.ros_names import check_namespace
 
 _ARGUMENTS = {
     "config": "The configuration file. Without one, the usual topics are found.",
@@ -21,6 +24,7 @@ _ARGUMENTS = {
     "before": "The window before a trigger. Default: 20s.",
     "after": "The window after a trigger. Default: 5s.",
     "namespace": "The robot's namespace.",
+    "params_file": "A file of ROS parameters. The other arguments override it.",
 }
 
 
@@ -28,17 +32,23 @@ def _nodes(context: Any) -> list[Any]:
     """Checks everything first: a node that can't start would otherwise be respawned for ever."""
     need_libraries()
     from memory_layer.config.robot_setup import OVERRIDES, load_setup
+    from memory_layer.service.ros_arguments import RosArguments
 
     given = {name: LaunchConfiguration(name).perform(context) for name in _ARGUMENTS}
     pushed = context.launch_configurations.get("ros_namespace", "")  # by an including file
-    if not given["namespace"].startswith("/"):
-        given["namespace"] = os.path.join(pushed, given["namespace"])
-    setup = load_setup(**given, use_sim_time=_switch(context, "use_sim_time"))
+    namespace = check_namespace(os.path.join(pushed, given["namespace"]))
+    _refuse_renaming(context)
+    found = RosArguments(_inherited(context, given["params_file"])).parameters(namespace)
+    overrides = found.overrides | {name: given[name] for name in OVERRIDES if given[name]}
+    use_sim_time = bool(found.use_sim_time)
+    if LaunchConfiguration("use_sim_time").perform(context):
+        use_sim_time = _switch(context, "use_sim_time")
+    setup = load_setup(**overrides, namespace=namespace, use_sim_time=use_sim_time, snapshot=None)
     setup.data_dir.create()
     setup.data_dir.require_idle()
-    parameters = {
-        n: ParameterValue(LaunchConfiguration(n), value_type=str) for n in OVERRIDES if given[n]
-    }
+    for warning in found.warnings:
+        get_logger("memory_layer").warning(warning)
+    parameters = {name: ParameterValue(value, value_type=str) for name, value in overrides.items()}
     environment = setup.snapshot().share()
     return [
         Node(
@@ -56,6 +66,29 @@ def _nodes(context: Any) -> list[Any]:
     ]
 
 
+def _refuse_renaming(context: Any) -> None:
+    for name, to in context.launch_configurations.get("ros_remaps", ()):
+        if name in ("__node", "__name", "__ns"):
+            raise MemoryLayerError(
+                f"the remap {name}:={to} would apply to all four memory nodes, which need names "
+                "of their own: to tell robots apart, give the argument `namespace`"
+            )
+
+
+def _inherited(context: Any, params_file: str) -> list[str]:
+    """What an including file's SetParameter and SetParametersFromFile give, then `params_file`."""
+    arguments = ["--ros-args"]
+    for each in context.launch_configurations.get("global_params", ()):
+        if isinstance(each, tuple):
+            arguments += [
+                "-p",
+                f"{each[0]}:={json.dumps(each[1], ensure_ascii=False, default=str)}",
+            ]
+        else:
+            arguments += ["--params-file", str(each)]
+    return [*arguments, "--params-file", params_file] if params_file else arguments
+
+
 def _optional(name: str, description: str) -> Any:
     return DeclareLaunchArgument(name, default_value="", description=description)
 
@@ -63,7 +96,7 @@ def _optional(name: str, description: str) -> Any:
 def describe_launch() -> Any:
     arguments = [
         *(_optional(name, text) for name, text in _ARGUMENTS.items()),
-        DeclareLaunchArgument("use_sim_time", default_value="false", description="Follow /clock."),
+        DeclareLaunchArgument("use_sim_time", default_value="", description="true: follow /clock."),
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=_nodes)])
 

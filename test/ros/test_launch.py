@@ -15,6 +15,8 @@ from ament_index_python import PackageNotFoundError, get_package_share_directory
 from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import SetParameter
+from launch_ros.parameter_descriptions import ParameterValue
 
 from memory_layer.base.data_dir import PROCESSES, DataDir
 from memory_layer.base.isolation import isolated
@@ -34,11 +36,13 @@ def generate_test_description():
     os.environ.update(wanted)
     folder = tempfile.TemporaryDirectory()
     (config := Path(folder.name, "memory.yaml")).write_text("version: 1.10")
+    (params := Path(folder.name, "params.yaml")).write_text(
+        f"memory_layer: {{ros__parameters: {{config: {config}, after: 1h}}}}"
+    )
     data_dir = DataDir(Path(folder.name, "data"))
     arguments = {
-        "config": config,
+        "params_file": params,
         "data_dir": data_dir.path,
-        "robot_id": "007",
         "namespace": "g1",
         "after": 0.2,
     }
@@ -46,7 +50,8 @@ def generate_test_description():
     include = IncludeLaunchDescription(
         source, launch_arguments=[(k, str(v)) for k, v in arguments.items()]
     )
-    description = LaunchDescription([include, launch_testing.actions.ReadyToTest()])
+    inherited = SetParameter("robot_id", ParameterValue("007", value_type=str))
+    description = LaunchDescription([inherited, include, launch_testing.actions.ReadyToTest()])
     return description, {"data_dir": data_dir, "folder": folder}
 
 

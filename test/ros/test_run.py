@@ -1,5 +1,6 @@
-"""`memory-layer run`."""
+"""`memory-layer run`, and the executables that `ros2 run` starts."""
 
+import json
 import os
 import resource
 import signal
@@ -8,7 +9,7 @@ import sys
 
 import pytest
 
-from memory_layer.base.data_dir import PROCESSES, DataDir
+from memory_layer.base.data_dir import CANNOT_START, PROCESSES, DataDir
 from support import ROOT, cli, cli_json, until
 from support.live import health
 
@@ -24,8 +25,10 @@ def running(tmp_path):
     data_dir = DataDir(tmp_path / "dätä dir")
     (tmp_path / "job.yaml").write_text("task: job\nphases: [first]")
     (tmp_path / "memory.yaml").write_text(CONFIG)
+    given = {"config": str(tmp_path / "memory.yaml"), "robot_id": "overridden"}
+    (tmp_path / "params.yaml").write_text(json.dumps({"/**": {"ros__parameters": given}}))
     options = ["--data-dir", str(data_dir.path), "--robot-id", "007", "--after", "10min"]
-    options += ["--config", str(tmp_path / "memory.yaml")]
+    options += ["--params-file", str(tmp_path / "params.yaml")]
     process = subprocess.Popen([sys.executable, "-m", "memory_layer", "run", *options], cwd=ROOT)
     until(lambda: all(health.read(data_dir.ring, name) for name in PROCESSES))
     yield process, data_dir
@@ -68,3 +71,42 @@ def test_a_second_instance_is_refused_by_name_and_nodes_never_outlive_run(runnin
 
     process.kill()
     until(lambda: all(data_dir.holder(name) is None for name in PROCESSES))
+
+
+def executable(name, *arguments):
+    return [sys.executable, ROOT / "resource/libexec" / name, "--ros-args", *map(str, arguments)]
+
+
+def test_a_renamed_node_leaves_the_other_its_name_and_takes_its_parameters(nodes, peers, tmp_path):
+    (params := tmp_path / "params.yaml").write_text(
+        f"event_timeline: {{ros__parameters: {{robot_id: r2, data_dir: {nodes.data_dir.path}}}}}\n"
+        "/**: {ros__parameters: {wheel_radius: 0.1}}"
+    )
+    names = ("-r", "__node:=tasks", "-r", "__ns:=/g1")
+    command = executable("task_context", *names, "--params-file", params)
+    nodes.processes["task_context"] = subprocess.Popen(command)
+    peer = peers("peer", "/g1")
+
+    assert peer.emit("notice")["robot_id"] == "r2"
+    wanted = ["event_timeline", "peer", "tasks"]
+    until(lambda: sorted(peer.node.get_node_names()) == wanted, f"the nodes {wanted}")
+    assert "do not use wheel_radius" in until(lambda: nodes.check("parameters")).message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["-p", "window.before:=9"], "put `window` in the configuration file"),
+        (["--no-such-flag"], "ROS cannot start with these arguments"),
+        (["-r", "__node:=a/b"], "ROS cannot start with these arguments"),
+    ],
+)
+def test_an_executable_refuses_with_the_reason(arguments, reason):
+    command = executable("state_window", *arguments)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, reason in done.stderr) == (CANNOT_START, True), done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_run_refuses_ros_arguments_and_says_what_to_give():
+    assert "use --params-file" in cli("run", "--ros-args", "-r", "__node:=a", check=False).stderr

@@ -11,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from memory_layer.base import health
@@ -23,6 +24,7 @@ from memory_layer.base.units import NS
 from memory_layer.config.robot_setup import OVERRIDES, load_setup
 from memory_layer.config.snapshot import Snapshot
 from memory_layer.ring.reader import Ring
+from memory_layer.service.ros_arguments import RosArguments
 
 _LEVELS = {
     "ok": DiagnosticStatus.OK,
@@ -50,58 +52,64 @@ class MemoryNode(Node):
             self.get_logger().info(text)
 
 
+def _start_ros(arguments: list[str]) -> None:
+    # ROS's own log file would grow without limit, and can't be opened on a disk in trouble.
+    no_file = ["--ros-args", "--disable-external-lib-logs", "--"]
+    try:
+        rclpy.init(
+            args=[arguments[0], *no_file, *arguments[1:]],
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+    except RuntimeError as error:
+        raise MemoryLayerError(f"ROS cannot start with these arguments: {error}") from None
+
+
 class NodeProcess:
     """One process with its nodes and their executor."""
 
     def __init__(
         self, process: str, arguments: list[str], stop: threading.Event, parent: str | None
     ) -> None:
-        # ROS's own log file would grow without limit, and can't be opened on a disk in trouble.
-        no_file = ["--ros-args", "--disable-external-lib-logs", "--"]
-        rclpy.init(
-            args=[arguments[0], *no_file, *arguments[1:]],
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
+        given = RosArguments(arguments[1:])
+        namespace, self._names = given.namespace(process), given.node_names(process)
+        parameters = given.parameters(namespace, self._names)
         self.name = process
         self.stop = stop
         self._parent = parent
         self.failure: BaseException | None = None
         self.standing: list[Check] = []  # said in every report
-        self.node = MemoryNode(process)
+        if warning := "; ".join(parameters.warnings):
+            self.standing.append(Check(name="parameters", level="warning", message=warning))
         self.has_started = False
         self.setup = load_setup(
             snapshot=Snapshot.of_this_run(),
-            **self._read_overrides(),
-            namespace=self.node.get_namespace(),
-            use_sim_time=bool(self.node.get_parameter("use_sim_time").value),
+            **parameters.overrides,
+            namespace=namespace,
+            use_sim_time=bool(parameters.use_sim_time),
         )
+        _start_ros(arguments)
+        self._nodes: list[MemoryNode] = []
+        self._executor = SingleThreadedExecutor()
+        self.node = self.add_node(process)
         data_dir = self.setup.data_dir
         data_dir.create()
         self._lock = data_dir.lock(process)
         data_dir.link_ring(self.setup.config.ring.path)
         self.ring = Ring(data_dir.ring)
-        self._executor = SingleThreadedExecutor()
         self._thread = threading.Thread(target=self._spin, name="executor", daemon=True)
-        self._nodes: list[MemoryNode] = []
-        self._add(self.node)
         self._diagnostics = self.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._nudge = self.node.create_guard_condition(lambda: None)
         self._reported_at = 0.0
         self._said: dict[str, str] = {}
 
-    def _read_overrides(self) -> dict[str, str]:
-        found = {}
-        for name in OVERRIDES:
-            anything = ParameterDescriptor(dynamic_typing=True)
-            found[name] = str(self.node.declare_parameter(name, "", anything).value)
-            self.node.undeclare_parameter(name)
-        return found
-
     def add_node(self, name: str) -> MemoryNode:
-        return self._add(MemoryNode(name))
-
-    def _add(self, node: MemoryNode) -> MemoryNode:
         setup, window = self.setup, self.setup.config.window
+        # A node's own rule comes before the process's, which would give both nodes one name.
+        node = MemoryNode(
+            name,
+            cli_args=["--ros-args", "-r", f"__node:={self._names[name]}"],
+            parameter_overrides=[Parameter("use_sim_time", value=setup.use_sim_time)],
+        )
         paths = (str(setup.path or ""), str(setup.data_dir.path))
         values = (*paths, setup.robot_id, window.before, window.after)
         for name, value in zip(OVERRIDES, values, strict=True):
