@@ -54,7 +54,7 @@ class RingWriter:
         self.topics: list[TopicWriter] = []
         self.restored_at: int | None = None  # when its files were last found deleted
         self._restored = 0
-        self._keep = keep
+        self.keep = keep
         self._spans: list[tuple[str, int, int | None]] = []
         self._now: Moment | None = None
         self._live = live
@@ -144,7 +144,7 @@ class RingWriter:
         """Call about once a second: drops old segments, and flushes a ring that is on disk."""
         for writer in self.topics:
             if self._now:
-                writer.expire(self._now, self._keep)
+                writer.expire(self._now, self.keep)
             if self.on_disk:
                 writer.flush()
         if self.on_disk:

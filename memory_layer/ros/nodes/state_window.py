@@ -1,20 +1,18 @@
 """The node `state_window`: it finds the topics to record, and drains them into the ring."""
 
-import contextlib
 import struct
 import time
 
 from rosgraph_msgs.msg import Clock
 
 from memory_layer.base.clock import Moment
-from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
 from memory_layer.base.units import NS, format_size, to_ns
 from memory_layer.ring.reader import DRAIN_PERIOD
 from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.writer import DELETED, STALL, RingWriter
 from memory_layer.ros.nodes.process import NodeProcess
-from memory_layer.ros.nodes.topic_recorder import TopicRecorder
+from memory_layer.ros.nodes.recorded_topics import RecordedTopics
 from memory_layer.ros.transport import pubsub
 from memory_layer.signals.window import SIGNALS_FILE, publish_signals
 
@@ -26,16 +24,13 @@ _PATIENCE = 5 * NS  # before a topic or a clock that should be there is missed
 
 
 class StateWindow:
-    """The work of `state_window`: a TopicRecorder for each selected topic."""
+    """The work of `state_window`: draining the recorded topics, and keeping the ring's time."""
 
     def __init__(self, process: NodeProcess, ring: RingWriter) -> None:
         self._process = process
-        self._node = process.node
         self._ring = ring
         self._selection = process.setup.selection()
-        self._recorders: dict[str, TopicRecorder] = {}
-        self._refused: dict[str, str] = {}
-        self._considered: dict[str, list[str]] = {}
+        self.topics = RecordedTopics(process.node, ring, self._selection)
         self._clock = SimulatedClock(ring.previous if process.setup.use_sim_time else None)
         self._ticks = None
         if process.setup.use_sim_time:  # the newest tick of each drain is enough to interpolate by
@@ -59,7 +54,7 @@ class StateWindow:
                 arrival = arrival if self._drained <= arrival <= began.steady else began.steady
                 self._clock.add_ticks([arrival], [seconds * NS + rest])
         since = self._before_stall if stalled else self._drained
-        for recorder in self._recorders.values():
+        for recorder in self.topics.recorders():
             recorder.drain(self._clock, since, began, stalled=stalled)
         self._drained = began.steady
         self._ring.advance(self._clock.read(began))
@@ -81,45 +76,19 @@ class StateWindow:
         if now.steady - self._looked < _LOOK_EVERY:
             return
         self._looked, self._looks = now.steady, self._looks + 1
-        thorough = self._looks % _THOROUGH_EVERY == 0
-        for name, types in self._node.get_topic_names_and_types():
-            if self._considered.get(name) != types or (thorough and name in self._refused):
-                self._considered[name] = types
-                self._consider(name, types)
-        for recorder in self._recorders.values():
-            with contextlib.suppress(OSError):  # the ring is full, and says so itself
-                recorder.look_at_publishers(now, thorough=thorough)
-
-    def _consider(self, name: str, types: list[str]) -> None:
-        recorder = self._recorders.get(name)
-        if len(types) > 1:  # this node's own subscription keeps an old type in the graph
-            published = [info.topic_type for info in self._node.get_publishers_info_by_topic(name)]
-            del self._considered[name]
-            types = published or types
-        if recorder and recorder.writer.topic.type in types:
-            return
-        if (choice := self._selection.choose(name, types[0])) is None:
-            return
-        if recorder:
-            self._recorders.pop(name).close()
-        try:
-            self._recorders[name] = TopicRecorder(self._node, self._ring, name, types[0], choice)
-        except (MemoryLayerError, OSError, RuntimeError, ImportError) as error:
-            self._refused[name] = f"not recorded: {error}"
-            return
-        self._refused.pop(name, None)
-        limit = f", at most {choice.max_rate:g} Hz" if choice.max_rate else ""
-        self._node.log("info", f"recording {name} ({types[0]}, {choice.role}{limit})")
+        self.topics.look(now, thorough=self._looks % _THOROUGH_EVERY == 0)
 
     def checks(self) -> list[Check]:
         now, ring = Moment.now(), self._ring
-        problems = dict(self._refused)
-        own = Check(name="state_window", message=f"recording {len(self._recorders)} topics")
+        topics = self.topics.checks(now)
+        count = len({recorder.name for recorder in self.topics.recorders()})
+        own = Check(name="state_window", message=f"recording {count} topics")
         own.values = {"ring_bytes": ring.size, "ring_budget": ring.budget}
         if now.steady - self._started > _PATIENCE:
-            for name in sorted(self._selection.named() - {*self._recorders, *problems}):
-                problems[name] = "not recorded: no node publishes it"
-            if not self._recorders:
+            for name in sorted(self._selection.named() - {check.name for check in topics}):
+                message = "not recorded: no node publishes it"
+                topics.append(Check(name=name, level="warning", message=message))
+            if not count:
                 own.level, own.message = "warning", "has found no topic to record"
             if self._ticks and not self._clock.started:
                 own.level, own.message = "warning", "use_sim_time is on, and /clock is silent"
@@ -130,11 +99,7 @@ class StateWindow:
             own.level, own.message = "warning", DELETED
         if ring.problem:
             own.level, own.message, ring.problem = "error", ring.problem, None
-        return [
-            own,
-            *(recorder.check(now) for _, recorder in sorted(self._recorders.items())),
-            *(Check(name=name, level="warning", message=text) for name, text in problems.items()),
-        ]
+        return [own, *topics]
 
 
 def _open_ring(process: NodeProcess) -> RingWriter | None:
@@ -171,5 +136,6 @@ def serve(process: NodeProcess) -> None:
             process.report(window.checks())
         time.sleep((DRAIN_PERIOD - time.monotonic_ns() % DRAIN_PERIOD) / NS)
     window.drain()
+    window.topics.close()
     if not process.failure:
         ring.close()

@@ -28,15 +28,18 @@ _WARN_FOR = 10 * NS
 
 
 class TopicRecorder:
-    """The subscriptions of one recorded topic."""
+    """The subscriptions of one recorded topic, for one type."""
 
     def __init__(
         self, node: Node, ring: RingWriter, name: str, type_name: str, choice: TopicChoice
     ) -> None:
-        self._node = node
+        self.node = node
+        self._keep = ring.keep
         self._type = definitions.message_class(type_name)
-        text = definitions.definition(type_name)
-        topic = Topic(name=name, type=type_name, definition=text, **vars(choice))
+        encoding, text = definitions.stored_definition(type_name)
+        topic = Topic(
+            name=name, type=type_name, definition=text, definition_encoding=encoding, **vars(choice)
+        )
         # Best effort matches every publisher, and can never make one wait.
         bulky = type_name.endswith(("Image", "PointCloud2"))
         self._stream = pubsub.PolledSubscription(
@@ -58,6 +61,8 @@ class TopicRecorder:
         self._publishers = 0
         self._counted = (0, 0, 0)  # when last checked: the time, messages and losses
         self._lost_at: int | None = None
+        self._hash_warning: str | None = None
+        self._warned_at: dict[str, int] = {}  # when each warning was last true
 
     @property
     def name(self) -> str:
@@ -98,24 +103,45 @@ class TopicRecorder:
         self._heard.extend(keys[index] for index in fresh)
         return batch if len(fresh) == len(keys) else batch.select(fresh)
 
-    def look_at_publishers(self, now: Moment, *, thorough: bool) -> None:
-        count = self._node.count_publishers(self.name)
+    def look_at_publishers(self, now: Moment, warning: str | None, *, thorough: bool) -> None:
+        """Cases get the `warning` for as long as the ring has messages from its time."""
+        count = self.node.count_publishers(self.name)
         topic = self.writer.topic
         changes: Json = {"lost_is": self._losses.quality}
-        if count and (thorough or count != self._publishers):
-            found = self._node.get_publishers_info_by_topic(self.name)
+        if not count:
+            self._hash_warning = None
+        elif thorough or count != self._publishers:
+            found = self.node.get_publishers_info_by_topic(self.name)
             if found := [info for info in found if info.topic_type == topic.type]:
-                type_hash = str(getattr(found[0], "topic_type_hash", ""))
-                changes["type_hash"] = type_hash if type_hash.startswith("RIHS01_") else ""
+                changes["type_hash"] = self._hash_to_store(found)
                 changes["qos"] = [_offered(info.qos_profile) for info in found]
         self._publishers = count
+        warned_at = self._warned_at | {t: now.steady for t in (warning, self._hash_warning) if t}
+        self._warned_at = {t: at for t, at in warned_at.items() if now.steady - at <= self._keep}
+        changes["warnings"] = list(self._warned_at)
         if (changed := topic.model_copy(update=changes)) != topic:
             self.writer.describe(changed)
         if changed.latched and not (self._latched or self._streaming):
             qos = pubsub.reliable(MAX_MESSAGES, latched=True)
-            self._latched = pubsub.PolledSubscription(self._node, self._type, self.name, qos)
+            self._latched = pubsub.PolledSubscription(self.node, self._type, self.name, qos)
             self._latched_since = now.steady
             self.writer.latch_held()
+
+    def _hash_to_store(self, publishers: list[Any]) -> str:
+        """Empty unless it fits the stored definition: otherwise rosbags refuses the bag."""
+        kind = self.writer.topic.type
+        offered = {str(getattr(info, "topic_type_hash", "")) for info in publishers}
+        hashes = {each for each in offered if each.startswith("RIHS01_")}
+        known = hashes | {definitions.installed_hash(kind)}
+        self._hash_warning = None
+        if len(known - {None}) > 1:
+            self._hash_warning = (
+                f"a publisher of {self.name} has another version of {kind} than the memory nodes, "
+                "so its messages may be decoded wrongly"
+            )
+        if self._hash_warning or not definitions.hash_follows_from_definition(kind):
+            return ""
+        return next(iter(hashes), "")
 
     def check(self, now: Moment) -> Check:
         """Call once a second."""
@@ -146,6 +172,8 @@ class TopicRecorder:
                 check.message = "thinned to fit the ring: raise ring.size to keep more of it"
         elif self._lost_at is not None and now.steady - self._lost_at < _WARN_FOR:
             check.level, check.message = "warning", f"{writer.lost} messages have been lost"
+        elif self._hash_warning:
+            check.level, check.message = "warning", self._hash_warning
         return check
 
     def _stop_latching_a_stream(self, rate: float) -> None:

@@ -2,12 +2,13 @@
 
 import functools
 import importlib
+import json
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
-from memory_layer.bags.message_types import join_definitions
+from memory_layer.bags.message_types import SEPARATOR, join_definitions
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.package_share import shares
 
@@ -15,6 +16,9 @@ _FIELD = re.compile(
     r"sequence<(?P<item>.+?)(?:, (?P<bound>\d+))?>|(?P<element>.+)\[(?P<size>\d+)\]"
 )
 _BUILT_IN = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
+_NESTED = re.compile(r"\w+/\w+")
+_UNHASHABLE = re.compile(r"^\s*(char|wstring)\b", re.MULTILINE)
+_WSTRING_BOUND = re.compile(r"^(\s*wstring)<=\d+", re.MULTILINE)
 
 
 @functools.cache
@@ -47,26 +51,84 @@ def _is_interface_package(package: str) -> bool:
 @functools.cache
 def definition(type_name: str) -> str:
     """The type's `.msg` text, followed by that of each type it uses."""
-    texts: dict[str, str] = {}
-    _collect(message_class(type_name), texts)
-    return join_definitions(texts)
+    texts = {_msg_name(name): _msg_text(name) for name in _with_nested(type_name)}
+    # rosbags can't parse that bound, and it changes no byte of a message.
+    return _WSTRING_BOUND.sub(r"\1", join_definitions(texts))
 
 
-def _collect(message: Any, texts: dict[str, str]) -> None:
-    package, folder = message.__module__.split(".")[:2]
-    name = f"{package}/{message.__name__}"
-    if name in texts:
-        return
-    paths = (share / folder / f"{message.__name__}.msg" for share in shares(package))
-    if path := next((path for path in paths if path.is_file()), None):
-        texts[name] = path.read_text(encoding="utf-8", errors="replace")
-    else:
-        fields = message.get_fields_and_field_types().items()
-        texts[name] = "".join(f"{_msg_type(kind)} {field}\n" for field, kind in fields)
-    for slot in message.SLOT_TYPES:
+def stored_definition(type_name: str) -> tuple[str, str]:
+    """The encoding and the text for a bag. Only in IDL can rosbags name a service's types."""
+    if "/srv/" not in type_name:
+        return "ros2msg", definition(type_name)
+    parts = (f"{SEPARATOR}\nIDL: {name}\n{_idl_text(name)}" for name in _with_nested(type_name))
+    return "ros2idl", "".join(parts)
+
+
+@functools.cache
+def installed_hash(type_name: str) -> str | None:
+    """Of the type as it is on this computer. Humble has no hashes."""
+    package, folder, name = type_name.split("/")
+    for share in shares(package):
+        try:
+            found = json.loads((share / folder / f"{name.split('_')[0]}.json").read_bytes())
+            hashes = {each["type_name"]: each["hash_string"] for each in found["type_hashes"]}
+            return str(hashes[type_name])
+        except (OSError, ValueError, LookupError):
+            continue
+    return None
+
+
+def hash_follows_from_definition(type_name: str) -> bool:
+    """rosbags hashes a `char` or `wstring` unlike ROS, and then refuses the whole bag."""
+    return not _UNHASHABLE.search(definition(type_name))
+
+
+def _fields(type_name: str) -> list[tuple[str, str, str | None]]:
+    """Each field's name, its type as in `sequence<pkg/Name, 3>`, and a nested type's full name."""
+    message, fields = message_class(type_name), []
+    described = message.get_fields_and_field_types().items()
+    for (name, kind), slot in zip(described, message.SLOT_TYPES, strict=True):
         inner = getattr(slot, "value_type", slot)
-        if hasattr(inner, "namespaces"):
-            _collect(message_class("/".join([*inner.namespaces, inner.name])), texts)
+        nested = "/".join([*inner.namespaces, inner.name]) if hasattr(inner, "namespaces") else None
+        fields.append((name, kind, nested))
+    return fields
+
+
+def _with_nested(type_name: str) -> list[str]:
+    """The type, and then each that it uses."""
+    names = [type_name]
+    for _, _, nested in _fields(type_name):
+        if nested:
+            names += _with_nested(nested)
+    return list(dict.fromkeys(names))
+
+
+def _msg_name(type_name: str) -> str:
+    """Readers take `pkg/Name` for `pkg/msg/Name`, so an action's types keep their folder."""
+    return re.sub("/(msg|srv)/", "/", type_name)
+
+
+def _msg_text(type_name: str) -> str:
+    package, folder, name = type_name.split("/")
+    for share in shares(package):
+        if folder == "msg" and (path := share / folder / f"{name}.msg").is_file():
+            return path.read_text(encoding="utf-8", errors="replace")
+    lines = []
+    for field, kind, nested in _fields(type_name):
+        named = _NESTED.sub(_msg_name(nested), kind) if nested else kind
+        lines.append(f"{_msg_type(named)} {field}\n")
+    return "".join(lines)
+
+
+def _idl_text(type_name: str) -> str:
+    package, folder, name = type_name.split("/")
+    members = []
+    for field, kind, nested in _fields(type_name):
+        named = _NESTED.sub(nested.replace("/", "::"), kind) if nested else kind
+        element, bracket, size = named.replace(">>", "> >").partition("[")
+        members.append(f"  {element} {field}{bracket}{size};\n")
+    body = "".join(members) or "  uint8 structure_needs_at_least_one_member;\n"
+    return f"module {package} {{ module {folder} {{ struct {name} {{\n{body}}}; }}; }};\n"
 
 
 def _msg_type(idl: str) -> str:
