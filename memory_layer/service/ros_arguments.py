@@ -40,7 +40,7 @@ class _Parameter:
 
 
 @dataclass
-class NodeParameters:
+class AgreedParameters:
     """The parameters that hold for all the nodes, and a warning for each that is not used."""
 
     overrides: dict[str, str] = field(default_factory=dict)
@@ -93,7 +93,7 @@ class RosArguments:
             )
         return check_namespace(found.pop())
 
-    def parameters(self, namespace: str, renamed: Mapping[str, str] = {}) -> NodeParameters:
+    def parameters(self, namespace: str, renamed: Mapping[str, str] = {}) -> AgreedParameters:
         """One that is given to any of the nodes holds for all, since they must agree."""
         by_node: dict[str, dict[str, str]] = {node: {} for node in NODES}
         unused: dict[str, list[str]] = {}
@@ -111,7 +111,7 @@ class RosArguments:
                 unused.setdefault(each.origin, []).append(each.name)
         values = _agreed(by_node)
         simulated = values.pop("use_sim_time", None)
-        found = NodeParameters(values, None if simulated is None else _SWITCHES[simulated])
+        found = AgreedParameters(values, None if simulated is None else _SWITCHES[simulated])
         for origin, names in unused.items():
             listed = ", ".join(dict.fromkeys(names))
             found.warnings.append(f"{origin}: the memory nodes do not use {listed}")

@@ -22,7 +22,7 @@ class Status(IntEnum):
     ABORTED = 6
 
 
-class Goal(NamedTuple):
+class ListedGoal(NamedTuple):
     """An entry in a status list."""
 
     id: bytes
@@ -43,7 +43,7 @@ class GoalChange(Enum):
 _ENDED = (Status.SUCCEEDED, Status.CANCELED, Status.ABORTED)
 
 
-def read_goals(content: bytes) -> list[Goal]:
+def read_goals(content: bytes) -> list[ListedGoal]:
     """Of a serialized `GoalStatusArray`, oldest first.
 
     Humble lists 15 minutes of goals in every message, which is too many to deserialize.
@@ -55,7 +55,9 @@ def read_goals(content: bytes) -> list[Goal]:
     entries = [struct.unpack_from(f"{order}16siIb", content, 8)]
     padded = struct.Struct(f"{order}16s3xiIb")  # every later id begins just after a status byte
     entries += padded.iter_unpack(content[33 : 33 + (count - 1) * padded.size])
-    goals = [Goal(uuid, status, seconds + rest / 1e9) for uuid, seconds, rest, status in entries]
+    goals = [
+        ListedGoal(uuid, status, seconds + rest / 1e9) for uuid, seconds, rest, status in entries
+    ]
     return sorted(goals, key=lambda goal: goal.accepted)
 
 
@@ -74,11 +76,11 @@ class GoalTracker:
         self._count = 0
 
     def update(
-        self, goals: Sequence[Goal], sent: float, listening: tuple[float, float]
+        self, goals: Sequence[ListedGoal], sent: float, listening: tuple[float, float]
     ) -> Iterator[tuple[bytes, GoalChange]]:
         """`sent` is a wall time, as are the start of listening and the present in `listening`."""
         history = self._history(goals, sent, listening)
-        before: dict[Goal, int | None] = {}  # of those that have changed
+        before: dict[ListedGoal, int | None] = {}  # of those that have changed
         for goal in goals:
             if seen := self._seen.get(goal.id):
                 if seen.status != goal.status and seen.status not in _ENDED:
@@ -96,7 +98,7 @@ class GoalTracker:
         self._forget_unlisted(goals)
 
     def _history(
-        self, goals: Sequence[Goal], sent: float, listening: tuple[float, float]
+        self, goals: Sequence[ListedGoal], sent: float, listening: tuple[float, float]
     ) -> set[bytes]:
         """The goals that ended before anyone listened. A server latches its last list."""
         if any(goal.id in self._seen for goal in goals):
@@ -107,7 +109,7 @@ class GoalTracker:
         return {goal.id for goal in goals if goal.status in _ENDED}
 
     def _ending(
-        self, goal: Goal, before: int | None, goals: Sequence[Goal], sent: float
+        self, goal: ListedGoal, before: int | None, goals: Sequence[ListedGoal], sent: float
     ) -> GoalChange:
         if goal.status == Status.SUCCEEDED:
             return GoalChange.SUCCEEDED
@@ -122,7 +124,7 @@ class GoalTracker:
                 return GoalChange.PREEMPTED
         return GoalChange.FAILED
 
-    def _forget_unlisted(self, goals: Sequence[Goal]) -> None:
+    def _forget_unlisted(self, goals: Sequence[ListedGoal]) -> None:
         """Some more are kept, since two servers may share the action's name."""
         if len(self._seen) > len(goals) + 2 * _MOST_REMEMBERED:
             kept = {*list(self._seen)[-_MOST_REMEMBERED:], *(goal.id for goal in goals)}

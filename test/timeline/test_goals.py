@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rosbags.typesys import Stores, get_typestore
 
-from memory_layer.timeline.goals import Goal, GoalTracker, read_goals
+from memory_layer.timeline.goals import GoalTracker, ListedGoal, read_goals
 
 BEGAN = 1000  # the wall time at which listening began
 
@@ -13,7 +13,7 @@ def endings(*lists, skew=0):
     """Each list is its time, then its statuses: of the goals a, b, ..., or 0 for one left out."""
     tracker, found = GoalTracker(), []
     for seconds, *statuses in lists:
-        goals = [Goal(bytes([97 + n]), status) for n, status in enumerate(statuses) if status]
+        goals = [ListedGoal(bytes([97 + n]), status) for n, status in enumerate(statuses) if status]
         listening = (BEGAN, BEGAN + max(0, seconds))
         found += tracker.update(goals, BEGAN + seconds + skew, listening)
     ended = [(goal, change) for goal, change in found if change.name != "STARTED"]
@@ -66,7 +66,11 @@ def test_how_goals_ended_is_told_whatever_the_servers_clock_says(story, skew):
 def test_a_goal_that_failed_while_its_server_was_being_discovered_is_news():
     assert endings((5, 6)) == "a failed"
     assert endings((5, 6, 6)) == "b failed"
-    goals = [Goal(b"old", 6, BEGAN - 1), Goal(b"new", 6, BEGAN + 1), Goal(b"last", 4, BEGAN + 2)]
+    goals = [
+        ListedGoal(b"old", 6, BEGAN - 1),
+        ListedGoal(b"new", 6, BEGAN + 1),
+        ListedGoal(b"last", 4, BEGAN + 2),
+    ]
     found = GoalTracker().update(goals, BEGAN + 3, (BEGAN, BEGAN + 3))
     assert [(goal, change.name) for goal, change in found] == [
         (b"new", "STARTED"),
@@ -80,7 +84,7 @@ def test_a_long_running_goal_is_remembered_and_thousands_of_ended_ones_are_not()
     tracker, listening = GoalTracker(), (0, 10)
     started = 0
     for number in range(5000):
-        goals = [Goal(b"long", 2), Goal(b"%d" % number, 4)]
+        goals = [ListedGoal(b"long", 2), ListedGoal(b"%d" % number, 4)]
         started += sum(goal == b"long" for goal, _ in tracker.update(goals, 5, listening))
     assert started == 1
     assert len(tracker._seen) < 2100
@@ -91,7 +95,7 @@ def test_a_long_running_goal_is_remembered_and_thousands_of_ended_ones_are_not()
 def test_a_list_is_read_as_rosbags_wrote_it_and_sorted_by_age(count, little_endian):
     store = get_typestore(Stores.ROS2_HUMBLE)
     types, kind = store.types, "action_msgs/msg/GoalStatusArray"
-    goals = [Goal(bytes(range(n, n + 16)), n % 6 + 1, n + 0.5) for n in range(count)]
+    goals = [ListedGoal(bytes(range(n, n + 16)), n % 6 + 1, n + 0.5) for n in range(count)]
 
     def entry(goal):
         uuid = types["unique_identifier_msgs/msg/UUID"](np.frombuffer(goal.id, np.uint8))
