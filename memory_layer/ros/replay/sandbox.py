@@ -26,6 +26,22 @@ from memory_layer.timeline.events import Draft
 from memory_layer.timeline.malformed import draft_in
 
 _UNSHARE = ("unshare", "--net", "--ipc", "--mount")
+_KERNEL_SETTINGS = Path("/proc/sys")
+# Each setting that can forbid a user's namespaces: its value then, and one that allows them.
+_RESTRICTIONS = {
+    "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),  # Ubuntu 24.04's default
+    "kernel.unprivileged_userns_clone": ("0", "1"),
+    "user.max_user_namespaces": ("0", "1000"),
+}
+_UNCONFINED = "with --no-sandbox, the program can reach any robot on this computer's networks"
+
+
+def _how_to_allow() -> str:
+    for name, (forbidding, allowing) in _RESTRICTIONS.items():
+        with contextlib.suppress(OSError):
+            if (_KERNEL_SETTINGS / name.replace(".", "/")).read_text().strip() == forbidding:
+                return f"To allow it until the next boot, run `sudo sysctl -w {name}={allowing}`"
+    return "It needs `unshare`, and root or user namespaces; a container needs --privileged"
 
 
 def _confinement() -> list[str]:
@@ -41,8 +57,8 @@ def _confinement() -> list[str]:
             return prefix
         problem = probe.stderr.strip()
     raise MemoryLayerError(
-        f"cannot make a network namespace ({problem}), so the program could reach a real robot: "
-        "if none is connected to this computer, give --no-sandbox"
+        f"cannot make a network namespace ({problem}), so the program could reach a real robot. "
+        f"{_how_to_allow()}. Or, if no robot is connected to this computer, give --no-sandbox"
     )
 
 
@@ -61,6 +77,8 @@ def run_program(
     environment = isolated(os.environ)
     if domain is not None or sandbox:
         environment["ROS_DOMAIN_ID"] = str(domain or 0)
+    if not sandbox:
+        print(f"warning: {_UNCONFINED}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="memory_layer-") as folder:
         plan = {
             "case": str(recording.folder),

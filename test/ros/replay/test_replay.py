@@ -13,8 +13,10 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64, String
 
 from memory_layer.base.cdr import STRING_TYPE, pack_string
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.ring.segment import Batch
 from memory_layer.ring.topic import Qos
+from memory_layer.ros.replay import sandbox
 from support import ROOT, cli, cli_json, contents, events_in, messages, until
 from support.live import LATCHED
 from support.messages import FLOAT, number
@@ -92,8 +94,9 @@ def test_a_replay_stays_out_of_the_robots_domain(case):
 
 
 def test_a_node_that_hard_codes_the_robots_domain_still_cannot_reach_it(case, peer, tmp_path):
-    if subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode:
-        pytest.skip("this test's network namespace needs root")
+    probes = (["unshare", "--net", "--mount", *user, "true"] for user in ([], ["--map-root-user"]))
+    if all(subprocess.run(probe, capture_output=True).returncode for probe in probes):
+        pytest.skip("this test's network namespace needs root, or user namespaces")
     motor, domain = hear(peer, Float64, "/cmd"), os.environ["ROS_DOMAIN_ID"]
     (tmp_path / "vendor.py").write_text(VENDOR.format(domain=domain))
     found = cli_json(
@@ -120,5 +123,16 @@ def test_without_a_namespace_it_refuses_and_a_program_that_dies_is_named(
     assert "give --no-sandbox" in cli(*rerun, check=False).stderr
     assert not (tmp_path / "ran").exists()
     said = cli(*rerun, "--no-sandbox", check=False).stderr
+    assert "can reach any robot" in said
     assert "status 3" in said
     assert "it said: no model" in said
+
+
+def test_a_refusal_names_the_kernel_setting_that_forbids_the_namespace(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sandbox, "_KERNEL_SETTINGS", tmp_path)
+    (setting := tmp_path / "kernel/apparmor_restrict_unprivileged_userns").parent.mkdir()
+    for value, advice in (("1", f"sysctl -w kernel.{setting.name}=0"), ("0", "--privileged")):
+        setting.write_text(f"{value}\n")
+        with pytest.raises(MemoryLayerError, match=f"{advice}.* give --no-sandbox"):
+            sandbox._confinement()
