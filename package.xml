@@ -7,7 +7,11 @@
   <maintainer email="maintainers@memory-layer.invalid">The memory_layer maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- pydantic 2, mcap and rosbags come from pip: see docs/deployment.md. -->
+  <!-- rosdep has no key for mcap or for pydantic 2, so those come from pip: see the README. -->
+  <!-- For packages that include the C++ header. -->
+  <build_export_depend>rclcpp</build_export_depend>
+  <build_export_depend>std_msgs</build_export_depend>
+
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -15,6 +19,7 @@
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>

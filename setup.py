@@ -4,6 +4,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "memory_layer"
+# `colcon build --symlink-install` runs a link to this file, in a folder that has no README.
+README = Path(__file__).resolve().with_name("README.md")
 ROS_WHEELS = (
     "rclpy",
     "rmw-fastrtps-cpp",
@@ -14,6 +16,8 @@ ROS_WHEELS = (
     "trajectory-msgs",
 )
 REPORT = ("plotly>=5", "Jinja2>=3", "Pillow>=9")
+# pyarrow 26 needs NumPy 2 and doesn't tell pip. Up to Kilted, on Python 3.12, ROS has NumPy 1.
+PYARROW = ("pyarrow>=12", "pyarrow<26; python_version < '3.13'")
 FLEET = ["psycopg[binary]>=3.1", "boto3>=1.36", "pyrage>=1.2"]
 
 
@@ -25,7 +29,7 @@ setup(
     name=NAME,
     version="0.1.0",
     description="A black box and task memory for ROS 2 robots",
-    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description=README.read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -47,6 +51,8 @@ setup(
         (f"share/{NAME}/launch", listed("launch/*.launch.py")),
         (f"share/{NAME}/config", listed("config/*.yaml")),
         (f"share/{NAME}/config/tasks", listed("config/tasks/*.yaml")),
+        (f"share/{NAME}/cmake", listed("resource/cmake/*.cmake")),
+        (f"include/{NAME}", listed(f"include/{NAME}/*.hpp")),
         (f"lib/{NAME}", listed("resource/libexec/*")),
     ],
     # No upper bounds and a low floor for NumPy: installing must never replace the system's.
@@ -63,7 +69,7 @@ setup(
     ],
     extras_require={
         "ros": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
-        "review": [*REPORT, "pyarrow>=12"],
+        "review": [*REPORT, *PYARROW],
         "fleet": FLEET,
         "mcp": ["mcp>=2"],
         "embeddings": ["sentence-transformers>=3", "usearch>=2.12"],
@@ -71,13 +77,13 @@ setup(
         "test": [
             *REPORT,
             *FLEET,
+            *PYARROW,
             *(
                 "pytest>=6.2,<9",
                 "pytest-xdist>=2.5",
                 "pytest-timeout>=2.1",
                 "hypothesis>=6.36",
                 "selenium>=4",
-                "pyarrow>=12",
             ),
             *("mcp>=2", "networkx", "pandas", "duckdb"),
             "PySide6-Essentials",
