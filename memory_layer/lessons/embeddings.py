@@ -24,9 +24,9 @@ _LEAST_LIKENESS = 0.4  # cosine
 
 @functools.cache
 def _model(name: str, *, download: bool = False) -> Any:
-    need_extra("embeddings", "recall by meaning", "sentence_transformers", "usearch")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    need_extra("embeddings", "recall by meaning", "sentence_transformers", "usearch")
     from sentence_transformers import SentenceTransformer
 
     try:
