@@ -1,5 +1,5 @@
-# The Unitree G1 with 29 joints. Use it with `profile: unitree_g1`, with unitree_hg sourced.
-# The joints' order and effort limits are those of Unitree's g1_29dof.urdf.
+# The Unitree G1, with 23 to 29 joints. Use it with `profile: unitree_g1`, with unitree_hg sourced.
+# The joints' order and effort limits are those of the URDFs in unitree_ros, robots/g1_description.
 discover: true
 signals:
   joint_position:
@@ -20,12 +20,13 @@ signals:
   joint_position_command: {topic: lowcmd, field: "motor_cmd[:29].q", names: *joints}
   joint_velocity_command: {topic: lowcmd, field: "motor_cmd[:29].dq", names: *joints}
   joint_effort_command: {topic: lowcmd, field: "motor_cmd[:29].tau", names: *joints}
+  mode_machine: {topic: lowstate, field: mode_machine}
   joint_load:
-    of: joint_effort
-    divide_by: {
-      left_hip_pitch_joint: 88, left_hip_roll_joint: 88, left_hip_yaw_joint: 88,
+    of: [joint_effort, mode_machine]
+    divide_by: {  # of the revision 1.0 models, 4 to 9, and of any that is not listed below
+      left_hip_pitch_joint: 88, left_hip_roll_joint: 139, left_hip_yaw_joint: 88,
       left_knee_joint: 139, left_ankle_pitch_joint: 35, left_ankle_roll_joint: 35,
-      right_hip_pitch_joint: 88, right_hip_roll_joint: 88, right_hip_yaw_joint: 88,
+      right_hip_pitch_joint: 88, right_hip_roll_joint: 139, right_hip_yaw_joint: 88,
       right_knee_joint: 139, right_ankle_pitch_joint: 35, right_ankle_roll_joint: 35,
       waist_yaw_joint: 88, waist_roll_joint: 35, waist_pitch_joint: 35,
       left_shoulder_pitch_joint: 25, left_shoulder_roll_joint: 25, left_shoulder_yaw_joint: 25,
@@ -33,6 +34,19 @@ signals:
       left_wrist_yaw_joint: 5, right_shoulder_pitch_joint: 25, right_shoulder_roll_joint: 25,
       right_shoulder_yaw_joint: 25, right_elbow_joint: 25, right_wrist_roll_joint: 25,
       right_wrist_pitch_joint: 5, right_wrist_yaw_joint: 5}
+    divide_by_mode:
+      1: &deprecated {left_hip_roll_joint: 88, right_hip_roll_joint: 88}
+      2: *deprecated
+      3: *deprecated
+      10: &hips {left_hip_pitch_joint: 139, right_hip_pitch_joint: 139}
+      11: *hips
+      12: *hips
+      13: &wrists {
+        left_wrist_pitch_joint: 13.4, left_wrist_yaw_joint: 13.4,
+        right_wrist_pitch_joint: 13.4, right_wrist_yaw_joint: 13.4}
+      14: *wrists
+      15: &both {<<: [*hips, *wrists]}
+      16: *both
   tilt: {topic: lowstate, field: imu_state.quaternion, as: tilt, order: wxyz}
   spin: {topic: lowstate, field: imu_state.gyroscope, as: norm}
   acceleration: {topic: lowstate, field: imu_state.accelerometer, as: norm}

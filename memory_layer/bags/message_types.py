@@ -15,6 +15,7 @@ NUMBERS = {
     **{f"uint{8 * size}": f"u{size}" for size in (1, 2, 4, 8)},
 }  # fmt: skip
 _MAX_DEPTH = 32
+_PREPROCESSOR_LINE = re.compile(r"(?m)^[ \t]*#.*$")  # what is included follows in the same text
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def parse_types(type_name: str, definition: str, encoding: str = "ros2msg") -> d
         if encoding != "ros2idl":
             return dict(get_types_from_msg(definition, type_name))
         types: dict[str, Any] = {}
-        for part in filter(str.strip, re.split(r"(?m)^=+\nIDL: .*$", definition)):
-            types.update(get_types_from_idl(part))
+        for part in filter(str.strip, re.split(r"(?m)^=+\r?\nIDL: .*$", definition)):
+            types.update(get_types_from_idl(_PREPROCESSOR_LINE.sub("", part)))
         return types
     except Exception as error:  # its parser raises several kinds
         cause = shorten(" ".join(str(error).split()), 120)

@@ -42,7 +42,7 @@ class Bag:
             raise MemoryLayerError(f"there is no bag at {path}")
         self.path = path.parent if path.name == "metadata.yaml" else path
         self.warnings: list[str] = []
-        self.topics: dict[tuple[str, str], Topic] = {}
+        self.topics: dict[tuple[str, str, str], Topic] = {}
         self.count = 0
         self.declared: int | None = None
         self._definitions = definitions
@@ -168,7 +168,7 @@ class Bag:
 
     def _known(self, topic: Topic) -> Topic:
         """The one object for a topic, whichever file or channel it comes from."""
-        first = self.topics.setdefault((topic.name, topic.type), topic)
+        first = self.topics.setdefault((topic.name, topic.type, topic.serialization), topic)
         if first is topic:
             topic.qos = topic.qos or parse_qos(self._qos.get(topic.name))
             topic.definition = topic.definition or self._definitions.definition(topic.type)

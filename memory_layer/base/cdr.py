@@ -9,5 +9,5 @@ def pack_string(text: str) -> bytes:
 
 
 def unpack_string(message: bytes) -> bytes:
-    length = int.from_bytes(message[4:8], "little" if message[1:2] == b"\1" else "big")
+    length = int.from_bytes(message[4:8], "little" if message[1:2] in (b"\1", b"\7") else "big")
     return message[8 : 8 + max(0, length - 1)]

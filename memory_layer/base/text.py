@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,6 +31,13 @@ def in_brief(values: Mapping[str, Any]) -> str:
     return shorten(
         " ".join(f"{k}={brief(v)}" for k, v in values.items() if v not in (None, {}, [])), 100
     )
+
+
+def some_of(names: Sequence[str], most: int = 4) -> str:
+    """The first few, and how many more there are."""
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"
 
 
 def joined(*parts: object, by: str = "/") -> str:

@@ -10,7 +10,9 @@ from memory_layer.capture import rate_gaps
 from memory_layer.capture.pending import Capture
 from memory_layer.capture.spool_files import SpooledGeneration, SpooledTrack
 from memory_layer.cases.manifest import Gap, GapReason, TopicReport
+from memory_layer.ring.latched import is_always_latched
 from memory_layer.ring.segment import NEVER, Batch, TimedMessage, Times
+from memory_layer.ring.streams import is_sensor_stream, is_steady
 from memory_layer.ring.writer import STALL
 
 _QUALITIES = ["exact", "estimated", "unknown"]
@@ -31,6 +33,8 @@ class RingExcerpt:
         self.report = TopicReport.of(
             self.topic, lost_is=max((track.topic.lost_is for track in tracks), key=_QUALITIES.index)
         )
+        if self.report.latched and self._is_a_stream():
+            self.report.latched, self._opening = False, {}
         self._shed_since = capture.shed.get(self.topic.name)
         self._lost = 0
         self._intervals: list[tuple[Times, Times]] = []  # when each ended, and its length
@@ -43,6 +47,22 @@ class RingExcerpt:
                     found.pop(content, None)
                     found[content] = sent
         return found
+
+    def _is_a_stream(self) -> bool:
+        """Fast DDS offers the system's default QoS as transient local, so the messages decide."""
+        topic, times = self.topic, [np.empty(0, np.int64)]
+        if is_always_latched(topic.name) or "static" in topic.name:
+            return False
+        for batch in self._batches(note=False):
+            times.append(batch.times.copy())
+            if is_sensor_stream(topic.kind, len(self._opening) + sum(map(len, times))):
+                return True
+        if is_sensor_stream(topic.kind, len(self._opening)):
+            return True
+        # With several publishers, one may have spoken only once, before the window.
+        could_lose = self._opening and topic.qos[1:]
+        since = self._capture.start if self._opening else None
+        return not could_lose and is_steady(np.concatenate(times), since)
 
     def first_time(self) -> int | None:
         return next((int(batch.times[0]) for batch in self._batches(note=False)), None)

@@ -1,14 +1,16 @@
 """Which signals a case has: those that were configured, and those that its types make obvious."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memory_layer.bags.in_memory import InMemoryBag
-from memory_layer.bags.message_types import MessageField, structure
+from memory_layer.bags.message_types import NUMBERS, MessageField, structure
 from memory_layer.base.errors import SignalError
 from memory_layer.ring.segment import BULKY
+from memory_layer.ring.streams import EVENT_KINDS
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.settings import Signal, in_order
 
@@ -27,15 +29,23 @@ _SENSOR_FIELDS = {
     **dict.fromkeys(("linear_acceleration", "accelerometer"), "acceleration"),
     **{name: name for name in ("force", "torque")},
 }
-_VENDOR_FIELDS = {
+_CHOSEN_FIELDS = {  # of types that have hundreds of numbers, most of them spare or repeated
     "LowState": (
-        *(f"motor_state.{name}" for name in ("q", "dq", "tau_est")),
+        *(f"motor_state.{name}" for name in ("q", "dq", "tau_est", "mode", "motorstate", "lost")),
         *(f"imu_state.{name}" for name in ("quaternion", "gyroscope", "accelerometer")),
+        *("mode_machine", "foot_force", "bms_state.soc", "power_v", "power_a"),
     ),
     "LowCmd": tuple(f"motor_cmd.{name}" for name in ("q", "dq", "tau")),
-    "JointTrajectoryControllerState": ("reference.positions", "reference.velocities"),
+    "JointTrajectoryControllerState": (
+        *("reference.positions", "reference.velocities"),
+        *("desired.positions", "desired.velocities"),  # their names before Humble
+    ),
 }
-_MOST_FIELDS = 24
+_NOT_MEASUREMENTS = ("header", "layout", "stamp", "uuid", "goal_id")
+_GEOMETRY = ("points", "poses", "markers", "fields", "colors")  # arrays that are no set of parts
+_JOINT_SIGNAL = re.compile(r"(joint_(position|velocity|effort|load|temperature)(_command)?)(_\d+)?")
+_OF_PARTS = ("JointState", "ControllerState", "TFMessage")  # large with many joints or frames
+MOST_FIELDS = 1024  # of one type
 
 
 @dataclass(frozen=True)
@@ -47,23 +57,45 @@ class Channel:
     quantity: str  # a key of GROUPS; or `pose`, `age` or `other`
     is_command: bool
     configured: bool
+    comes_and_goes: bool = False  # as a list of contacts does, so that NaN is no fault
 
 
-def _numeric_fields(fields: Mapping[str, MessageField], prefix: str = "") -> Iterator[str]:
-    """Integers are left out unless they are the whole message: most are counters and flags."""
+def _numeric_fields(
+    fields: Mapping[str, MessageField], prefix: str = "", *, is_listed: bool = False
+) -> Iterator[tuple[str, bool]]:
     for name, field in fields.items():
-        kind = field.kind
-        if name in ("header", "layout") or "covariance" in name:
+        kind, path = field.kind, prefix + name
+        if name in _NOT_MEASUREMENTS or "covariance" in name:
             continue
         if isinstance(kind, str):
-            whole = name == "data" and "int" in kind and not (field.is_array and "8" in kind)
-            if kind in ("float32", "float64", "bool") or whole:
-                yield prefix + name
-        elif not field.is_array:
-            if set(kind) in ({*"xyz"}, {*"xyzw"}):
-                yield prefix + name
-            else:
-                yield from _numeric_fields(kind, f"{prefix}{name}.")
+            is_blob = name == "data" and field.is_array and NUMBERS.get(kind) in ("u1", "i1")
+            if kind == "bool" or (kind in NUMBERS and not is_blob):
+                yield path, is_listed
+        elif set(kind) == {"sec", "nanosec"} or (field.is_array and name in _GEOMETRY):
+            continue
+        elif set(kind) in ({*"xyz"}, {*"xyzw"}):
+            yield path, is_listed or field.sequence
+        else:
+            yield from _numeric_fields(kind, f"{path}.", is_listed=is_listed or field.sequence)
+
+
+def obvious_fields(topic: Topic) -> dict[str, bool]:
+    """The fields that are read with no configuration, each with whether it is in a list.
+
+    Raises SignalError.
+    """
+    if topic.kind in EVENT_KINDS or topic.name.endswith("/tf_static"):
+        return {}
+    fields = structure(topic.type, topic.definition, topic.definition_encoding)
+    found = dict(itertools.islice(_numeric_fields(fields), MOST_FIELDS))
+    chosen = _CHOSEN_FIELDS.get(topic.kind.rstrip("_"), ())
+    return {path: found[path] for path in chosen if path in found} or found
+
+
+def joint_signal(name: str) -> str | None:
+    """`joint_effort` for that name, and for `joint_effort_2`, which adds more joints to it."""
+    found = _JOINT_SIGNAL.fullmatch(name)
+    return found[1] if found else None
 
 
 def _quantity(signal: Signal, topic: Topic | None) -> str:
@@ -80,7 +112,7 @@ def _quantity(signal: Signal, topic: Topic | None) -> str:
         return _JOINT_FIELDS[last]
     if last in ("orientation", "quaternion") and (kind == "Imu" or "imu" in path):
         return "orientation"
-    if kind in ("Odometry", "PoseStamped", "PoseWithCovarianceStamped"):
+    if kind in ("Odometry", "PoseStamped", "PoseWithCovarianceStamped", "TFMessage"):
         return "pose"
     known = (_SENSOR_FIELDS.get(part) for part in path.split("."))
     return next(filter(None, known), "temperature" if "temperature" in path else "other")
@@ -94,33 +126,36 @@ def _channel(
     name: str, signal: Signal, source: Signal, topic: Topic | None, *, configured: bool
 ) -> Channel:
     quantity = _quantity(signal.model_copy(update={"field": source.field}), topic)
-    if named := re.fullmatch("joint_(position|velocity|effort|load|temperature)(_command)?", name):
-        quantity = named[1]
+    if named := _JOINT_SIGNAL.fullmatch(name):
+        quantity, name = named[2], named[1]
     elif signal.divide_by and quantity == "effort":
         quantity = "load"
-    is_command = name.endswith("_command") or (source.field or "").startswith("reference.")
-    is_command = is_command or bool(topic and topic.role != "state")
+    is_reference = (source.field or "").startswith(("reference.", "desired."))
+    is_command = name.endswith("_command") or is_reference or bool(topic and topic.role != "state")
     return Channel(signal, source.topic or "", quantity, is_command, configured)
 
 
-def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal]]:
-    paths = _VENDOR_FIELDS.get(topic.kind.rstrip("_"), ())
+def _obvious(topic: Topic, called: str) -> Iterator[tuple[str, Signal, bool]]:
     with contextlib.suppress(SignalError):
-        fields = structure(topic.type, topic.definition, topic.definition_encoding)
-        for path in paths or list(_numeric_fields(fields))[:_MOST_FIELDS]:
+        for path, is_listed in obvious_fields(topic).items():
             name = called if path == "data" else f"{called}.{path}"
             signal = Signal(field=path, topic="any").model_copy(update={"topic": topic.name})
-            yield name, signal
+            yield name, signal, is_listed
             if _quantity(signal, topic) == "orientation":
-                yield (
-                    f"{called}.tilt",
-                    signal.model_copy(update={"kind": "tilt", "order": "wxyz"}),
-                )
+                tilt = signal.model_copy(update={"kind": "tilt", "order": "wxyz"})
+                yield f"{called}.tilt", tilt, is_listed
+
+
+def is_bulky(topic: Topic, size: float) -> bool:
+    """Whether messages of that size are images, scans or clouds, which aren't plotted."""
+    if topic.kind.endswith(("Image", "PointCloud2")):
+        return True
+    return size >= BULKY and not topic.kind.endswith(_OF_PARTS)
 
 
 def bulky_topics(bag: InMemoryBag) -> set[str]:
-    """Images, scans and clouds aren't plotted."""
-    return {n for n, (_, batch) in bag.tracks.items() if batch.entries["size"].mean() >= BULKY}
+    tracks = bag.tracks.values()
+    return {topic.name for topic, batch in tracks if is_bulky(topic, batch.entries["size"].mean())}
 
 
 def channels_of(
@@ -138,14 +173,17 @@ def channels_of(
     taken = {
         (signal.topic, _plain(signal.field or "data"), signal.kind)
         for signal in configured.values()
-        if not signal.joint and not re.search(r"\[-?\d+\]", signal.field or "")
+        if not (signal.joint or signal.elements or re.search(r"\[-?\d+\]", signal.field or ""))
     }
     for topic in topics.values():
         if topic.name not in bulky:
             short = "/" + topic.name.removeprefix(namespace.rstrip("/") + "/").lstrip("/")
-            for name, signal in _obvious(topic, topic.name if short in topics else short):
+            for name, signal, is_listed in _obvious(
+                topic, topic.name if short in topics else short
+            ):
                 if (topic.name, signal.field, signal.kind) not in taken:
-                    found[name] = _channel(name, signal, signal, topic, configured=False)
+                    channel = _channel(name, signal, signal, topic, configured=False)
+                    found[name] = replace(channel, comes_and_goes=is_listed)
     return found
 
 

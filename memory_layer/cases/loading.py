@@ -15,7 +15,7 @@ from memory_layer.bags.tracks import TrackBuilder, Tracks
 from memory_layer.base.clock import Moment
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.units import NS, to_ns
-from memory_layer.cases.channels import channels_of
+from memory_layer.cases.channels import channels_of, is_bulky
 from memory_layer.cases.manifest import Manifest, TopicReport
 from memory_layer.ring.segment import BULKY, NEVER, Batch, TimedMessage
 from memory_layer.ring.topic import Topic
@@ -29,7 +29,6 @@ _SAMPLED = 2000  # messages at the bag's start, which show the usual topics' siz
 _LEAST_WHOLE, _WHOLE_AFTER = 31 * NS, 5 * NS  # around the trigger, and of that after it
 _HUGE = 100_000  # bytes a message, from which `_LEAST_WHOLE` would be too much
 _STEP, _STRETCHES = NS // 10, 100
-_MOST_COLUMNS = 64
 _MOST_BYTES = 400_000_000  # of one topic in an overview
 
 
@@ -113,7 +112,7 @@ class _Thinned(TrackBuilder):
         feed.rewind("", -1)
         found = {count - 1}
         for samples in filter(None, feed.advance(Moment("", *[count] * 4)).samples.values()):
-            values = samples.values[:, :_MOST_COLUMNS]
+            values = samples.values
             is_nan = np.isnan(values)
             lowest = np.where(is_nan, np.inf, values).argmin(axis=0)
             highest = np.where(is_nan, -np.inf, values).argmax(axis=0)
@@ -172,9 +171,8 @@ class CaseLoader:
         return self._reports.get(topic.name) or TopicReport.of(topic)
 
     def _is_unread_frames(self, topic: Topic, size: int) -> bool:
-        is_bulky = size >= BULKY or topic.kind.endswith(("Image", "PointCloud2"))
-        return is_bulky and not any(
-            signal.topic == topic.name and (signal.kind != "age" or signal.joint)
+        return is_bulky(topic, size) and not any(
+            signal.topic == topic.name and signal.reads_content
             for signal in self._configured.values()
         )
 

@@ -15,6 +15,7 @@ from memory_layer.base.payload import Json, Payload, numbers_in, parse_stored
 from memory_layer.base.units import LATEST
 from memory_layer.cases.differences import Difference
 from memory_layer.cases.provenance import Provenance
+from memory_layer.ring.streams import is_sensor_stream
 from memory_layer.ring.topic import Role, Topic
 from memory_layer.tasks.state import Takeover, TaskRecord
 from memory_layer.timeline.events import Event
@@ -188,6 +189,15 @@ class Manifest(Payload):
         return str(self.provenance.configuration.get("namespace", "/"))
 
     @property
+    def latched_topics(self) -> set[str]:
+        """Without the sensors' streams, which release 0.1.0 called latched by their QoS alone."""
+        return {
+            topic.name
+            for topic in self.topics
+            if topic.latched and not is_sensor_stream(topic.type.rpartition("/")[2], topic.messages)
+        }
+
+    @property
     def other_triggers(self) -> list[TriggerSummary]:
         return [each for each in self.triggers if each.id != self.trigger.id]
 
@@ -202,7 +212,9 @@ def read_manifest(folder: Path) -> Manifest:
     if (found := files.read_versioned(path, FORMAT)) is None:
         if path.exists():
             raise MemoryLayerError(f"{path} is damaged: it is cut off, or is not a JSON object")
-        raise MemoryLayerError(f"{folder} is not a case: it has no case.json")
+        is_a_bag = (folder / "metadata.yaml").exists() or folder.suffix in (".mcap", ".db3", ".bag")
+        hint = "; to cut a case from a bag, run `memory-layer scan BAG --at SECONDS`" * is_a_bag
+        raise MemoryLayerError(f"{folder} is not a case: it has no case.json{hint}")
     case = parse_stored(Manifest, found, path)
     if problem := next(_problems(case), None):
         raise MemoryLayerError(f"{path} is damaged: {problem}")

@@ -9,6 +9,7 @@ from memory_layer.bags.in_memory import InMemoryBag
 from memory_layer.base import cdr
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
+from memory_layer.cases.imu_choice import distance_from_body
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_of
 from memory_layer.ring.topic import Topic
@@ -96,7 +97,12 @@ def pose_of(recording: Recording, topic: str | None = None) -> PoseSeries | None
 
 
 def imu_of(recording: Recording) -> PoseSeries | None:
-    for name, channel in recording.channels.items():
+    """Of several IMUs, one that a signal reads; or else the body's."""
+    channels = recording.channels
+    used = {channel.topic for channel in channels.values() if channel.configured}
+    ranks = {n: (c.topic not in used, distance_from_body(c.topic)) for n, c in channels.items()}
+    for name in sorted(channels, key=ranks.__getitem__):
+        channel = channels[name]
         if channel.quantity == "orientation" and channel.topic in recording.bag.tracks:
             topic, batch = recording.bag.tracks[channel.topic]
             frame = _frames(batch[:1].messages()[0])[0] if topic.type.endswith("/Imu") else ""

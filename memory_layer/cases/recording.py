@@ -35,6 +35,7 @@ class Recording:
         self.folder = folder
         self.manifest = read_manifest(folder)
         self.problems: list[str] = []  # with the bag, once it has been read
+        self.unreadable: list[str] = []  # why signals are missing from `frame`, once that is made
         self.zero = to_ns(self.manifest.trigger.window_time)
         self.offset = to_ns(self.manifest.time) - self.zero  # ROS time minus the bag's
 
@@ -194,14 +195,19 @@ class Recording:
 
     def read(self, signals: Mapping[str, Signal], bag: InMemoryBag | None = None) -> SignalFrame:
         """Any signals, over the whole case or over a bag made from it."""
-        feed = Feed(bag or self.bag, signals, signals)
+        return self._read(Feed(bag or self.bag, signals, signals))
+
+    def _read(self, feed: Feed) -> SignalFrame:
         feed.rewind(self.manifest.trigger.epoch, self.bag.start - 1)
-        feed.restore(self.opening.feed_state(self.as_recorded(signals)))
+        feed.restore(self.opening.feed_state(self.as_recorded(feed.signals)))
         return feed.advance(self.moment(self.bag.end + 1000))  # float seconds are a little off
 
     @functools.cached_property
     def frame(self) -> SignalFrame:
-        return self.read({name: channel.signal for name, channel in self.channels.items()})
+        signals = {name: channel.signal for name, channel in self.channels.items()}
+        frame = self._read(feed := Feed(self.bag, signals, signals))
+        self.unreadable = [*dict.fromkeys(feed.problems.values()), *feed.damage()]
+        return frame
 
     def span(self, start: float | None = None, end: float | None = None) -> tuple[float, float]:
         """The part between two times that it has, in seconds after the trigger."""

@@ -1,14 +1,18 @@
 """A case's signals, one column at a time, each joint beside what it was told to do."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memory_layer.cases.channels import GROUPS, Channel
+from memory_layer.base.errors import SignalError
+from memory_layer.cases.channels import GROUPS, MOST_FIELDS, Channel, obvious_fields
 from memory_layer.cases.recording import Recording
+from memory_layer.signals.cdr_walk import MAX_COLUMNS
 from memory_layer.signals.conditions import Values
+from memory_layer.signals.derive import Samples
 
-_MOST_COLUMNS = 64
+_MOST_NUMBERED = 256  # columns of an array that has no names, and that no signal asks for
 UNITS = {"tilt": "rad", "spin": "rad/s", "acceleration": "m/s²", "force": "N", "torque": "N·m"}
 
 
@@ -60,6 +64,29 @@ def longest_step(times: Values) -> float:
     return max(0.25, 5 * float(np.median(np.diff(times[:2000]))))
 
 
+def _most_columns(channel: Channel, samples: Samples) -> int:
+    is_numbered = samples.labels[0].partition(".")[0].isdigit() if samples.labels else False
+    return _MOST_NUMBERED if is_numbered and not channel.configured else MAX_COLUMNS
+
+
+def left_out(recording: Recording) -> Iterator[str]:
+    """Warnings about the numbers in a case that its traces lack."""
+    frame, channels = recording.frame, recording.channels
+    for name, (topic, _) in recording.bag.tracks.items():
+        try:
+            if len(obvious_fields(topic)) == MOST_FIELDS:
+                yield f"of {name}, only the first {MOST_FIELDS} fields are shown"
+        except SignalError as error:
+            yield f"{name} is not shown: {error}"
+    yield from recording.unreadable
+    for name, channel in channels.items():
+        width, most = len(frame.samples[name].labels), _most_columns(channel, frame.samples[name])
+        if width == MAX_COLUMNS == most:
+            yield f"of {name}, only the first {most} columns are shown, which is the limit"
+        elif width > most:
+            yield f"of {name}, only the first {most} columns are shown: make it a signal to get all"
+
+
 def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace]:
     """Motor slots that are numbered and always zero are left out, unless `unused` is given."""
     found = []
@@ -69,9 +96,10 @@ def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace
             continue
         samples = samples[int(samples.times.searchsorted(recording.bag.start - 1000)) :]
         times = recording.seconds(samples.times)
-        columns = samples.values[:, :_MOST_COLUMNS].T
+        columns = samples.values[:, : _most_columns(channel, samples)].T
         for label, values in zip(samples.labels, columns, strict=False):
             of_a_motor = channel.quantity in ("position", "velocity", "effort")
+            of_a_motor |= (channel.signal.field or "").startswith("motor_state.")
             unused_motor = of_a_motor and label.isdigit() and not values.any()
             if np.isfinite(values).any() and not (
                 unused_motor and not channel.configured and not unused

@@ -10,6 +10,7 @@ from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
+from memory_layer.cases.traces import left_out
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place
 from memory_layer.cli.filters import query_options
@@ -118,7 +119,7 @@ def export(
     if not (kind := kind or _FORMATS.get(Path(output or "").suffix.lower())):
         raise click.UsageError("name the file .csv or .parquet, or give --format")
     columns = tables.case_table(recording, signals, rate)
-    for problem in recording.problems:
+    for problem in (*recording.problems, *left_out(recording)):
         common.warn(problem)
     if output == "-":
         if kind != "csv" or as_json:

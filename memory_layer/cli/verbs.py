@@ -13,7 +13,7 @@ from memory_layer.base.errors import choices
 _GROUPS = {
     "Get started": {
         "demo": ("demo", "Watch a simulated humanoid fail, and get its cases."),
-        "init": ("scan", "Write a configuration for a running robot or a bag."),
+        "init": ("init", "Write a configuration for a running robot or a bag."),
         "baseline": ("baseline", "Learn how the robot behaves when it is healthy."),
         "check": ("check", "Check a configuration or a task table."),
         "run": ("run", "Start the four nodes."),

@@ -13,6 +13,7 @@ from memory_layer.cases.channels import FLOORS
 from memory_layer.cases.manifest import GapReason
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, longest_step
+from memory_layer.ring.streams import EVENT_KINDS
 from memory_layer.ring.topic import Topic
 from memory_layer.signals.conditions import Values
 
@@ -122,6 +123,8 @@ def _judge(
 
 
 def _invalid(trace: SignalTrace, split: float) -> SignalChange | None:
+    if trace.channel.comes_and_goes:
+        return None
     bad = np.flatnonzero(~np.isfinite(trace.values))
     times = trace.times[bad][trace.times[bad] <= _LATE]
     if len(times) and times[0] > split and times[-1] > -_LEADS_UP:
@@ -147,6 +150,11 @@ def _had_finished(topic: Topic, last: float, traces: Sequence[SignalTrace]) -> b
     return True
 
 
+def _is_occasional(topic: Topic) -> bool:
+    """Whether it speaks only when it has something to say, as a log or an action does."""
+    return topic.kind in EVENT_KINDS or "/_action/" in topic.name
+
+
 def _silences(
     recording: Recording, traces: Sequence[SignalTrace], watched: Collection[str]
 ) -> Iterator[SignalChange]:
@@ -158,6 +166,8 @@ def _silences(
         if name in watched
     ]
     for name, (topic, batch) in bag.tracks.items():
+        if name not in watched and _is_occasional(topic):
+            continue
         times = recording.seconds(np.append(batch.times, bag.end))
         steps = np.diff(times)
         own = (gap for t in case.topics if t.name == name for gap in t.gaps)

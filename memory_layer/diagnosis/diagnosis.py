@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from memory_layer.base.text import some_of
 from memory_layer.cases.differences import Difference, differences, flat_provenance
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import longest_step, traces_of
+from memory_layer.cases.traces import left_out, longest_step, traces_of
 from memory_layer.diagnosis import evidence
 from memory_layer.diagnosis.breaks import Break
 from memory_layer.diagnosis.case_check import CaseCheck
 from memory_layer.diagnosis.changes import find_changes, usual_until
 from memory_layer.diagnosis.evidence import Evidence
+from memory_layer.diagnosis.grid import MOST_JOINTS
 from memory_layer.diagnosis.regression import find_regression
 from memory_layer.diagnosis.relations.relation import Module
 from memory_layer.diagnosis.verdict import BrokenRelation, FirstChange, SuggestedLabels, Verdict
@@ -90,6 +92,26 @@ class Diagnosis:
             return "unknown: there are no signals"
         return "no signal left its usual range before the trigger"
 
+    def _joint_caveats(self) -> Iterator[str]:
+        joints = [t for t in self.traces if t.group == "joint" and not t.channel.is_command]
+        if joints and not any(trace.command for trace in joints):
+            commands = [t for t in self.traces if t.channel.is_command and t.column.isdigit()]
+            if commands:
+                yield (
+                    f"the commands on {commands[0].channel.topic} can't be matched to joints: "
+                    "read them as the signal joint_position_command, and give it their `names`"
+                )
+            else:
+                yield "with no joint commands recorded, a policy's fault looks like an actuator's"
+        checked = self.check.baseline.layout.joints
+        measured = (t.column for t in joints if t.channel.quantity == "position")
+        others = [n for n in dict.fromkeys(measured) if n and not n.isdigit() and n not in checked]
+        if checked and others:
+            cause = "the baseline lacks them, or only another topic has them"
+            if len(checked) == MOST_JOINTS:
+                cause = f"the limit is {MOST_JOINTS} joints"
+            yield f"no relation was checked for {some_of(others)}: {cause}"
+
     def _caveats(self) -> Iterator[str]:
         case, traces = self.recording.manifest, self.traces
         yield from self.recording.problems
@@ -99,8 +121,8 @@ class Diagnosis:
             yield "too little was recorded before the trigger to know what is usual"
         elif self.check.is_too_coarse or all(longest_step(t.times) > 2 for t in traces):
             yield "the signals have too few samples a second to show what changed first"
-        if any(t.group == "joint" for t in traces) and not any(t.command for t in traces):
-            yield "with no joint commands recorded, a policy's fault looks like an actuator's"
+        yield from self._joint_caveats()
+        yield from left_out(self.recording)
         bag, whole = self.recording.bag, self.recording.whole_bag
         if (whole.start, whole.end) != (bag.start, bag.end):
             start, end = map(self.recording.seconds, (whole.start, whole.end))

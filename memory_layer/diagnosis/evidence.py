@@ -1,8 +1,12 @@
 """The rules that tie a case's changes and events to a module. Each gives its reason in words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from memory_layer.cases.channels import Channel
 from memory_layer.cases.differences import Difference, differences, flat_inputs
 from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.breaks import Break
@@ -11,6 +15,7 @@ from memory_layer.diagnosis.changes import SignalChange
 from memory_layer.diagnosis.gaps import silent_together
 from memory_layer.diagnosis.regression import CERTAIN, Regression
 from memory_layer.diagnosis.relations.relation import Module
+from memory_layer.ring.topic import Topic
 
 DECISIVE, STRONG, FAIR, WEAK = 6.0, 3.0, 2.0, 1.0
 _BY_SOURCE: dict[str, Module] = {
@@ -23,6 +28,12 @@ _OWNED_KINDS: dict[Module, tuple[str, ...]] = {
     "planning": ("input",),
 }
 _NEAR = 1.0  # seconds
+_SENSED = ("tilt", "spin", "acceleration", "orientation", "force", "torque", "pose")
+_SENSING_PACKAGES = ("sensor_msgs/", "geometry_msgs/", "vision_msgs/", "tf2_msgs/")
+_HOUSEKEEPING = ("BatteryState", "Temperature", "TimeReference", "Joy")
+_SENSING = re.compile(
+    "percep|sens|estimat|cam|image|depth|lidar|scan|detect|track|target|object|imu|odom|pose|contact"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,17 @@ class Evidence:
 
 def _at(change: SignalChange) -> str:
     return f"at {change.time:+.2f} s, {change.text}"
+
+
+def _owner(topic: Topic, channels: Sequence[Channel]) -> Module | None:
+    """None for a topic that the robot may not depend on, such as a display's or a battery's."""
+    if topic.role == "command" or any(channel.is_command for channel in channels):
+        return "control"
+    if any(channel.quantity == "position" for channel in channels):
+        return "actuator"
+    is_known = any(channel.configured or channel.quantity in _SENSED for channel in channels)
+    has_the_type = topic.type.startswith(_SENSING_PACKAGES) and topic.kind not in _HOUSEKEEPING
+    return "perception" if is_known or has_the_type or _SENSING.search(topic.name) else None
 
 
 def from_dropouts(
@@ -58,10 +80,9 @@ def from_dropouts(
     for change in [*silent, *[change for change in changes if change.kind == "invalid"][:1]]:
         topic = change.trace.channel.topic if change.trace else change.name
         channels = [channel for channel in recording.channels.values() if channel.topic == topic]
-        if recording.bag.tracks[topic][0].role == "command" or any(c.is_command for c in channels):
-            module: Module = "control"
-        else:
-            module = "actuator" if any(c.quantity == "position" for c in channels) else "perception"
+        if (module := _owner(recording.bag.tracks[topic][0], channels)) is None:
+            yield Evidence("external", 0, f"{_at(change)}, and nothing says whose topic it is")
+            continue
         weight = STRONG
         if change.time > check.until or (check.is_decisive and change.time > check.broken_at):
             weight = WEAK  # it may only follow from what went wrong before
@@ -98,6 +119,15 @@ def from_regression(regression: Regression | None) -> Iterator[Evidence]:
         yield Evidence("process", STRONG if regression.chance < CERTAIN else FAIR, str(regression))
 
 
+def _is_alone_silent(recording: Recording, age: Channel) -> bool:
+    """Whether it is of one joint, on a topic whose other publishers still spoke at the trigger."""
+    if not age.signal.joint or age.is_command or age.topic not in recording.bag.tracks:
+        return False
+    topic, batch = recording.bag.tracks[age.topic]
+    heard = np.abs(recording.seconds(batch.times)) < _NEAR / 2
+    return topic.kind.endswith("JointState") and bool(heard.any())
+
+
 def from_events(recording: Recording) -> Iterator[Evidence]:
     trigger = recording.manifest.trigger
     chain = {event.id for event in recording.chain}
@@ -121,6 +151,10 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
         if channel.quantity in ("temperature", "load", "effort"):
             weight = STRONG if channel.quantity == "temperature" else WEAK
             yield Evidence("actuator", weight, str(trigger.data.get("message")))
+        elif channel.signal.kind == "age" and _is_alone_silent(recording, channel):
+            joint = channel.signal.joint[0]
+            text = f"{channel.topic} went on without {joint}: its publisher stopped"
+            yield Evidence("actuator", STRONG, text, joint=joint)
         elif channel.signal.kind == "unchanged":
             yield Evidence("perception", STRONG, f"{channel.topic} kept repeating one value")
 

@@ -18,7 +18,9 @@ from memory_layer.signals.conditions import Values
 from memory_layer.signals.derive import Samples
 
 FINEST_STEP = 0.02
-_MOST_COLUMNS = 64
+MOST_JOINTS = 256
+_MOST_GOALS = 64
+_CUT_AT = (64, MOST_JOINTS)  # a layout with this many joints may be of a robot that has more
 _COMMAND_DELAYS = (NS // 500, NS // 125)  # a drive's real delay is fitted as a mix of these
 _WIDTHS: dict[Enum, int] = {Input.ORIENTATION: 4, Input.GYRO: 3, Input.ACCELERATION: 3}
 _FEWEST_SAMPLES = 5
@@ -64,7 +66,7 @@ class GridLayout(Payload):
         """Whether they are of the same robot: if they have joints, most are the same."""
         measured = (readings.get(key) for key in SILENCES[Derived.JOINTS_SILENCE])
         names = set(next((each.labels for each in measured if each), ()))
-        either = min(len(names.union(self.joints)), _MOST_COLUMNS)
+        either = len(self.joints if len(self.joints) in _CUT_AT else names.union(self.joints))
         return not names or len(names.intersection(self.joints)) >= 0.6 * either
 
 
@@ -132,6 +134,12 @@ def _is_usable(key: Input, samples: Samples) -> bool:
     return bool(known.any())
 
 
+def _has_dead_orientation(readings: Readings) -> bool:
+    """A driver with no estimate may send one quaternion for ever, while its gyro moves."""
+    turns, gyro = readings[Input.ORIENTATION].values, readings.get(Input.GYRO)
+    return bool(gyro and (turns == turns[0]).all() and (gyro.values != gyro.values[0]).any())
+
+
 def choose_layout(recordings: Sequence[Readings], order: str) -> GridLayout:
     """For the inputs that every recording has. `order` is that of a quaternion with no names."""
     shared = [
@@ -144,9 +152,11 @@ def choose_layout(recordings: Sequence[Readings], order: str) -> GridLayout:
             for each in recordings
         )
     ]
+    if Input.ORIENTATION in shared and all(map(_has_dead_orientation, recordings)):
+        shared.remove(Input.ORIENTATION)
     first = {key: recordings[0][key] for key in shared}
     measured = [key for key in shared if not (key.is_command or key.is_goal)]
-    joints = next((first[key].labels for key in measured if key.is_of_joints), ())[:_MOST_COLUMNS]
+    joints = next((first[key].labels for key in measured if key.is_of_joints), ())[:MOST_JOINTS]
     shared = [k for k in shared if not k.is_of_joints or set(first[k].labels) & set(joints)]
     spacings = {
         key: np.concatenate([np.diff(each[key].times) for each in recordings]) / NS
@@ -163,7 +173,7 @@ def choose_layout(recordings: Sequence[Readings], order: str) -> GridLayout:
     return GridLayout(
         step=step,
         joints=list(joints),
-        goals={key: list(first[key].labels[:_MOST_COLUMNS]) for key in shared if key.is_goal},
+        goals={key: list(first[key].labels[:_MOST_GOALS]) for key in shared if key.is_goal},
         longest_gap={key: gaps[key] for key in shared},
         imu_order=[order.index(part) for part in "wxyz"],
     )

@@ -14,7 +14,7 @@ from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
 from memory_layer.base.text import printable
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import SignalTrace, traces_of
+from memory_layer.cases.traces import SignalTrace, left_out, traces_of
 from memory_layer.signals.conditions import Values
 
 Columns = Json
@@ -35,9 +35,8 @@ def chosen_traces(recording: Recording, patterns: Sequence[str]) -> list[SignalT
                 f"unknown signal {pattern!r}; {choices(pattern, {t.signal for t in traces})}"
             )
     if not traces:
-        raise MemoryLayerError(
-            "; ".join([f"{recording.folder} has no signals", *recording.problems])
-        )
+        causes = (*recording.problems, *left_out(recording))
+        raise MemoryLayerError("; ".join([f"{recording.folder} has no signals", *causes]))
     return [trace for trace in traces if not patterns or any(fits(trace, p) for p in patterns)]
 
 

@@ -18,7 +18,7 @@ from memory_layer.timeline.events import Event
 
 _FEATURED = 6
 _POINTS_FEATURED, _POINTS_OTHERS = 3000, 110_000  # for each line; and for all the others together
-_MOST_LINES = 1000
+_MOST_PLOTS = 500
 _EVENTS_SHOWN, _ATTEMPTS_SHOWN = 400, 40
 _GROUPS = {"joint": "Joints", "imu": "IMU", "contact": "Contacts", "other": "Other signals"}
 
@@ -43,7 +43,7 @@ def _plots(diagnosis: Diagnosis) -> list[list[SignalTrace]]:
             for t in plot
         )
 
-    return sorted(plots.values(), key=score, reverse=True)[: _MOST_LINES // 2]
+    return sorted(plots.values(), key=score, reverse=True)
 
 
 def _featured(plots: Sequence[list[SignalTrace]], diagnosis: Diagnosis) -> list[list[SignalTrace]]:
@@ -124,7 +124,8 @@ def _time_range(recording: Recording) -> list[float]:
 def case_page(recording: Recording) -> str:
     html.prepare()
     case, diagnosis = recording.manifest, Diagnosis(recording)
-    plots = _plots(diagnosis)
+    ranked = _plots(diagnosis)
+    plots = ranked[:_MOST_PLOTS]
     featured = _featured(plots, diagnosis)
     others = [plot for plot in plots if plot not in featured]
     lines = sum(1 + bool(trace.command) for plot in others for trace in plot)
@@ -152,6 +153,7 @@ def case_page(recording: Recording) -> str:
         if_no_change=diagnosis.if_no_change,
         labels=dict(labels_of(recording.folder) or {"labels.json": "unreadable"}),
         panels=panels,
+        plots_left_out=len(ranked) - len(plots),
         featured=range(len(featured)),
         groups={
             title: [n for n, plot in places if plot[0].group == key]

@@ -17,6 +17,8 @@ _COMMAND_NAME = re.compile(r"(^|[/_])(cmd|lowcmd|commands?|setpoints?|references
 _CONTACT_NAME = re.compile(r"(^|[/_])contacts?($|[/_])")
 _BULKY_TYPES = re.compile(r"\w*Image|PointCloud2?|Marker(Array)?")
 _ALWAYS = ("tf", "tf_static", "robot_description")
+_JOINT_COMMAND_NAME = re.compile(r"(^|[/_])(desired|targets?|goals?|ref)($|[/_])")
+_OF_ROS = re.compile(r"^/(rosout|parameter_events|clock|diagnostics)$|/_|/memory/")
 _OWN = re.compile(r"/memory/(emit|events|command|reply|task|cases|state)$")
 
 
@@ -59,9 +61,16 @@ class Selection:
         return name.startswith(resolve("", self.namespace)) or name in ("/tf", "/tf_static")
 
 
+def is_of_the_robot(topic: str) -> bool:
+    """Whether it is neither one of ROS's own topics nor one of the memory's."""
+    return not _OF_ROS.search(topic)
+
+
 def _usual_role(name: str, kind: str) -> Role:
     if kind == "Joy":
         return "operator"
+    if kind == "JointState" and _JOINT_COMMAND_NAME.search(name):
+        return "command"
     return "command" if _COMMAND_TYPES.fullmatch(kind) or _COMMAND_NAME.search(name) else "state"
 
 
@@ -70,6 +79,8 @@ def _is_usual(name: str, kind: str) -> bool:
         _STATE_TYPES.fullmatch(kind)
         or _COMMAND_TYPES.fullmatch(kind)
         or name.rpartition("/")[2] in _ALWAYS
+        # Its twin on Humble, `state`, is deprecated.
+        or (kind == "JointTrajectoryControllerState" and not name.endswith("/state"))
         or (_RECORDED_IF_COMMANDS.fullmatch(kind) and _COMMAND_NAME.search(name))
         or (_CONTACT_NAME.search(name) and not _BULKY_TYPES.fullmatch(kind))
     )

@@ -24,6 +24,7 @@ class Playback:
 
     def __init__(self, ring: RingWriter, selection: Selection, file: Path) -> None:
         self.skipped: set[str] = set()  # topics that aren't in CDR
+        self.not_chosen: set[str] = set()
         self._ring = ring
         self._selection = selection
         self._modified = file.stat().st_mtime_ns
@@ -64,10 +65,11 @@ class Playback:
             yield self._advance(newest)
 
     def _add(self, topic: Topic) -> TopicWriter | None:
-        if (choice := self._selection.choose(topic.name, topic.type)) is None:
-            return None
         if topic.serialization != "cdr":
             self.skipped.add(topic.name)
+            return None
+        if (choice := self._selection.choose(topic.name, topic.type)) is None:
+            self.not_chosen.add(topic.name)
             return None
         return self._ring.add(
             topic.model_copy(update={"role": choice.role, "max_rate": choice.max_rate})

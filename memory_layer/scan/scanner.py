@@ -4,7 +4,7 @@ import contextlib
 import functools
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +25,10 @@ from memory_layer.cases.provenance import Provenance
 from memory_layer.config.robot_setup import Setup
 from memory_layer.diagnosis.store import software_of
 from memory_layer.ring.reader import Ring
+from memory_layer.ring.selection import is_of_the_robot
 from memory_layer.ring.writer import RingWriter
+from memory_layer.scan.bag_setup import setup_for_bag
+from memory_layer.scan.cut_times import CutTimes
 from memory_layer.scan.playback import Playback
 from memory_layer.timeline.events import DETECTOR, stamp
 from memory_layer.timeline.log import Log
@@ -52,6 +55,7 @@ def scanning(data_dir: DataDir) -> Iterator[Path]:
     scratch = _ScanDir(data_dir.path).spool
     with data_dir.lock("task_context"), data_dir.lock("failure_trigger"):
         try:
+            files.make_folder(scratch)
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -61,12 +65,13 @@ def scanning(data_dir: DataDir) -> Iterator[Path]:
 class Scanner:
     """The scan of one bag, inside `scanning`."""
 
-    def __init__(self, setup: Setup, bag: Bag) -> None:
+    def __init__(self, setup: Setup, bag: Bag, at: Sequence[float] = ()) -> None:
         config, self._data_dir = setup.config, _ScanDir(setup.data_dir.path)
         shutil.rmtree(self._data_dir.spool, ignore_errors=True)
         files.make_folder(self._data_dir.ring)
         self._setup = setup
         self._bag = bag
+        self._cuts = CutTimes(at)
         self._log = Log(self._data_dir.log, config.version)
         keep = to_ns(setup.ring_seconds)
         self._writer = RingWriter(
@@ -114,7 +119,8 @@ class Scanner:
         return self._summary(playback)
 
     def _step(self, now: Moment) -> None:
-        found = [*self._watch.poll(now), *self._detectors.poll(now)]
+        cuts = self._cuts.poll(now)
+        found = [*self._watch.poll(now), *self._detectors.poll(now), *cuts]
         if found := sorted(found, key=lambda each: each[1].time):
             events = [stamp(draft, moment, self._setup.robot_id, "scan") for draft, moment in found]
             for event in reversed(events):
@@ -126,7 +132,10 @@ class Scanner:
                 if event.source == DETECTOR:
                     self._detections[event.code or ""] += 1
                     self._new += is_new
-                self._recorder.consider(event)
+                if any(draft.id == event.id for draft, _ in cuts):
+                    self._recorder.dump(event)
+                else:
+                    self._recorder.consider(event)
         self._recorder.poll(now)
         self._write_cases()
         self._writer.tidy()
@@ -144,10 +153,22 @@ class Scanner:
         needed = {signal.topic for signal in feed.signals.values() if signal.topic}
         undefined = [name for name, writer in recorded.items() if not writer.topic.definition]
         errors = [f"cannot read the signal {name}: {why}" for name, why in feed.mistakes().items()]
+        errors += [
+            f"cannot read the signals on {name}: it is not in CDR"
+            for name in sorted((needed & playback.skipped) - set(recorded))
+        ]
+        errors += [
+            f"no case was cut at {seconds:g} s: the bag is {max(0, self._cuts.length):.2f} s long"
+            for seconds in self._cuts.waiting
+        ]
         warnings = [
             *bag.warnings,
             *(f"{name} was left out: it is not in CDR" for name in sorted(playback.skipped)),
-            *(f"it has no message on {name}" for name in sorted(needed - set(recorded))),
+            *(
+                f"it has no message on {name}"
+                for name in sorted(needed - set(recorded) - playback.skipped)
+            ),
+            *feed.damage(),
             *(f"{name} has no definition: give --msgs" for name in undefined),
             *filter(None, [self._writer.problem, self._watch.problem]),
             *self._unknown.values(),
@@ -159,6 +180,7 @@ class Scanner:
             "detections": self._detections,
             "new_detections": self._new,
             "cases": self._cases,
+            "not_recorded": sorted(filter(is_of_the_robot, playback.not_chosen)),
             "has_baseline": self._watch.baseline is not None,
             "warnings": warnings,
             "errors": errors,
@@ -166,15 +188,20 @@ class Scanner:
 
 
 def scan_bags(
-    setup: Setup, paths: Iterable[Path], definitions: MsgFolders, progress: ProgressBar
+    setup: Setup,
+    paths: Iterable[Path],
+    definitions: MsgFolders,
+    progress: ProgressBar,
+    at: Sequence[float] = (),
 ) -> Iterator[tuple[Path, Json | MemoryLayerError]]:
     """Each bag's summary, or why it could not be scanned. The others go on."""
     with scanning(setup.data_dir) as scratch:
         for path in paths:
             try:
-                bag = Bag(path.expanduser().absolute(), definitions, scratch)
+                opened = functools.partial(Bag, path.expanduser().absolute(), definitions, scratch)
+                own, bag = setup if setup.path else setup_for_bag(setup, opened()), opened()
                 with progress(bag.path.name, bag.declared or 0) as advance:
-                    found = Scanner(setup, bag).run(advance)
+                    found = Scanner(own, bag, at).run(advance)
             except MemoryLayerError as error:
                 yield path, error
             else:

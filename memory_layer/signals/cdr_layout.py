@@ -5,126 +5,20 @@ names of its joints. Those bytes are the layout's mask.
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.bags.message_types import NUMBERS, MessageField
-from memory_layer.base.payload import Json
-from memory_layer.signals.field_path import FieldPath, Steps
+from memory_layer.bags.message_types import MessageField
+from memory_layer.signals.cdr_walk import MAX_COLUMNS, Leaf, Walk
+from memory_layer.signals.field_path import FieldPath
 
-MAX_COLUMNS = 4096
 _PADDING = 4  # bytes after a string: its NUL, and what aligns the next length
 _COMPARED_AT_ONCE = 32_000  # bytes, to stay in the processor's cache
-_Leaf = tuple[str, int, str]  # its label, its offset and its NumPy type
-
-
-class Malformed(ValueError):
-    """A message that its type's definition doesn't fit."""
-
-
-@dataclass(frozen=True)
-class _Numbers:
-    offset: int
-    kind: str
-    count: int | None  # None for a lone number
-
-
-class _Walk:
-    """Gives a tree of dicts, lists, `_Numbers`, and a slice for each string."""
-
-    def __init__(self, message: bytes) -> None:
-        if message[:1] != b"\0" or message[1:2] not in (b"\0", b"\1", b"\6", b"\7"):
-            raise Malformed("it is not plain CDR")
-        self.fixed = [slice(0, 2)]
-        self._message = message
-        self._order = "<" if message[1] & 1 else ">"
-        self._widest = 8 if message[1] < 2 else 4
-        self._at = 4
-
-    def _skip(self, size: int, count: int) -> int:
-        if count:
-            self._at += -(self._at - 4) % min(size, self._widest)
-        start, self._at = self._at, self._at + size * count
-        if self._at > len(self._message):
-            raise Malformed("it is shorter than its type")
-        return start
-
-    def _length(self) -> int:
-        self.fixed.append(slice(self._skip(4, 1), self._at))
-        length = int.from_bytes(
-            self._message[self.fixed[-1]], "little" if self._order == "<" else "big"
-        )
-        if length > len(self._message) - self._at:
-            raise Malformed("a length in it is longer than the message")
-        return length
-
-    def value(self, field: MessageField) -> Any:
-        count = self._length() if field.sequence else field.count
-        if isinstance(field.kind, str) and field.kind in NUMBERS:
-            kind = NUMBERS[field.kind]
-            offset = self._skip(int(kind[1]), 1 if count is None else count)
-            return _Numbers(offset, self._order + kind, count)
-        if count is None:
-            return self._one(field.kind)
-        return [self._one(field.kind) for _ in range(count)]
-
-    def _one(self, kind: str | dict[str, MessageField]) -> Any:
-        if isinstance(kind, dict):
-            self._skip(1, 0 if kind else 1)  # an empty message takes a byte
-            return {name: self.value(field) for name, field in kind.items()}
-        length = self._length()
-        start = self._skip(4 if kind == "wstring" else 1, length)
-        return slice(start, max(start, self._at - 1))
-
-
-def _follow(
-    node: Any, steps: Steps, label: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """What a path leads to, each with the indices that tell it from the others."""
-    if not steps:
-        yield label, node
-        return
-    (name, index), rest = steps[0], steps[1:]
-    node = node[name]
-    count = len(node) if isinstance(node, list) else getattr(node, "count", None)
-    if count is None:
-        yield from _follow(node, rest, label)
-        return
-    single = isinstance(index, int)
-    if isinstance(index, int):
-        chosen: Sequence[int] = [index % count] if -count <= index < count else []
-    else:
-        chosen = range(count)[index or slice(None)][:MAX_COLUMNS]
-    for place in chosen:
-        if isinstance(node, _Numbers):
-            item = _Numbers(node.offset + place * int(node.kind[2]), node.kind, None)
-        else:
-            item = node[place]
-        yield from _follow(item, rest, label if single else (*label, str(place)))
-
-
-def _leaves(label: tuple[str, ...], node: Any) -> Iterator[_Leaf]:
-    if isinstance(node, _Numbers):
-        yield ".".join(label), node.offset, node.kind
-    elif isinstance(node, dict):
-        for name in node:
-            for inner, item in _follow(node, ((name, None),)):
-                yield from _leaves((*label, name, *inner), item)
-
-
-def _length_of(tree: Json, steps: Steps) -> int | None:
-    *above, (name, index) = steps
-    for _, parent in _follow(tree, tuple(above)):
-        node = parent[name]
-        if isinstance(node, slice):
-            return int(node.stop - node.start)
-        count = len(node) if isinstance(node, list) else node.count
-        return len(range(count)[index if isinstance(index, slice) else slice(None)])
-    return None
 
 
 @dataclass(frozen=True)
@@ -136,7 +30,7 @@ class Placement:
     constant: int | None = None
 
 
-def _runs(leaves: Sequence[_Leaf]) -> list[tuple[int, int, int, int, str]]:
+def _runs(leaves: Sequence[Leaf]) -> list[tuple[int, int, int, int, str]]:
     runs: list[tuple[int, int, int, int, str]] = []
     for column, (_, offset, kind) in enumerate(leaves):
         if runs:
@@ -154,13 +48,8 @@ class Layout:
     def __init__(
         self, message: bytes, fields: dict[str, MessageField], paths: Sequence[FieldPath]
     ) -> None:
-        walk, tree = _Walk(message), Json()
-        needed = {steps[0][0] for path in paths for steps in (path.steps, path.names_at) if steps}
-        for name, field in fields.items():
-            if needed <= tree.keys():
-                break
-            tree[name] = walk.value(field)
-        self.placements = [self._place(path, tree, message, walk.fixed) for path in paths]
+        walk = Walk(message, fields, {name for path in paths for name in path.top_fields})
+        self.placements = [_place(path, walk) for path in paths]
         self.size = len(message)
         self._example = np.frombuffer(message, np.uint8)
         self._mask = np.zeros(len(message), np.uint8)
@@ -201,24 +90,14 @@ class Layout:
         checked = np.flatnonzero(self._mask)
         return (table.take(checked, axis=1) == self._example[checked]).all(axis=1)
 
-    @staticmethod
-    def _place(path: FieldPath, tree: Json, message: bytes, fixed: list[slice]) -> Placement:
-        if path.length:
-            return Placement(("",), [], _length_of(tree, path.steps))
-        leaves = [leaf for found in _follow(tree, path.steps) for leaf in _leaves(*found)][
-            :MAX_COLUMNS
-        ]
-        strings = [found for _, found in _follow(tree, path.names_at)] if path.names_at else []
-        if path.names_at is None:
-            return Placement(tuple(label for label, _, _ in leaves), _runs(leaves))
-        fixed += strings
-        names = {str(i): message[place].decode(errors="replace") for i, place in enumerate(strings)}
-        labels = []
-        for label, _, _ in leaves:
-            index, dot, rest = label.partition(".")
-            labels.append(names.get(index, index) + dot + rest)
-        if not any(isinstance(index, slice) for _, index in path.steps) and "." not in "".join(
-            leaf[0] for leaf in leaves
-        ):
-            labels += list(names.values())[len(leaves) :]
-        return Placement(tuple(labels), _runs(leaves))
+
+def _place(path: FieldPath, walk: Walk) -> Placement:
+    if path.length:
+        return Placement(("",), [], walk.length_of(path))
+    leaves = list(itertools.islice(walk.leaves(path), MAX_COLUMNS))
+    labels = [label for label, _, _ in leaves]
+    is_whole = all(index is None or isinstance(index, int) for _, index in path.steps)
+    names = walk.names_beside(path) if is_whole else []
+    if labels == names[: len(labels)]:
+        labels = names
+    return Placement(tuple(labels), _runs(leaves))

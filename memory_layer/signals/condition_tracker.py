@@ -9,7 +9,7 @@ import numpy as np
 from memory_layer.base.payload import Json
 from memory_layer.base.units import to_ns
 from memory_layer.ring.segment import NEVER
-from memory_layer.signals.conditions import Condition
+from memory_layer.signals.conditions import Condition, Values
 from memory_layer.signals.feed import SignalFrame
 
 _COLUMNS_SHOWN = 64
@@ -103,12 +103,26 @@ class ConditionTracker:
                 edges.append(Edge("began" if self.truth else "ended", due, self._since))
 
 
-def values_at(frame: SignalFrame, names: Any, time: int) -> Json:
-    """Signals' values for an event: a number, or numbers by name. JSON's null stands for NaN."""
+def _extremes(row: Values, most: int) -> list[int]:
+    """The places of the lowest and the highest values, in their own order."""
+    order = np.argsort(row).tolist()  # with NaN at its end
+    known = int((~np.isnan(row)).sum())
+    if known <= most:
+        return sorted(order[:most])
+    return sorted(order[: most // 2] + order[known - most // 2 : known])
+
+
+def values_at(frame: SignalFrame, names: Any, time: int, most: int = _COLUMNS_SHOWN) -> Json:
+    """Signals' values for an event: a number, or numbers by name. JSON's null stands for NaN.
+
+    Of a signal with over `most` columns, it has the lowest and the highest.
+    """
     found: Json = {}
     for name in names:
-        row = frame.at(name, np.array([time]))[0, :_COLUMNS_SHOWN].tolist()
-        plain = [round(value, 6) if math.isfinite(value) else None for value in row]
-        labels = frame.samples[name].labels
+        row, labels = frame.at(name, np.array([time]))[0], frame.samples[name].labels
+        if len(row) > most:
+            kept = _extremes(row, most)
+            row, labels = row[kept], tuple(labels[place] for place in kept)
+        plain = [round(value, 6) if math.isfinite(value) else None for value in row.tolist()]
         found[name] = plain[0] if labels == ("",) else dict(zip(labels, plain, strict=False))
     return found

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from memory_layer.bags.message_types import MessageField
 from memory_layer.ring.segment import Batch
-from memory_layer.signals.cdr_layout import MAX_COLUMNS, Layout, Malformed, Placement
+from memory_layer.signals.cdr_layout import Layout, Placement
+from memory_layer.signals.cdr_walk import MAX_COLUMNS, Malformed
 from memory_layer.signals.conditions import Values
 from memory_layer.signals.field_path import FieldPath
 
@@ -30,6 +31,8 @@ class Decoder:
     """Reads some fields of one message type as numbers."""
 
     def __init__(self, fields: dict[str, MessageField], paths: Sequence[FieldPath]) -> None:
+        self.malformed = 0  # the messages that did not fit their type
+        self.why_malformed = ""  # of the last of those
         self._fields = fields
         self._paths = paths
         self._layouts: dict[int, list[Layout]] = {}
@@ -84,7 +87,9 @@ class Decoder:
     def _walk(self, message: bytes, known: list[Layout]) -> Layout | None:
         try:
             layout = Layout(message, self._fields, self._paths)
-        except Malformed:
+        except Malformed as error:
+            self.malformed += 1
+            self.why_malformed = str(error)
             return None
         known[:] = [*known[1 - _LAYOUTS_A_SIZE :], layout]
         return layout
@@ -110,7 +115,7 @@ class Decoder:
                     [columns.get(label, spare) for label in placement.labels], np.intp
                 )
                 values[chosen, places] = _extract(table, placement)
-                if self._paths[index].names_at:
+                if self._paths[index].names and not self._paths[index].length:
                     named[rows] = False
                     named[chosen, places] = True
         return Decoded(

@@ -17,7 +17,7 @@ from memory_layer.signals.settings import Signal
 
 SCALAR = ("",)
 _MADE_BY_THE_FEED = ("value", "length", "support")  # the rest, except age, have a method
-_JOINT_HELD = NS  # how long a joint's value stands while other publishers' messages come
+JOINT_HELD = NS  # how long a joint's value stands while other publishers' messages come
 _LONGEST_STEP = NS  # of silence that counts towards `unchanged`
 
 
@@ -43,6 +43,11 @@ class Samples:
         times = np.concatenate((self.times, later.times))
         return Samples(times, np.concatenate((values, later.values)), later.labels)
 
+    @property
+    def labels_with_values(self) -> list[str]:
+        known = np.flatnonzero(np.isfinite(self.values).any(axis=0))
+        return [self.labels[place] for place in known.tolist()]
+
     def columns(self, labels: Sequence[str]) -> "Samples":
         padded = np.column_stack((self.values, np.full(len(self), np.nan)))
         return Samples(self.times, padded[:, _places(self.labels, labels)], tuple(labels))
@@ -54,6 +59,14 @@ NOTHING = Samples(np.empty(0, np.int64), np.empty((0, 1)))
 def _places(known: Sequence[str], wanted: Sequence[str]) -> list[int]:
     places = {label: place for place, label in enumerate(known)}
     return [places.get(label, -1) for label in wanted]
+
+
+def _label_of(joint: str, labels: Sequence[str]) -> str:
+    """A column that has a name may also be picked by its number."""
+    if not joint.isdecimal() or joint in labels:
+        return joint
+    numbered = {str(place): label for place, label in enumerate(labels) if not label.isdecimal()}
+    return numbered.get(joint, joint)
 
 
 @functools.cache
@@ -79,6 +92,7 @@ class Deriver:
     def __init__(self, signal: Signal) -> None:
         self.note: str | None = None  # why it has no samples, though its topic has messages
         self._signal = signal
+        self._elements = signal.elements
         self._unsmoothed = self._previous = self._last_whole = NOTHING
         self._heard: dict[str, tuple[int, float]] = {}  # each joint's last value, and its time
         self._state = 0.0
@@ -101,10 +115,20 @@ class Deriver:
         joints = {key[6:]: s for key, s in parts.items() if key.startswith("joint ")}
         self._heard = {n: (int(s.times[0]), float(s.values[0, 0])) for n, s in joints.items()}
 
-    def feed(self, samples: Samples, named: NDArray[np.bool_] | None = None) -> Samples:
+    def feed(
+        self, samples: Samples, named: NDArray[np.bool_] | None = None, modes: Values | None = None
+    ) -> Samples:
+        """`modes` has the value that `divide_by_mode` goes by, for each sample."""
         signal = self._signal
         if not len(samples):
             return NOTHING
+        if self._elements and not samples.labels:
+            self.note = f"no message has an element called {' with '.join(self._elements)}"
+            return NOTHING
+        if self._elements and named is not None:
+            spoke = named.any(axis=1)
+            samples, named = samples[spoke], named[spoke]
+        self.note = None
         if signal.names:
             extra = samples.labels[len(signal.names) :]
             samples = replace(samples, labels=(*signal.names[: len(samples.labels)], *extra))
@@ -120,7 +144,7 @@ class Deriver:
             samples = self._hold(samples, named)
         with np.errstate(all="ignore"):
             if signal.divide_by is not None:
-                samples = replace(samples, values=samples.values / self._divisors(samples.labels))
+                samples = replace(samples, values=samples.values / self._divisors(samples, modes))
             if signal.smooth:
                 samples = self._smooth(samples)
             if signal.kind in _MADE_BY_THE_FEED:
@@ -131,9 +155,8 @@ class Deriver:
     def _pick(
         self, samples: Samples, named: NDArray[np.bool_] | None
     ) -> tuple[Samples, NDArray[np.bool_] | None]:
-        joints = self._signal.joint
+        joints = [_label_of(joint, samples.labels) for joint in self._signal.joint]
         places = _places(samples.labels, joints)
-        self.note = None
         if -1 in places:
             joint = joints[places.index(-1)]
             self.note = f"no joint is called {joint!r}; {choices(joint, samples.labels)}"
@@ -166,16 +189,26 @@ class Deriver:
             zip(samples.labels, zip(heard[-1], values[-1], strict=True), strict=True)
         )
         return replace(
-            samples, values=np.where(samples.times[:, None] - heard > _JOINT_HELD, np.nan, values)
+            samples, values=np.where(samples.times[:, None] - heard > JOINT_HELD, np.nan, values)
         )
 
-    def _divisors(self, labels: Sequence[str]) -> Any:
-        by = self._signal.divide_by
-        if isinstance(by, dict) and by.keys().isdisjoint(labels):
+    def _divisors(self, samples: Samples, modes: Values | None) -> Any:
+        by, labels = self._signal.divide_by, samples.labels
+        if not isinstance(by, dict):
+            return by
+        by = {_label_of(key, labels): value for key, value in by.items()}
+        if by.keys().isdisjoint(labels):
             raise SignalError(
                 f"`divide_by` names none of its columns; {choices(next(iter(by), ''), labels)}"
             )
-        return np.array([by.get(label, np.nan) for label in labels]) if isinstance(by, dict) else by
+        divisors = np.array([by.get(label, np.nan) for label in labels])
+        if modes is None:
+            return divisors
+        for mode in self._signal.divide_by_mode.keys() & set(modes.tolist()):
+            own = by | self._signal.divide_by_mode[int(mode)]
+            row = [own.get(label, np.nan) for label in labels]
+            divisors = np.where(modes[:, None] == mode, row, divisors)
+        return divisors
 
     def _smooth(self, samples: Samples) -> Samples:
         """The mean over the last `smooth` seconds, of the values that are there."""

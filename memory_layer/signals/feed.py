@@ -17,7 +17,7 @@ from memory_layer.ring.topic import Topic
 from memory_layer.signals import derive
 from memory_layer.signals.bounds import Bounds
 from memory_layer.signals.conditions import Values
-from memory_layer.signals.decoder import Decoder
+from memory_layer.signals.decoder import Decoded, Decoder
 from memory_layer.signals.derive import NOTHING, Deriver, Samples
 from memory_layer.signals.field_path import FieldPath
 from memory_layer.signals.settings import Signal, in_order
@@ -103,14 +103,16 @@ class _Source:
         self._type: tuple[str, str] | None = None
         self._decoder: Decoder | None = None
         self._paths: dict[str, int] = {}
+        self._has_decoded = False
 
     def _prepare(self, topic: Topic) -> None:
         self._type, self._decoder, self._paths = (topic.type, topic.definition), None, {}
+        self._has_decoded = False
         keys: dict[tuple[str | None, bool], int] = {}
         paths = []
         for name, signal in self.signals.items():
             self._problems.pop(name, None)
-            if signal.kind == "age" and not signal.joint:
+            if not signal.reads_content:
                 continue
             try:
                 fields = structure(topic.type, topic.definition, topic.definition_encoding)
@@ -126,7 +128,7 @@ class _Source:
     ) -> dict[str, Samples]:
         if self._type != (topic.type, topic.definition):
             self._prepare(topic)
-        tables = self._decoder.decode(batch) if self._decoder else []
+        tables = self._decode(topic, batch)
         found = {}
         for name in self.signals:
             if name in self._paths:
@@ -136,6 +138,29 @@ class _Source:
             elif name not in self._problems:
                 found[name] = Samples(times, np.zeros((len(times), 1)))
         return found
+
+    def _decode(self, topic: Topic, batch: Batch) -> list[Decoded]:
+        """Until one message fits its type, the reason why none does is its signals' problem."""
+        if (decoder := self._decoder) is None:
+            return []
+        before = decoder.malformed
+        tables = decoder.decode(batch)
+        if not self._has_decoded:
+            self._has_decoded = decoder.malformed - before < len(batch)
+            for name in self._paths:
+                self._problems.pop(name, None)
+                if not self._has_decoded:
+                    cause = f"no message can be decoded: {decoder.why_malformed}"
+                    self._problems[name] = f"{topic.name} ({topic.type}): {cause}"
+        return tables
+
+    @property
+    def damage(self) -> str | None:
+        """What was wrong with some of its messages, where others could be decoded."""
+        if not (self._decoder and self._decoder.malformed and self._has_decoded):
+            return None
+        count, why = self._decoder.malformed, self._decoder.why_malformed
+        return f"{count} of its messages can't be decoded, and read as unknown: {why}"
 
 
 def _derive(name: str, deriver: Deriver, problems: dict[str, str], *inputs: object) -> Samples:
@@ -210,6 +235,10 @@ class Feed:
         heard = [name for name in notes if len(self._last[name]) or len((new or {}).get(name, ()))]
         return {name: note for name, note in notes.items() if name not in heard} | self.problems
 
+    def damage(self) -> list[str]:
+        """Warnings about the topics of which some messages can't be decoded."""
+        return [f"{name}: {each.damage}" for name, each in self._sources.items() if each.damage]
+
     def why_unknown(self, name: str) -> str:
         for needed in in_order(self.signals, [name]):
             if cause := self.problems.get(needed) or self._derivers[needed].note:
@@ -241,7 +270,9 @@ class Feed:
                     instants, derive.support(*(frame.at(side, instants) for side in signal.of))
                 )
             elif signal.of:
-                new[name] = _derive(name, self._derivers[name], self.problems, new[signal.of[0]])
+                given = new[signal.of[0]]
+                modes = frame.at(signal.of[1], given.times)[:, 0] if signal.of[1:] else None
+                new[name] = _derive(name, self._derivers[name], self.problems, given, None, modes)
             known[name] = self._last[name].then(new[name])
             if len(new[name]):
                 self._last[name] = known[name][-1:]

@@ -42,6 +42,7 @@ class Signal(Settings):
     names: Names = []
     joint: Names = []
     divide_by: float | dict[str, float] | None = None
+    divide_by_mode: dict[int, dict[str, float]] = {}
     smooth: Duration = Field(0.0, le=10)
     kind: SignalKind = Field("value", alias="as")
     reference: tuple[float, float, float] = (0, 0, 1)
@@ -66,8 +67,15 @@ class Signal(Settings):
             yield "field", "`field` and `as: length` need a `topic`"
         if self.kind == "support" and len(self.of) != 2:
             yield "of", "`as: support` needs `of: [LEFT, RIGHT]`, two contact signals"
-        if self.kind != "support" and len(self.of) > 1:
-            yield "of", "only `as: support` takes two signals"
+        if self.divide_by_mode and not (len(self.of) == 2 and isinstance(self.divide_by, dict)):
+            yield "divide_by_mode", "it needs `of: [SIGNAL, MODE]`, and `divide_by` by name"
+        if self.divide_by_mode and self.joint:
+            yield (
+                "joint",
+                "with `divide_by_mode`, pick the joints in the signal that it is made `of`",
+            )
+        if self.kind != "support" and not self.divide_by_mode and len(self.of) > 1:
+            yield "of", "only `as: support` and `divide_by_mode` take two signals"
         for key, kind in _ONLY_FOR.items():
             if self.kind != kind and getattr(self, key) != type(self).model_fields[key].default:
                 yield key, f"`{key}` is for `as: {kind}`"
@@ -80,9 +88,22 @@ class Signal(Settings):
         divisors = self.divide_by.values() if isinstance(self.divide_by, dict) else [self.divide_by]
         if 0 in divisors:
             yield "divide_by", "can't divide by zero"
+        if any(0 in each.values() for each in self.divide_by_mode.values()):
+            yield "divide_by_mode", "can't divide by zero"
 
     def resolved(self, namespace: str) -> "Signal":
         return self.model_copy(update={"topic": self.topic and resolve(self.topic, namespace)})
+
+    @property
+    def elements(self) -> list[str]:
+        """The names by which its field picks from an array, as in `transforms[base_link]`."""
+        steps = parse_path(self.field) if self.field else ()
+        return [index for _, index in steps if isinstance(index, str)]
+
+    @property
+    def reads_content(self) -> bool:
+        """Whether it needs more of a message than its time."""
+        return self.kind != "age" or bool(self.joint or self.elements)
 
     @property
     def follows_the_clock(self) -> bool:

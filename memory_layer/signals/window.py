@@ -17,6 +17,7 @@ from memory_layer.base.payload import Json, describe
 from memory_layer.base.units import NS, parse_duration, to_ns
 from memory_layer.ring.reader import Ring, is_fresh
 from memory_layer.ring.segment import FORMAT
+from memory_layer.signals.cdr_walk import MAX_COLUMNS
 from memory_layer.signals.condition_tracker import values_at
 from memory_layer.signals.conditions import Values
 from memory_layer.signals.derive import SCALAR
@@ -143,4 +144,4 @@ class Window:
             feed = self._feed(*self._signals)
             feed.rewind(beat.epoch, beat.time - 1)
             frame = feed.advance(beat)
-        return values_at(frame, self._signals, frame.end)
+        return values_at(frame, self._signals, frame.end, MAX_COLUMNS)

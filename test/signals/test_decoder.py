@@ -1,7 +1,6 @@
 """The decoder gives what `rosbags` and `rclpy` give, and survives any bytes."""
 
 import contextlib
-import dataclasses
 import random
 
 import numpy as np
@@ -91,7 +90,7 @@ def look_up(message, steps):
 def agree(fields, contents, deserialize, rng):
     chosen = list(filter(None, (some_path(fields, rng) for _ in range(12))))
     texts = [".".join(n if i is None else f"{n}[{i}]" for n, i in steps) for steps in chosen]
-    paths = [dataclasses.replace(FieldPath.of(fields, text), names_at=None) for text in texts]
+    paths = [FieldPath.of(fields, text) for text in texts]
     decoder = Decoder(fields, paths)
     for batch in (
         *[contents[:1] * 3] * 3,

@@ -10,32 +10,45 @@ from memory_layer.ring.topic import Topic
 from memory_layer.ros.transport import definitions, pubsub
 from memory_layer.scan.sample import TopicSample
 
+_ALSO_SAMPLED = ("Bool", "DynamicJointState", "JointTrajectoryControllerState")
+
 
 def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
-    """Every published topic, with messages of the usual ones."""
+    """Every published topic, with messages of the usual ones.
 
+    One whose type is not installed has no definition.
+    """
     selection = Selection([], True, namespace)
-    samples: dict[str, TopicSample] = {}
-    drains: dict[str, pubsub.PolledSubscription] = {}
+    samples: dict[tuple[str, str], TopicSample] = {}
+    drains: dict[str, tuple[TopicSample, pubsub.PolledSubscription]] = {}
     with pubsub.private_node("_memory_init") as node:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
-            for name, (kind, *_) in node.get_topic_names_and_types():
-                is_ours = name.startswith(resolve("", namespace))
-                if name in samples or not is_ours or not node.count_publishers(name):
+            for name, kinds in node.get_topic_names_and_types():
+                is_ours = name.startswith(resolve("", namespace)) or name == "/tf"
+                if not is_ours or all((name, kind) in samples for kind in kinds):
                     continue
-                samples[name] = TopicSample(Topic(name=name, type=kind))
-                if selection.choose(name, kind) or kind == "std_msgs/msg/Bool":
-                    latched = name.endswith("description")
-                    qos = pubsub.reliable(1, latched=True) if latched else pubsub.best_effort()
-                    with contextlib.suppress(MemoryLayerError):  # its type isn't installed
-                        samples[name].topic.definition = definitions.definition(kind)
-                        drains[name] = pubsub.PolledSubscription(
-                            node, definitions.message_class(kind), name, qos
-                        )
+                for kind in {each.topic_type for each in node.get_publishers_info_by_topic(name)}:
+                    sample = samples.setdefault(
+                        (name, kind), TopicSample(Topic(name=name, type=kind))
+                    )
+                    with contextlib.suppress(MemoryLayerError):
+                        message = definitions.message_class(kind)
+                        sample.topic.definition = definitions.definition(kind)
+                        is_wanted = selection.choose(name, kind) or kind.endswith(_ALSO_SAMPLED)
+                        if is_wanted and name not in drains:
+                            latched = name.endswith("description")
+                            qos = (
+                                pubsub.reliable(1, latched=True)
+                                if latched
+                                else pubsub.best_effort()
+                            )
+                            drains[name] = (
+                                sample,
+                                pubsub.PolledSubscription(node, message, name, qos),
+                            )
             time.sleep(0.05)
-            for name, drain in drains.items():
+            for sample, drain in drains.values():
                 for content, info in drain.take():
-                    samples[name].add(info["source_timestamp"] or time.time_ns(), content)
-
+                    sample.add(info["source_timestamp"] or time.time_ns(), content)
     return list(samples.values())

@@ -27,7 +27,7 @@ class Player:
         self.sent = 0
         self.warnings: list[str] = []
         self.publishers: Json = {}
-        self.latched = {report.name for report in recording.manifest.topics if report.latched}
+        self.latched = recording.manifest.latched_topics
         self._node = node
         self._offset = recording.offset
         self._clock = node.create_publisher(Clock, "/clock", pubsub.reliable(10))
@@ -38,7 +38,7 @@ class Player:
             try:
                 kind = definitions.message_class(topic.type)
                 self.publishers[name] = node.create_publisher(
-                    kind, name, pubsub.reliable(1000, latched=name in self.latched)
+                    kind, name, pubsub.reliable(1000, latched=topic.latched)
                 )
             except MemoryLayerError:
                 self.warnings.append(f"{name} is left out: its type {topic.type} is not installed")
@@ -58,8 +58,9 @@ class Player:
 
     @property
     def is_heard(self) -> bool:
-        streams = (each for name, each in self.publishers.items() if name not in self.latched)
-        return any(publisher.get_subscription_count() for publisher in streams)
+        """Whether a node subscribes to a stream; or in a case that has none, to any topic."""
+        streams = [each for name, each in self.publishers.items() if name not in self.latched]
+        return any(each.get_subscription_count() for each in streams or self.publishers.values())
 
     def leave(self, name: str) -> None:
         """Stop publishing a topic, or `/clock`."""

@@ -75,7 +75,7 @@ class Session:
     ) -> None:
         self._node, self._recording, self._plan, self._program = node, recording, plan, program
         bag = recording.bag
-        latched = {report.name for report in recording.manifest.topics if report.latched}
+        latched = recording.manifest.latched_topics
         state = {name for name, (topic, _) in bag.tracks.items() if topic.role == "state"}
         if plan["kind"] == "simulation":
             fed = [name for name in bag.tracks if name in latched or name not in state]
