@@ -15,7 +15,7 @@ NUMBERS = {
     **{f"uint{8 * size}": f"u{size}" for size in (1, 2, 4, 8)},
 }  # fmt: skip
 _MAX_DEPTH = 32
-_PREPROCESSOR_LINE = re.compile(r"(?m)^[ \t]*#.*$")  # what is included follows in the same text
+_PREPROCESSOR_LINE = re.compile(r"(?m)^[ \t]*#.*$")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ def join_definitions(texts: dict[str, str]) -> str:
     return "\n".join([own, *(f"{SEPARATOR}\nMSG: {name}\n{text}" for name, text in others)])
 
 
+def without_includes(idl: str) -> str:
+    """What a bag's IDL includes follows in the same text, and `rosbags` refuses those lines."""
+    return _PREPROCESSOR_LINE.sub("", idl)
+
+
 def parse_types(type_name: str, definition: str, encoding: str = "ros2msg") -> dict[str, Any]:
     """The types in a definition, in the form that `rosbags` gives them."""
     from rosbags.typesys import get_types_from_idl, get_types_from_msg
@@ -46,7 +51,7 @@ def parse_types(type_name: str, definition: str, encoding: str = "ros2msg") -> d
             return dict(get_types_from_msg(definition, type_name))
         types: dict[str, Any] = {}
         for part in filter(str.strip, re.split(r"(?m)^=+\r?\nIDL: .*$", definition)):
-            types.update(get_types_from_idl(_PREPROCESSOR_LINE.sub("", part)))
+            types.update(get_types_from_idl(without_includes(part)))
         return types
     except Exception as error:  # its parser raises several kinds
         cause = shorten(" ".join(str(error).split()), 120)

@@ -14,6 +14,7 @@ import zstandard
 
 from memory_layer.bags import mcap_file, ros1_file, sqlite_file
 from memory_layer.bags.decompression import blocks_of, decompress, decompressed
+from memory_layer.bags.message_types import without_includes
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.bags.storage import Recorded, Storage, parse_qos
 from memory_layer.bags.tracks import Tracks, tracks_of
@@ -172,6 +173,8 @@ class Bag:
         if first is topic:
             topic.qos = topic.qos or parse_qos(self._qos.get(topic.name))
             topic.definition = topic.definition or self._definitions.definition(topic.type)
+            if topic.definition_encoding == "ros2idl":
+                topic.definition = without_includes(topic.definition)
             topic.lost_is = "unknown"
         return first
 

@@ -33,11 +33,11 @@ class RingExcerpt:
         self.report = TopicReport.of(
             self.topic, lost_is=max((track.topic.lost_is for track in tracks), key=_QUALITIES.index)
         )
-        if self.report.latched and self._is_a_stream():
-            self.report.latched, self._opening = False, {}
         self._shed_since = capture.shed.get(self.topic.name)
         self._lost = 0
         self._intervals: list[tuple[Times, Times]] = []  # when each ended, and its length
+        if self.report.latched and self._is_a_stream():
+            self.report.latched, self._opening = False, {}
 
     def _latched_before(self) -> dict[bytes, int]:
         found: dict[bytes, int] = {}

@@ -58,9 +58,12 @@ class CaseCheck:
         harmful = self.breaks
         if self.fall is not None:
             harmful = self._breaks_in(map(self._without_harmless, self._judged))
-        self.blame: Blame | None = blame(list(filter(self._counts, harmful)), self.checked)
+        counted = list(filter(self._counts, harmful))
+        self.blame: Blame | None = blame(counted, self.checked)
         if self.fall is None and self._warned_at is None and not self._stands_out():
-            self.blame = None  # with no fall to explain, a small or old break is no evidence
+            # With no fall to explain, a small or old break is no evidence, and hides no large one.
+            self.blame = blame(list(filter(self._is_large, counted)), self.checked)
+            self.blame = self.blame if self._stands_out() else None
         self._pause = longest_pause(grid.rows(0, rows.stop))
         self.gap = gap_before(self.blame.cause, grid, self.times) if self.blame else None
 
@@ -100,12 +103,14 @@ class CaseCheck:
         has_several = bool(self.blame and self.blame.consequences)
         return has_several and self.baseline.layout.step > _COARSEST_FOR_ORDER
 
+    def _is_large(self, found: Break) -> bool:
+        is_fitted_to_little = self.is_of_lead_up and found.relation.basis is not Basis.EXACT
+        is_small = is_fitted_to_little and found.peak < _CLEAR_WITHOUT_A_BASELINE
+        return is_clear(found) and not is_small
+
     def _stands_out(self) -> bool:
         """Whether the blamed break is large enough, and recent enough, to explain the trigger."""
-        if self.blame is None or not is_clear(cause := self.blame.cause):
-            return False
-        is_fitted_to_little = self.is_of_lead_up and cause.relation.basis is not Basis.EXACT
-        if is_fitted_to_little and cause.peak < _CLEAR_WITHOUT_A_BASELINE:
+        if self.blame is None or not self._is_large(cause := self.blame.cause):
             return False
         last = max(each.end for each in (cause, *self.blame.consequences))
         return cause.relation.lasts or last > self.until - _STILL_MATTERS

@@ -176,7 +176,7 @@ def test_a_urdf_names_joints_that_have_no_names_and_one_of_another_robot_is_refu
     assert robot.detections == {"effort_limit": 1}
     assert "joint_load[b]" in robot.case.manifest.trigger.data["message"]
     (other := tmp_path / "other").mkdir()
-    with pytest.raises(MemoryLayerError, match="robot.urdf is of another robot: it has wheel"):
+    with pytest.raises(MemoryLayerError, match=r"robot\.urdf is of another robot: it has wheel"):
         Tried(record(other, THREE_CONTROLLERS[:1]), limits={"wheel": 3})
 
 

@@ -1,4 +1,4 @@
-"""Every number of a recording reaches the case, the verdict and the export, or a warning says why."""
+"""Every number of a recording reaches the verdict and the export, or a warning says why."""
 
 import json
 import struct
@@ -162,14 +162,14 @@ def test_xcdr2_is_read_in_both_byte_orders(order):
 
 @pytest.mark.parametrize(
     ("header", "cause"),
-    [(b"\0\x09", "XCDR2 for an appendable type"), (b"\0\x03", "PL_CDR"), (b"\0\7", "XCDR2 gives")],
+    [(b"\0\x09", "XCDR2 for an appendable type"), (b"\0\x03", "PL_CDR"), (b"{}", "not CDR")],
 )
 def test_messages_that_cannot_be_decoded_fail_the_scan_with_the_cause(tmp_path, header, cause):
     content = header + joints(["a", "b"], [1, 2])[2:] + bytes(99)
     bag = write_bag(tmp_path / "bag", [("/q", JOINTS, T0 + n * NS, content) for n in range(9)])
     (error,) = Tried(bag, "signals: {q: {topic: /q}}\ndetectors: {high: q > 5}").found["errors"]
     assert "no message can be decoded" in error
-    assert cause in error or header == b"\0\7"
+    assert cause in error
 
 
 def test_a_few_damaged_messages_are_counted_in_a_warning(tmp_path):

@@ -52,6 +52,7 @@ CONTROL_DRIFT = Relation(
 _STATE_LAGS = (1, 2, 4)  # rows. The same row's state is already the answer to its command.
 _GOAL_MEANS = (0.2, 0.5)  # seconds
 _GOAL_FLOOR, _ANGLE_FLOOR, _RATE_FLOOR = 0.05, 0.002, 0.02
+_MOST_JOINTS = 64  # those that move most: a fit grows as the square of their number
 _RIDGE = 1e-3
 _HARDLY_MOVED = 0.01  # radians of spread
 _LEAP = 0.15  # radians in one row: all that is wrong for a command that was never seen to move
@@ -125,9 +126,10 @@ class ControlLaw(Model):
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         given = np.concatenate([grid[Input.POSITION_COMMAND] for grid in grids])
-        joints = np.flatnonzero(np.nan_to_num(given).any(axis=0)).astype(float)
-        if not len(joints):
+        if not len(commanded := np.flatnonzero(np.nan_to_num(given).any(axis=0))):
             raise CannotFit("every position command was zero")
+        busiest = np.argsort(-np.nanstd(given[:, commanded], axis=0), kind="stable")
+        joints = np.sort(commanded[busiest[:_MOST_JOINTS]]).astype(float)
         terms = [_Terms.of(grid, joints) for grid in grids]
         command = np.concatenate([each.command for each in terms])
 
