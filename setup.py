@@ -86,6 +86,8 @@ setup(
                 "selenium>=4",
             ),
             *("mcp>=2", "networkx", "pandas", "duckdb"),
+            "cyclonedds>=0.10.2; platform_machine == 'x86_64' and python_version < '3.14'",
+            "eclipse-zenoh>=1.2",
             "PySide6-Essentials",
             "PyQt5!=5.15.12; platform_machine == 'x86_64'",  # that wheel crashes at its start
         ],

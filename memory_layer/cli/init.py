@@ -65,12 +65,15 @@ def init(
             warn(f"{bag}: {warning}")
     else:
         need_ros()
-        profile.prefer_udp(os.environ)
+        if problem := profile.configure(os.environ).get("discovery"):
+            warn(problem)
         from memory_layer.ros.client.graph_sample import sample_graph
 
         samples, origin = sample_graph(namespace, seconds), "the running robot"
     if (suggestion := suggest(samples, namespace, limits)) is None:
         hint = "" if bag else ": is it running, with this ROS_DOMAIN_ID and namespace?"
+        if not bag and (router := profile.router_hint(os.environ)):
+            hint += f" ({router})"
         raise MemoryLayerError(f"found no topic in {origin}{hint}")
     if output == "-":
         print(suggestion.text(origin), end="")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from memory_layer.base.dependencies import need_ros
-from memory_layer.base.isolation import isolate_this_process
+from memory_layer.base.isolation import command_to_join, isolate_this_process
 from memory_layer.base.payload import Json
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.base.units import parse_duration
@@ -18,6 +18,7 @@ from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, warn
 from memory_layer.gazebo.player import PlayOptions
 from memory_layer.gazebo.replay import GazeboReplay
+from memory_layer.ros.transport.profile import middleware
 
 _FOR_GAZEBO = ("urdf", "base", "headless", "frames", "video")
 _FOR_NODES = ("domain", "include", "wait")
@@ -85,9 +86,7 @@ def _to_nodes(
     from memory_layer.ros.replay.to_nodes import replay_to_nodes, topics_left_out
 
     left_out = topics_left_out(recording, options["include"])
-    common.print_note(
-        f"to listen: export ROS_DOMAIN_ID={domain} ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
-    )
+    common.print_note(f"to listen: {command_to_join(os.environ, middleware(os.environ))}")
     if left_out:
         common.print_note(f"left out, since they could move a robot: {', '.join(left_out)}")
     with common.progress("replaying", span[1] - span[0]) as advance:

@@ -1,3 +1,3 @@
-"""Existing bags and live samples: `scanner` cuts their cases, and `suggest` writes a
+"""Existing bags and live samples: `scanner` cuts their cases, and `suggest/` writes a
 configuration that fits them.
 """
