@@ -169,6 +169,9 @@ class Bag:
 
     def _known(self, topic: Topic) -> Topic:
         """The one object for a topic, whichever file or channel it comes from."""
+        if not topic.name.startswith("/"):  # as in some ROS 1 bags, and other programs' MCAP
+            self._qos.setdefault(f"/{topic.name}", self._qos.get(topic.name))
+            topic.name = f"/{topic.name}"
         first = self.topics.setdefault((topic.name, topic.type, topic.serialization), topic)
         if first is topic:
             topic.qos = topic.qos or parse_qos(self._qos.get(topic.name))

@@ -17,7 +17,7 @@ import sys
 import sensor_msgs.msg
 sys.modules["geometry_msgs.msg"] = None
 from memory_layer.cli.main import main
-main()
+sys.exit(main())
 """
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.cases.imu_choice import distance_from_body
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from support import cli
 from support.messages import IMU, JOINTS, blank, low_state, number, write_bag
@@ -62,6 +63,25 @@ def test_the_frame_tells_imus_apart_and_one_that_begins_late_is_looked_at(tmp_pa
     robot = Tried(record(tmp_path, streams, seconds=12))
     assert (robot.signals["tilt"].topic, robot.detections) == ("/xsens/data", {"fall": 1})
     assert "passed over: /imu: by its name or frame" in robot.said
+
+
+@pytest.mark.parametrize(
+    ("names", "distance"),
+    [
+        ("/imu/data robot/base_footprint/imu_sensor", -1),
+        ("/imu/synchronized heading", 0),
+        ("/utlidar/imu", 1),
+        ("/zed2i/zed_node/imu/data", 1),
+        ("/imu HeadIMU", 1),
+        ("/imu_in_pelvis", -1),
+    ],
+)
+def test_whole_words_say_where_an_imu_is(names, distance):
+    assert distance_from_body(names) == distance
+
+
+def test_a_topic_with_no_leading_slash_is_found(tmp_path):
+    assert Tried(record(tmp_path, [("imu", 50, imu)])).detections == {"fall": 1}
 
 
 @pytest.mark.parametrize("height", [0, 0.9])
