@@ -2,9 +2,9 @@
 
 import keyword
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_serializer, model_validator
 
 from memory_layer.base.errors import choices
 from memory_layer.base.ros_names import TopicName, resolve
@@ -16,6 +16,7 @@ from memory_layer.signals.field_path import parse_path
 SignalKind = Literal[
     "value", "length", "age", "norm", "rate", "tilt", "unchanged", "invalid", "contact", "support"
 ]
+_NO_MODES = ("divide_by_mode", dict[int, Any]())
 _ONLY_FOR = {"reference": "tilt", "order": "tilt", "above": "contact", "below": "contact"}
 
 
@@ -57,6 +58,11 @@ class Signal(Settings):
         if found := [((key,), message) for key, message in self._problems()]:
             raise problems_at(found)  # type: ignore[arg-type]
         return self
+
+    @model_serializer(mode="wrap")
+    def _dump(self, usual: Any) -> Any:
+        """A case stores its signals, and release 0.1.0 refuses one with a key that it lacks."""
+        return {key: value for key, value in usual(self).items() if (key, value) != _NO_MODES}
 
     def _problems(self) -> Iterator[tuple[str, str]]:
         if bool(self.topic) == bool(self.of):

@@ -82,6 +82,7 @@ def test_overrides_beat_the_file(tmp_path):
         ("version: \x07", 1, "character"),
         ("profile: gazebo\ndetectors: {fal: off}", 2, "did you mean fall?"),
         ("profile: gazebo\nremap: {imus: /i}", 2, "did you mean imu?"),
+        ("signals:\n  a: {topic: x, divide_by_mode: {1: {b: 2}}}", 2, "`of: [SIGNAL, MODE]`"),
         ("\nprofile: unitree", 2, "did you mean unitree_g1?"),
         ("detectors: {d: {when: a for 1s, for: 2s}}", 1, "keep one"),
         ("- a", 1, "expected keys"),
