@@ -24,6 +24,7 @@ _LEADS_UP = 1.0  # a deviation that ended longer than this before the trigger is
 _LATE = 0.05
 _LONG_AGO = 5.0  # seconds for which a robot ran on without a topic, and so did not need it
 _AT_REST = 0.02
+_OUTSIDE = "went outside its usual {low} to {high}, reaching {peak}"
 
 
 @dataclass(frozen=True)
@@ -87,22 +88,27 @@ def tracking_error(trace: SignalTrace, command: SignalTrace) -> Values:
     return error
 
 
+def _figure(value: float) -> str:
+    """A whole number keeps every digit, since it may be a code."""
+    return str(int(value)) if value.is_integer() and abs(value) < 2**53 else f"{value:.3g}"
+
+
 def _judge(
     trace: SignalTrace, split: float, commanded: set[str]
 ) -> tuple[float, SignalChange | None]:
     """How deviant a trace is, and its change if that says anything about the cause."""
     channel, times, values, kind = trace.channel, trace.times, trace.values, trace.group
-    what = "went outside its usual {low:.3g} to {high:.3g}, reaching {peak:.3g}"
+    what = _OUTSIDE
     informative = channel.quantity not in ("pose", "orientation")
     floor = FLOORS.get(channel.quantity) or max(
         _ANY_FLOOR, 0.1 * float(np.ptp(trace.between(-np.inf, np.inf)))
     )
     if channel.quantity == "position" and channel.is_command:
-        kind, what, floor = "jump", "jumped by {peak:.3g} in one step", _JUMP_FLOOR
+        kind, what, floor = "jump", "jumped by {peak} in one step", _JUMP_FLOOR
         times, values = times[1:], np.diff(values)
     elif channel.quantity == "position" and trace.command:
         kind = "tracking"
-        what = "strayed from its command, by up to {size:.3g}"
+        what = "strayed from its command, by up to {size}"
         floor = _TRACKING_FLOOR
         values = tracking_error(trace, trace.command)
     elif channel.is_command or (
@@ -116,9 +122,11 @@ def _judge(
     found = deviation(times, values, split, floor)
     if found.onset is None or not informative:
         return found.score / 4, None
-    text = what.format(
-        peak=found.peak, size=abs(found.peak), low=found.usual[0], high=found.usual[1]
-    )
+    low, high = found.usual
+    if what == _OUTSIDE and low == high:
+        what = "changed from {low} to {peak}"
+    figures = {"peak": found.peak, "size": abs(found.peak), "low": low, "high": high}
+    text = what.format(**{key: _figure(value) for key, value in figures.items()})
     return found.score, SignalChange(kind, trace.name, found.onset, found.score, text, trace)
 
 

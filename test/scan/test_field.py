@@ -162,7 +162,7 @@ def test_integers_are_exported_and_plotted(field):
     for name, values in {"mode": (3, 0), "error_code": (0, 4217), "status_bits": (6, 520)}.items():
         column = columns[f"/drive/status.{name}"]
         assert (column[0], column[-1]) == values
-        assert f"/drive/status.{name}" in report
+        assert f"/drive/status.{name} changed from {values[0]} to {values[1]}" in report
 
 
 def test_a_case_is_cut_at_a_time_with_no_configuration(field):
