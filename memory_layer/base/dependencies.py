@@ -16,7 +16,7 @@ _LIBRARIES = {
     "mcap": "mcap",
     "rosbags": "rosbags",
 }
-_PIP_NAMES = {"PIL": "Pillow", "yaml": "PyYAML"}
+_PIP_NAMES = {"PIL": "Pillow", "psycopg": "psycopg[binary]"}
 _COMPILED_PARTS = {"PIL": "PIL.Image", "pyarrow": "pyarrow.parquet", "usearch": "usearch.index"}
 _FOR_NUMPY_1 = {"pyarrow": "pyarrow<26"}  # later ones need NumPy 2, and don't tell pip
 

@@ -1,5 +1,6 @@
 """The stored definitions of action and service types, as another project's reader takes them."""
 
+import bisect
 import importlib
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 pytest.importorskip("test_msgs.action", reason="test_msgs is not installed")
 
-from rclpy.serialization import serialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from rosbags.highlevel import AnyReader
 
 from memory_layer.bags.message_types import structure
@@ -42,10 +43,23 @@ def installed_topics(folder):
             yield topic
 
 
+def serialized(kind):
+    """A default message, without the stray bytes that rclpy leaves after some empty sequences."""
+    whole = serialize_message(kind())
+
+    def is_enough(size):
+        try:
+            return deserialize_message(whole[:size], kind) == kind()
+        except RuntimeError:
+            return False
+
+    return whole[: bisect.bisect_left(range(len(whole)), True, lo=5, key=is_enough)]
+
+
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_rosbags_opens_a_bag_of_each_type_and_decodes_it(folder, tmp_path):
     topics = list(installed_topics(folder))
-    sent = [serialize_message(definitions.message_class(topic.type)()) for topic in topics]
+    sent = [serialized(definitions.message_class(topic.type)) for topic in topics]
     messages = [(n, n, n, content) for n, content in enumerate(sent)]
     PortableWriter().write(tmp_path / "bag", topics, messages)
 
@@ -53,8 +67,7 @@ def test_rosbags_opens_a_bag_of_each_type_and_decodes_it(folder, tmp_path):
         read = list(reader.messages())
         for topic, (connection, _, content) in zip(topics, read, strict=True):
             names = list(definitions.message_class(topic.type).get_fields_and_field_types())
-            # rosbags decodes no wstring, and rclpy leaves stray bytes after some empty sequences.
-            if "wstring" not in topic.definition and not topic.type.endswith("Sequences"):
+            if "wstring" not in topic.definition:  # rosbags decodes none
                 message = reader.deserialize(content, connection.msgtype)
                 assert [name for name in names if not hasattr(message, name)] == []
             if names:
