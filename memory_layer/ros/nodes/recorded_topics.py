@@ -89,7 +89,7 @@ class RecordedTopics:
         types = [*self._recorders[name], *(f"{kind} ({why})" for kind, why in refused.items())]
         if len(types) < 2:
             return None
-        return f"{name} has publishers of different types: {', '.join(sorted(types))}"
+        return f"its publishers have different types: {', '.join(sorted(types))}"
 
     def checks(self, now: Moment) -> list[Check]:
         """One for each topic, with the figures of its busiest type. Call once a second."""

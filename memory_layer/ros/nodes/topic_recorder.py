@@ -118,7 +118,7 @@ class TopicRecorder:
         self._publishers = count
         warned_at = self._warned_at | {t: now.steady for t in (warning, self._hash_warning) if t}
         self._warned_at = {t: at for t, at in warned_at.items() if now.steady - at <= self._keep}
-        changes["warnings"] = list(self._warned_at)
+        changes["warnings"] = [f"{self.name}: {text}" for text in self._warned_at]
         if (changed := topic.model_copy(update=changes)) != topic:
             self.writer.describe(changed)
         if changed.latched and not (self._latched or self._streaming):
@@ -136,7 +136,7 @@ class TopicRecorder:
         self._hash_warning = None
         if len(known - {None}) > 1:
             self._hash_warning = (
-                f"a publisher of {self.name} has another version of {kind} than the memory nodes, "
+                f"a publisher has another version of {kind} than the memory nodes, "
                 "so its messages may be decoded wrongly"
             )
         if self._hash_warning or not definitions.hash_follows_from_definition(kind):

@@ -35,12 +35,12 @@ def test_a_case_has_each_type_that_is_sent_says_so_and_opens_in_rosbags(nodes, p
     until(lambda: nodes.check("/cmd_grip").values["type"] == "std_msgs/msg/Float32")
 
     warning = (
-        "/cmd_vel has publishers of different types: "
+        "its publishers have different types: "
         "geometry_msgs/msg/Twist, geometry_msgs/msg/TwistStamped"
     )
     assert (nodes.check("/cmd_vel").level, nodes.check("/cmd_vel").message) == ("warning", warning)
     case = nodes.case(first.dump())
-    assert warning in manifest(case)["warnings"]
+    assert f"/cmd_vel: {warning}" in manifest(case)["warnings"]
     with AnyReader([case]) as reader:
         last = {c.topic: reader.deserialize(raw, c.msgtype) for c, _, raw in reader.messages()}
     assert last["/cmd_vel"].__msgtype__ == "geometry_msgs/msg/TwistStamped"
@@ -51,4 +51,5 @@ def test_a_case_has_each_type_that_is_sent_says_so_and_opens_in_rosbags(nodes, p
     second.close()
     until(lambda: nodes.check("/cmd_vel").level == "ok")
     assert nodes.check("/cmd_vel").values["type"] == "geometry_msgs/msg/Twist"
+    assert f"/cmd_vel: {warning}" in manifest(nodes.case(first.dump()))["warnings"]
     nodes.stop()
