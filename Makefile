@@ -9,7 +9,8 @@ $(error ROS $(ROS_DISTRO) is sourced: WHEELS needs a shell without it)
 endif
 VENV := .venv$(if $(ROS_DISTRO),-$(ROS_DISTRO))$(if $(OTHER_WHEELS),-wheels$(OTHER_WHEELS))
 BIN := $(VENV)/bin
-PIP_INSTALL := $(BIN)/python -m pip install -q -c $(VENV)/constraints.txt
+# On PYTHONPATH, a sourced workspace has another memory_layer, which pip would try to uninstall.
+PIP_INSTALL := PYTHONPATH= $(BIN)/python -m pip install -q -c $(VENV)/constraints.txt
 
 .PHONY: demo test pytest test-ros test-gazebo test-embeddings test-fleet lint bench chaos
 
