@@ -49,6 +49,15 @@ def test_a_dead_orientation_gives_way_to_gravity_in_any_unit(tmp_path, turn, uni
     assert Diagnosis(robot.case).verdict.module is None
 
 
+def test_an_orientation_that_is_only_a_heading_gives_way_to_gravity(tmp_path):
+    def heading(t):
+        message = imu(t, turn=(0, np.cos(t / 9)))
+        message.orientation.z = np.sin(t / 9)
+        return message
+
+    assert Tried(record(tmp_path, [("/imu", 50, heading)])).detections == {"fall": 1}
+
+
 def test_an_imu_that_cannot_tell_a_fall_is_said_to_leave_falls_uncovered(tmp_path):
     robot = Tried(record(tmp_path, [("/imu", 50, lambda t: imu(t, turn=(0, 1), unit=0))]))
     assert "fall" not in robot.setup.detectors

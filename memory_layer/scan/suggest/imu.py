@@ -32,8 +32,10 @@ def _orientation_problem(sample: TopicSample) -> str | None:
     if not np.nan_to_num(turns.values).any() or (flag.values == -1).all():
         return "it gives no orientation"
     others = (sample.read(field) for field in ("angular_velocity", "linear_acceleration"))
-    if len(turns) >= _FEWEST and not _changes(turns) and any(map(_changes, others)):
-        return "its orientation never changes, while its other readings do"
+    up = up_of(turns)  # some drivers estimate only the heading
+    is_fixed = not _changes(Samples(up.times, up.values.round(5)))
+    if len(turns) >= _FEWEST and is_fixed and any(map(_changes, others)):
+        return "the tilt of its orientation never changes, while its other readings do"
     return None
 
 
