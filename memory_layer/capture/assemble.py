@@ -179,7 +179,7 @@ def _manifest(
         complete=True,
         cut_short=cut_short,
         gaps=gaps,
-        warnings=warnings,
+        warnings=list(dict.fromkeys(warnings)),
         task=logged.task,
         outcome=logged.outcome,
         attempts=logged.attempts,
