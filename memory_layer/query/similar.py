@@ -56,6 +56,13 @@ def _statistics(values: Values) -> list[float]:
     return [float(f"{value:.6g}") for value in found]
 
 
+def _is_a_counter(values: Values) -> bool:
+    """It says only how long the robot had run."""
+    return len(values) > _FEWEST and bool(
+        ((np.diff(values) > 0) & (values[1:] == values[1:].round())).all()
+    )
+
+
 def fingerprint(recording: Recording) -> Fingerprint:
     blamed = BreakSummary.of(CaseCheck(recording))
     return Fingerprint(signals=_signal_statistics(recording), blamed=blamed)
@@ -77,6 +84,8 @@ def _signal_statistics(recording: Recording) -> Statistics:
             columns["norm"] = np.linalg.norm(values, axis=1)
         near = (times >= _AROUND[0]) & (times <= _AROUND[1])
         for label, column in columns.items():
+            if not channel.configured and _is_a_counter(column):
+                continue
             chosen = column[near] if near.sum() >= _FEWEST else column
             if len(chosen := chosen[np.abs(chosen) < 1e100]):
                 found.setdefault(name, {})[label] = _statistics(chosen)

@@ -22,6 +22,7 @@ from memory_layer.base.errors import SignalError
 from memory_layer.base.units import NS
 from memory_layer.cases.traces import left_out, traces_of
 from memory_layer.diagnosis.diagnosis import Diagnosis
+from memory_layer.query.similar import fingerprint
 from memory_layer.ring.segment import Batch
 from memory_layer.signals.decoder import Decoder
 from memory_layer.signals.field_path import FieldPath
@@ -76,6 +77,13 @@ def test_lists_of_motors_integers_and_late_fields_all_become_columns(tmp_path):
     assert (columns["/motors.modes[1]"], columns["/wide.f39"]) == ({2}, {7})
     assert not [name for name in columns if name.startswith("/motors[")]
     assert list(left_out(case)) == []
+
+
+def test_a_counter_is_exported_and_makes_no_two_cases_alike(tmp_path):
+    streams = [("/wide", 10, lambda t: blank(WIDE, f0=round(10 * t), f1=7 * (t > 7))), STOP]
+    case = Tried(record(tmp_path, streams), CONFIG).case
+    assert "/wide.f0" in {trace.name for trace in traces_of(case)}
+    assert fingerprint(case).signals.keys() & {"/wide.f0", "/wide.f1"} == {"/wide.f1"}
 
 
 def test_an_array_that_is_cut_short_says_so_and_a_signal_gets_all_of_it(tmp_path):
