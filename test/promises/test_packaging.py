@@ -1,0 +1,29 @@
+"""What colcon and CMake need of setup.py."""
+
+import runpy
+from pathlib import Path
+
+import setuptools
+
+from support import ROOT
+
+
+def described(script, monkeypatch):
+    found = {}
+    monkeypatch.setattr(setuptools, "setup", found.update)
+    monkeypatch.chdir(script.parent)
+    runpy.run_path(str(script))
+    return found
+
+
+def test_setup_runs_through_a_link_as_with_symlink_install(tmp_path, monkeypatch):
+    (link := tmp_path / "setup.py").symlink_to(ROOT / "setup.py")
+    assert described(link, monkeypatch)["long_description"].startswith("# memory_layer")
+
+
+def test_the_header_is_installed_where_the_cmake_file_looks(monkeypatch):
+    installed = dict(described(ROOT / "setup.py", monkeypatch)["data_files"])
+    assert installed["include/memory_layer"] == ["include/memory_layer/reporter.hpp"]
+    (config,) = map(Path, installed["share/memory_layer/cmake"])
+    assert config.name == "memory_layerConfig.cmake"
+    assert "${CMAKE_CURRENT_LIST_DIR}/../../../include" in config.read_text()
