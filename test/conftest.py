@@ -47,11 +47,9 @@ def pytest_timeout_set_timer(settings):
 
 def _forbid_skip(report):
     """CI may lack only what comes with a ROS install; a ROS install, only other tools."""
-    excuses = [
-        "outside data",
-        "another middleware",
-        *["selenium", "chromium", "Qt"] * (not os.environ.get("MEMORY_LAYER_CI")),
-    ]
+    excuses = ["outside data", "another middleware"]
+    if not os.environ.get("MEMORY_LAYER_CI"):
+        excuses += ["selenium", "chromium", "Qt", "package cyclonedds", "package eclipse-zenoh"]
     if not os.environ.get("MEMORY_LAYER_REQUIRE_ROS"):
         excuses += (
             ["only with a ROS install", "root", "test_msgs", "its package"]

@@ -13,7 +13,7 @@ from support import until
 
 def zenoh_session(environment, router):
     """A real session, set up as rmw_zenoh does it: its own defaults, and then each override."""
-    zenoh = pytest.importorskip("zenoh", reason="the test extra is not installed")
+    zenoh = pytest.importorskip("zenoh", reason="the package eclipse-zenoh is not installed")
     defaults = (
         f'mode="peer";connect/endpoints=["{router}"];listen/endpoints=["tcp/127.0.0.1:0"];'
         "scouting/multicast/enabled=false;"

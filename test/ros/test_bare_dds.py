@@ -38,7 +38,7 @@ def test_it_is_written_for_python_3_8():
 
 
 def test_its_events_wait_for_the_nodes_are_logged_once_and_make_a_case(nodes):
-    pytest.importorskip("cyclonedds", reason="the test extra is not installed")
+    pytest.importorskip("cyclonedds", reason="the package cyclonedds is not installed")
     environment = {**os.environ, "CYCLONEDDS_URI": LOOPBACK}
     with subprocess.Popen(
         [PYTHON, "-Bc", EARLY_AND_INVALID],

@@ -22,10 +22,15 @@ from std_srvs.srv import Trigger
 
 from memory_layer.base import health
 from memory_layer.base.data_dir import PROCESSES, DataDir
+from memory_layer.ros.transport.profile import middleware
 from memory_layer.service.supervisor import node_command
 from support import ROOT, cli_json, manifest, until
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def has_sequence_numbers():
+    return os.environ.get("ROS_DISTRO") != "humble" and "cyclone" not in middleware(os.environ)
 
 
 class Nodes:

@@ -21,6 +21,7 @@ from memory_layer.base.data_dir import PROCESSES
 from memory_layer.ring.reader import Ring
 from memory_layer.ros.transport.profile import middleware
 from support.faults import fill
+from support.live import has_sequence_numbers
 
 CONFIG = "topics: [/count]\nwindow: {before: 20s, after: 0.3s}\n"
 FOLLOW = {"task": "t", "mode": "follow"}
@@ -133,13 +134,21 @@ def test_a_frozen_node_cannot_hold_up_a_publisher_and_its_stall_shows(nodes, pee
         sent = load.ask()["sent"][1]
         until(lambda: load.ask()["sent"][1] > sent + 6000)  # more than any queue holds
         nodes.signal(signal.SIGCONT, *PROCESSES)
-        until(lambda: level(nodes, "/imu") == "warning")
-        assert "held up" in nodes.check("state_window").message
+        until(lambda: "held up" in nodes.check("state_window").message)
+        if has_sequence_numbers():
+            until(lambda: level(nodes, "/imu") == "warning")
+        else:
+            assert nodes.check("/imu").values["lost"] is None
+            resumed = nodes.recorded("/imu")
+            until(lambda: nodes.recorded("/imu") > resumed)
         found = manifest(nodes.case(peer.dump()))
     assert any(
         "held up" in gap["reason"] and gap["end"] - gap["start"] > 5 for gap in found["gaps"]
     )
     assert all(topic["lost"] != 0 for topic in found["topics"])
+    (imu,) = (topic for topic in found["topics"] if topic["name"] == "/imu")
+    assert imu["lost"] > 1000
+    assert imu["lost_is"] == ("exact" if has_sequence_numbers() else "estimated")
 
 
 @pytest.mark.parametrize("trouble", ["full", "read-only"])

@@ -112,7 +112,7 @@ def test_the_default_middleware_gets_the_receive_buffer():
     ("text", "size"), [(LOOPBACK, RECEIVE_BUFFER), (SMALL_BUFFER, 153_600)], ids=["ours", "theirs"]
 )
 def test_cyclone_gets_the_buffer_unless_the_user_has_set_one(tmp_path, form, text, size):
-    pytest.importorskip("cyclonedds", reason="the test extra is not installed")
+    pytest.importorskip("cyclonedds", reason="the package cyclonedds is not installed")
     (path := tmp_path / "robot.xml").write_text(text)
     (empty := tmp_path / "empty.xml").write_text("<CycloneDDS><Domain/></CycloneDDS>")
     own = form.format(text=text, path=path, empty=empty)
@@ -123,7 +123,7 @@ def test_cyclone_gets_the_buffer_unless_the_user_has_set_one(tmp_path, form, tex
 
 
 def test_cyclone_starts_on_a_host_that_allows_less_than_is_asked_for():
-    pytest.importorskip("cyclonedds", reason="the test extra is not installed")
+    pytest.importorskip("cyclonedds", reason="the package cyclonedds is not installed")
     environment = {**os.environ, "CYCLONEDDS_URI": LOOPBACK}
     cyclone_dds.ask_for_buffer(environment, min(3 * LIMIT, 2**31 - 1))
     assert receive_buffers(CYCLONE_PARTICIPANT, environment) == {LIMIT}
