@@ -29,6 +29,26 @@ def _isolation(monkeypatch, tmp_path):
             monkeypatch.setenv(key, value)
 
 
+def _skip_only_this_module(outcome, parent, **location):
+    """ROS's `launch_testing` imports each module early. If one then skips, pytest 6 runs no test
+    at all, and later versions none in that folder."""
+    if outcome.excinfo and isinstance(outcome.excinfo[1], pytest.skip.Exception):
+        outcome.force_result(pytest.Module.from_parent(parent, **location))
+
+
+if hasattr(pytest, "version_tuple"):  # from pytest 7 on
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_pycollect_makemodule(module_path, parent):
+        _skip_only_this_module((yield), parent, path=module_path)
+
+else:
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_pycollect_makemodule(path, parent):
+        _skip_only_this_module((yield), parent, fspath=path)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Two ROS tests at once might pick the same free domain, so only the core runs beside them."""
