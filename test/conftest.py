@@ -6,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memory_layer.base.isolation import isolated
-from support import ROOT, cli, cli_json
+from support import ROOT, cli, cli_json, deprecations
+
+os.environ["PYTHONWARNINGS"] = deprecations.for_child_processes()
 
 settings.register_profile(
     "seeded",
