@@ -37,9 +37,6 @@ def configure(environment: MutableMapping[str, str]) -> dict[str, str]:
     return {subject: text for subject, text in warnings.items() if text}
 
 
-prefer_udp = configure
-
-
 def router_hint(environment: Mapping[str, str]) -> str | None:
     """What else to check when no other node is found."""
     if "zenoh" not in middleware(environment):
