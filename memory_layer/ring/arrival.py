@@ -1,6 +1,7 @@
 """When each message of a batch arrived, and how many never did."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -11,9 +12,19 @@ from memory_layer.ring.segment import Times
 _SLACK = 100_000_000  # ns by which a message may seem older than the drain before its own
 _DRIFT = 20_000  # ns a batch by which the publisher's clock may fall behind ours
 _EARLY = 1_000_000  # ns before the last drain, from which a message's time is doubted
+_LONGEST_BACKLOG = 3_000_000_000  # ns, after which old send times mean a clock that is behind
 _DOUBTS, _RELEARNT_FROM = 3, 8  # doubted batches, or any batches from the first doubted one
 
 LossCount = Literal["exact", "estimated", "unknown"]
+
+
+@dataclass(frozen=True)
+class _Backlog:
+    """After a stall, a busy computer needs many drains to work through the old messages."""
+
+    began: int
+    taken: int  # when its latest batch was
+    reached: int  # the time of that batch's last message
 
 
 class Arrivals:
@@ -22,6 +33,7 @@ class Arrivals:
     def __init__(self) -> None:
         self._delay: int | None = None  # the least arrival time minus send time seen lately
         self._last_sent = 0
+        self._backlog: _Backlog | None = None
         self._since_doubt: list[tuple[int, bool]] = []  # each batch's longest delay, and its doubt
 
     def times(
@@ -36,6 +48,11 @@ class Arrivals:
         if (np.diff(sent, prepend=self._last_sent) < 0).any():  # its clock has stepped back
             self._delay = None
         self._last_sent = int(sent[-1])
+        backlog, self._backlog = self._backlog, None
+        if backlog and backlog.taken >= since - _SLACK and now - backlog.began < _LONGEST_BACKLOG:
+            received, since = None, min(since, backlog.reached)
+        else:
+            backlog = None
         if received is not None:
             times: Times = received + (drain.steady - drain.wall)
             if since - _SLACK <= times[0] < drain.steady and times[0] <= times[-1] <= now + _SLACK:
@@ -46,6 +63,9 @@ class Arrivals:
             for delay in (self._learn(longest, since - int(sent[0])), longest):
                 if sent[0] + delay >= since - _SLACK:
                     self._delay = delay
+                    if longest - delay > _SLACK:
+                        began = backlog.began if backlog else now
+                        self._backlog = _Backlog(began, taken=now, reached=int(sent[-1]) + delay)
                     return sent + delay
         return since + np.arange(1, len(sent) + 1) * (now - since) // len(sent)
 
