@@ -7,7 +7,7 @@ _ON_THE_BODY = re.compile(r"(body|base|torso|pelvis|trunk|chest|waist|root)(link
 _ELSEWHERE = re.compile(
     r"(\w*lidar|laser|livox|ouster|os|velodyne|hesai|mid360|\w*cam(era)?|realsense|d4[1-5]5|t265"
     r"|zedx?m?|oak|gimbal|head|neck|arm|hand|wrist|gripper|tool|leg|thigh|shank|ankle|foot|feet"
-    r"|left|right)(imu)?\d*"
+    r"|wheel|left|right)(imu)?\d*"
 )
 
 

@@ -34,7 +34,12 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--seconds", type=Number(0.1, 600), default=5.0, show_default=True, help="How long to look."
 )
-@click.option("--urdf", type=_PATH, metavar="FILE", help="With the joints' names and limits.")
+@click.option(
+    "--urdf",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="With the joints' names and limits.",
+)
 @msgs_option
 @common.place_options
 def init(

@@ -121,6 +121,8 @@ def export(
     columns = tables.case_table(recording, signals, rate)
     for problem in (*recording.problems, *left_out(recording)):
         common.warn(problem)
+    for name in tables.rounded_columns(columns):
+        common.warn(f"{name} has values over 2^53, whose last digits are rounded")
     if output == "-":
         if kind != "csv" or as_json:
             raise click.UsageError("only CSV can be printed: give --output a file")

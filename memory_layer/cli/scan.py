@@ -9,8 +9,9 @@ import click
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.text import some_of
+from memory_layer.base.units import parse_duration
 from memory_layer.cli import common
-from memory_layer.cli.common import Number, Place, print_json, print_line, warn
+from memory_layer.cli.common import Place, print_json, print_line, warn
 from memory_layer.config.robot_setup import load_setup
 from memory_layer.scan.scanner import scan_bags
 
@@ -24,13 +25,30 @@ msgs_option = click.option(
 )
 
 
+_DATE = 1e8  # seconds: no recording is this long
+
+
+def _times(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[float]:
+    """From `7.8`, `500ms` or `1:05`."""
+    found = []
+    for text in texts:
+        try:
+            parts = [parse_duration(part) for part in text.split(":", 2)]
+        except ValueError:
+            raise click.BadParameter(f"{text!r} is not a time such as 7.8, 500ms or 1:05") from None
+        found.append(sum(part * 60**place for place, part in enumerate(reversed(parts))))
+        if found[-1] > _DATE:
+            raise click.BadParameter(f"{text} looks like a date: count from the bag's start")
+    return found
+
+
 @click.command()
 @click.argument("bags", nargs=-1, required=True, type=_PATH, metavar="BAG...")
 @click.option("--config", default="", metavar="FILE", help="With the detectors; `init` writes one.")
 @click.option(
     "--at",
     multiple=True,
-    type=Number(0, 1e9),
+    callback=_times,
     metavar="SECONDS",
     help="Cut a case this long after the bag's start. It needs no --config, and may be repeated.",
 )
@@ -42,7 +60,7 @@ def scan(
     place: Place,
     bags: tuple[Path, ...],
     config: str,
-    at: tuple[float, ...],
+    at: list[float],
     robot_id: str,
     msgs: tuple[Path, ...],
     as_json: bool,

@@ -16,6 +16,7 @@ from memory_layer.diagnosis.gaps import silent_together
 from memory_layer.diagnosis.regression import CERTAIN, Regression
 from memory_layer.diagnosis.relations.relation import Module
 from memory_layer.ring.topic import Topic
+from memory_layer.timeline.events import Event
 
 DECISIVE, STRONG, FAIR, WEAK = 6.0, 3.0, 2.0, 1.0
 _BY_SOURCE: dict[str, Module] = {
@@ -28,6 +29,7 @@ _OWNED_KINDS: dict[Module, tuple[str, ...]] = {
     "planning": ("input",),
 }
 _NEAR = 1.0  # seconds
+_BEFORE_A_DUMP = 10.0  # seconds in which a detection may be what the dump is about
 _SENSED = ("tilt", "spin", "acceleration", "orientation", "force", "torque", "pose")
 _SENSING_PACKAGES = ("sensor_msgs/", "geometry_msgs/", "vision_msgs/", "tf2_msgs/")
 _HOUSEKEEPING = ("BatteryState", "Temperature", "TimeReference", "Joy")
@@ -119,12 +121,12 @@ def from_regression(regression: Regression | None) -> Iterator[Evidence]:
         yield Evidence("process", STRONG if regression.chance < CERTAIN else FAIR, str(regression))
 
 
-def _is_alone_silent(recording: Recording, age: Channel) -> bool:
-    """Whether it is of one joint, on a topic whose other publishers still spoke at the trigger."""
+def _is_alone_silent(recording: Recording, age: Channel, event: Event) -> bool:
+    """Whether it is of one joint, on a topic whose other publishers still spoke at the event."""
     if not age.signal.joint or age.is_command or age.topic not in recording.bag.tracks:
         return False
     topic, batch = recording.bag.tracks[age.topic]
-    heard = np.abs(recording.seconds(batch.times)) < _NEAR / 2
+    heard = np.abs(recording.seconds(batch.times) - recording.when(event)) < _NEAR / 2
     return topic.kind.endswith("JointState") and bool(heard.any())
 
 
@@ -147,11 +149,21 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
     if trigger.type in ("takeover", "abort"):  # worth reading, though it says nothing of the cause
         reason = trigger.data.get("reason") or "no reason was given"
         yield Evidence("process", 0, f"an operator stepped in: {reason}")
-    for channel in filter(None, map(recording.channels.get, trigger.signals_tripped)):
+    yield from _from_detection(recording, trigger)
+    if (trigger.type, trigger.code) == ("notice", "dump"):  # it says nothing of what went wrong
+        earlier = (e for e in recording.events if -_BEFORE_A_DUMP < recording.when(e) <= 0)
+        for event in {each.code: each for each in earlier if each.signals_tripped}.values():
+            text = f"at {recording.when(event):+.2f} s, the detector {event.code} fired"
+            yield from list(_from_detection(recording, event)) or [Evidence("external", 0, text)]
+
+
+def _from_detection(recording: Recording, event: Event) -> Iterator[Evidence]:
+    for channel in filter(None, map(recording.channels.get, event.signals_tripped)):
         if channel.quantity in ("temperature", "load", "effort"):
             weight = STRONG if channel.quantity == "temperature" else WEAK
-            yield Evidence("actuator", weight, str(trigger.data.get("message")))
-        elif channel.signal.kind == "age" and _is_alone_silent(recording, channel):
+            text = f"the detector {event.code} fired: {event.data.get('message')}"
+            yield Evidence("actuator", weight, text)
+        elif channel.signal.kind == "age" and _is_alone_silent(recording, channel, event):
             joint = channel.signal.joint[0]
             text = f"{channel.topic} went on without {joint}: its publisher stopped"
             yield Evidence("actuator", STRONG, text, joint=joint)

@@ -73,6 +73,13 @@ def table_of(
     return columns
 
 
+def rounded_columns(columns: Columns) -> list[str]:
+    """Signals are doubles, which can't hold every 64-bit integer."""
+    numbers = {name: values for name, values in columns.items() if values.dtype != object}
+    sizes = {name: np.abs(values) for name, values in numbers.items()}
+    return [name for name, size in sizes.items() if ((size > 2**53) & (size <= 2.0**64)).any()]
+
+
 def _text(value: object) -> str:
     """A spreadsheet would run text that begins like a formula."""
     text = printable(value or "")

@@ -140,6 +140,8 @@ class RobotModel:
             robot = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
             if any("xacro" in str(element.tag) for element in robot.iter()):
                 raise ValueError("it is a xacro file: expand it with `xacro` first")
+            if robot.tag != "robot":
+                raise ValueError(f"it begins with <{robot.tag}>, and a URDF begins with <robot>")
             self._read(robot)
         except (ElementTree.ParseError, ValueError) as error:
             raise MemoryLayerError(f"cannot read the URDF: {error}") from None

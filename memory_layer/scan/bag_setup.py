@@ -3,6 +3,8 @@
 import dataclasses
 
 from memory_layer.bags.reader import Bag
+from memory_layer.base.payload import Json
+from memory_layer.capture.triggers import TriggerRow
 from memory_layer.config.loading import load_config
 from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.settings import TopicRule
@@ -14,11 +16,10 @@ _EVERY_TOPIC = [TopicRule(name="/clock", record=False), TopicRule(name="/*")]
 
 
 def setup_for_bag(setup: Setup, bag: Bag) -> Setup:
-    """Every topic, the signals that `init` would write, and no detectors."""
-    signals = {}
+    """Every topic, and the signals and detectors that `init` would write. Those make no case."""
+    changes: Json = {"topics": _EVERY_TOPIC, "triggers": [TriggerRow(log_only=True)]}
     if suggestion := suggest(sample_bag(bag, _SAMPLED), setup.namespace):
         path = bag.path / "memory.yaml"  # it is only named, and never read or written
         suggested, _ = load_config(path, {str(path): suggestion.text(bag.path.name)})
-        signals = suggested.signals
-    changes = {"topics": _EVERY_TOPIC, "signals": signals}
+        changes |= {"signals": suggested.signals, "detectors": suggested.detectors}
     return dataclasses.replace(setup, config=setup.config.model_copy(update=changes))

@@ -10,7 +10,7 @@ from memory_layer.cases.imu_choice import distance_from_body
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from support import cli
 from support.messages import IMU, JOINTS, blank, low_state, number, write_bag
-from support.robots import STOP, T0, Tried, define, joint_state, record, urdf, wanted
+from support.robots import BOOL, STOP, T0, Tried, define, joint_state, record, urdf, wanted
 
 NAMES = ["hip", "knee", "ankle", "shoulder", "elbow", "wrist"]
 ARRAY = "std_msgs/msg/Float64MultiArray"
@@ -104,7 +104,7 @@ def test_odometry_tells_a_fall_unless_it_is_flat(tmp_path, height):
 
     robot = Tried(record(tmp_path, [("/odom", 20, odometry)]))
     assert robot.detections == ({"fall": 1} if height else {})
-    assert ("it is a 2D pose" in robot.said) == (not height)
+    assert ("passed over: /odom: it is a 2D pose" in robot.said) == (not height)
 
 
 def controller(chosen, field="reference"):
@@ -220,7 +220,9 @@ def test_joints_that_a_urdf_gives_no_limit_are_named(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (None, "No such file"),
+        (None, "does not exist"),
+        ("<sdf><model/></sdf>", "a URDF begins with <robot>"),
+        (urdf({"knee": "${most}"}), "expand it with `xacro`"),
         ("not XML", "cannot read the URDF"),
         ('<robot xmlns:xacro="http://x/xacro"><xacro:include/></robot>', "expand it with `xacro`"),
     ],
@@ -322,6 +324,60 @@ def test_a_given_urdf_replaces_the_g1s_limits(tmp_path):
     names = unitree(first, range(29)).signals["joint_position"].names
     robot = unitree(tmp_path, range(29), 5, {3: 60}, dict.fromkeys(names, 60))
     assert (robot.setup.config.profile, robot.detections) == ("unitree_g1", {"effort_limit": 1})
+
+
+def test_the_urdf_of_another_unitree_robot_is_refused(tmp_path):
+    (first := tmp_path / "first").mkdir()
+    names = unitree(first, range(29)).signals["joint_position"].names
+    with pytest.raises(MemoryLayerError, match=r"it is a Unitree G1's, .* are a Unitree H1-2's"):
+        unitree(tmp_path, range(27), limits=dict.fromkeys(names, 60))
+
+
+def test_a_first_pose_that_is_far_from_level_is_said(tmp_path):
+    lying = ("/imu", 50, lambda t: imu(t, angle=lambda t: 1.5 + t / 1000))
+    assert "as upright, though it is 86° from level" in Tried(record(tmp_path, [lying])).said
+
+
+def test_an_orientation_that_freezes_is_detected(tmp_path):
+    freezing = ("/imu", 50, lambda t: imu(t, turn=(0, 1) if t > 6 else None))
+    assert Tried(record(tmp_path, [freezing])).detections == {"orientation_frozen": 1}
+
+
+def test_a_base_that_never_tilts_is_not_said_to_cover_falls(tmp_path):
+    def odometry(t):
+        message = blank("nav_msgs/msg/Odometry")
+        message.pose.pose.position.z, message.pose.pose.orientation.w = 0.1, 1
+        return message
+
+    assert "not covered: perhaps falls" in Tried(record(tmp_path, [("/odom", 9, odometry)])).said
+
+
+def test_a_second_arm_with_the_same_joint_names_is_not_taken_for_a_copy(tmp_path):
+    streams = [
+        ("/left/joint_states", 50, lambda t: joint_state(t, NAMES)),
+        ("/right/joint_states", 50, lambda t: joint_state(t + 2, NAMES) if t < 7 else None),
+    ]
+    robot = Tried(record(tmp_path, streams))
+    assert robot.detections == {"joints_silent_2": 1}
+    assert "not covered: the joints on /right/joint_states" in robot.said
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fires"),
+    [
+        ("/emergency_button", lambda t: t > 7, True),
+        ("/estop_released", lambda t: t < 7, True),
+        ("/motors/no_fault", lambda t: t < 7, True),
+        ("/emergency_stop", lambda t: t == 7 or None, True),
+        ("/emergency_stop", lambda t: True, False),
+        ("/estop_ok", lambda t: False, False),
+        ("/fault_reset", lambda t: t > 7, False),
+    ],
+)
+def test_a_bool_fires_when_it_turns_to_trouble_and_is_otherwise_named(tmp_path, name, value, fires):
+    flag = (name, 10, lambda t: None if value(t) is None else blank(BOOL, data=value(t)))
+    robot = Tried(record(tmp_path, [THREE_CONTROLLERS[0], flag]))
+    assert (len(robot.detections), f"passed over: {name}" in robot.said) == (fires, not fires)
 
 
 def test_names_from_a_bag_stay_text_in_the_configuration(tmp_path):

@@ -20,6 +20,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from memory_layer.bags.message_types import SEPARATOR, structure
 from memory_layer.base.errors import SignalError
 from memory_layer.base.units import NS
+from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import left_out, traces_of
 from memory_layer.diagnosis.diagnosis import Diagnosis
 from memory_layer.query.similar import fingerprint
@@ -283,3 +284,32 @@ def test_a_time_past_the_bags_end_is_an_error_and_the_others_are_cut(tmp_path):
     assert "no case was cut at 60 s: the bag is 9.90 s long" in done.stderr
     assert len(json.loads(done.stdout)[0]["cases"]) == 2
     assert "give --config" in cli("scan", bag, "--data-dir", tmp_path, check=False).stderr
+
+
+def test_a_cut_with_no_configuration_counts_what_the_detectors_saw(tmp_path):
+    names = ["hip", "knee", "elbow"]
+    streams = [
+        ("/joint_states", 20, lambda t: joint_state(t, names, chosen=slice(2))),
+        (
+            "/joint_states",
+            20,
+            lambda t: joint_state(t, names, chosen=slice(2, 3)) if t < 6 else None,
+        ),
+    ]
+    (found,) = cli_json("scan", record(tmp_path, streams), "--at", "0:09", "--data-dir", tmp_path)
+    (case,) = (Recording(tmp_path / "cases" / name) for name in found["cases"])
+    assert (found["detections"], case.manifest.time) == ({"elbow_silent": 1}, T0 / NS + 9)
+    assert Diagnosis(case).verdict.sentence == "actuator (elbow)"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("-1", "is not a time"), ("1760000010", "bag's start")]
+)
+def test_a_time_that_cannot_be_in_a_bag_is_refused(tmp_path, text, cause):
+    assert cause in cli("scan", tmp_path, "--at", text, check=False).stderr
+
+
+def test_export_warns_of_an_integer_that_it_rounds(tmp_path):
+    streams = [("/motors", 10, lambda t: blank(MOTORS, odometer=2**60 + 1)), STOP]
+    done = cli("export", Tried(record(tmp_path, streams), CONFIG).case.folder, "-o", "-")
+    assert "/motors.odometer has values over 2^53" in done.stderr

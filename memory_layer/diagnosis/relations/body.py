@@ -89,7 +89,9 @@ class Dynamics(Model):
     @classmethod
     def fit(cls, grids: Sequence[Grid], robot: RobotDescription) -> Parameters:
         if robot.model is None:
-            raise CannotFit("needs the URDF: record robot_description, or give --urdf")
+            raise CannotFit(
+                "needs the URDF: record robot_description, or use `baseline learn --urdf`"
+            )
         sample = max(grids, key=len).rows(-250)
         options = candidates(robot.model, sample.layout.joints)
         misfits = [Legs(option).solve(sample).misfit for option in options]

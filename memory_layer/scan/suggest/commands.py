@@ -29,7 +29,10 @@ def add_commands(suggestion: Suggestion, sources: Sequence[JointSource]) -> None
     states = [s for s in suggestion.samples if s.topic.kind == "JointTrajectoryControllerState"]
     named = [*suggestion.of_kind("JointState", "command"), *states]
     covered: dict[str, set[str]] = {"position": set(), "velocity": set(), "effort": set()}
-    for sample in sorted(named, key=lambda each: not each.times):
+    beside = tuple(source.sample.name.rpartition("/")[0] + "/" for source in sources)
+    for sample in sorted(
+        named, key=lambda each: (not each.times, not each.name.startswith(beside))
+    ):
         if newer := _replacement(sample, states):
             suggestion.pass_over(sample, f"it is deprecated, and {newer} replaces it")
         else:

@@ -18,6 +18,12 @@ def _changes(samples: Samples) -> bool:
     return bool((known != known[:1]).any())
 
 
+def _keeps_changing(samples: Samples) -> bool:
+    """A reading without noise would seem frozen at rest."""
+    still = Deriver(Signal.model_validate({"of": "x", "as": "unchanged"})).feed(samples).values
+    return len(samples) > _FEWEST and still.max() < 0.5
+
+
 def _gravity(sample: TopicSample) -> float | None:
     """1 g in the accelerometer's unit. None if it feels no gravity."""
     felt = sample.read("linear_acceleration")
@@ -90,8 +96,7 @@ def add_impact(suggestion: Suggestion, felt: Samples, scale: float = 1) -> None:
     usual = np.nanpercentile(np.linalg.norm(felt.values, axis=1), 99) if len(felt) else 0
     limit = max(60, 2 * usual * scale)
     suggestion.detectors.append(f"impact: {{when: acceleration > {limit:.0f}, rearm: 1s}}")
-    still = Deriver(Signal.model_validate({"of": "x", "as": "unchanged"})).feed(felt).values
-    if len(felt) > _FEWEST and still.max() < 0.5:  # one without noise would seem frozen at rest
+    if _keeps_changing(felt):
         suggestion.derived("imu_unchanged", "of: acceleration, as: unchanged")
         suggestion.detectors.append("imu_frozen: {when: imu_unchanged > 2, scope: degraded}")
 
@@ -100,6 +105,10 @@ def _add_tilt(suggestion: Suggestion, sample: TopicSample) -> bool:
     turns, felt = sample.read("orientation"), sample.read("linear_acceleration")
     if (problem := _orientation_problem(sample)) is None:
         add_fall(suggestion, sample, "orientation", up_of(turns) if len(turns) else turns)
+        if _keeps_changing(turns):  # with a frozen one, `fall` could not fire
+            suggestion.signal("orientation_unchanged", sample, "field: orientation, as: unchanged")
+            when = "orientation_unchanged > 2 and tilt < 0.8"
+            suggestion.detectors.append(f"orientation_frozen: {{when: {when}, scope: degraded}}")
     elif _gravity(sample):
         suggestion.say(
             Note.CHOSE, f"the direction of gravity for the tilt of {sample.name}: {problem}"

@@ -13,6 +13,7 @@ from memory_layer.scan.suggest.suggestion import Note, Suggestion, identifier, w
 from memory_layer.signals.derive import Samples
 
 _QUANTITIES = ("position", "velocity", "effort", "temperature")
+_SAME_POSITION = 0.1  # radians by which a late copy may differ
 _FEWEST = 3  # messages of one publisher, to know its rate
 
 
@@ -88,6 +89,15 @@ def add_joints(suggestion: Suggestion, limits: JointLimits | None) -> list[Joint
         elif adds:
             what = f"{len(source.all_joints)} joints on {sample.name}, with {', '.join(adds)}"
             suggestion.say(Note.CHOSE, what)
+        elif twin := next((each for each in used if _is_another_robot(source, each)), None):
+            suggestion.silence("joints", sample, sample.longest_silence)
+            suggestion.say(
+                Note.NOT_COVERED,
+                f"the joints on {sample.name}, except their silence: they have the names of those "
+                f"on {twin.sample.name}, and other positions; read them as "
+                f"{suggestion.free_name('joint_position')}, with other `names`",
+            )
+            continue
         else:
             suggestion.pass_over(sample, _why_not(source, used))
             continue
@@ -108,6 +118,18 @@ def add_joints(suggestion: Suggestion, limits: JointLimits | None) -> list[Joint
     elif not covered["effort"] and used[0].sample.times:
         suggestion.say(Note.NOT_COVERED, "effort limits: no topic has the joints' efforts")
     return used
+
+
+def _is_another_robot(source: JointSource, used: JointSource) -> bool:
+    """Two arms of one make may have the same joint names."""
+    own, other = source.read("position"), used.read("position")
+    for name in set(own.labels_with_values) & set(other.labels_with_values):
+        here, there = (each.columns([name]) for each in (own, other))
+        here, there = (each[np.isfinite(each.values[:, 0])] for each in (here, there))
+        expected = np.interp(here.times, there.times, there.values[:, 0])
+        if np.median(np.abs(here.values[:, 0] - expected)) > _SAME_POSITION:
+            return True
+    return False
 
 
 def _why_not(source: JointSource, used: Sequence[JointSource]) -> str:

@@ -23,6 +23,8 @@ class JointLimits:
     @classmethod
     def of(cls, urdf: str, source: str, *, is_given: bool = False) -> "JointLimits":
         efforts = {}
+        if is_given and 'effort="${' in urdf:
+            raise MemoryLayerError(f"{source} is a xacro file: expand it with `xacro` first")
         for joint in ElementTree.fromstring(urdf.lstrip("\ufeff \t\r\n")).findall("joint"):
             if joint.get("type") in ("revolute", "continuous", "prismatic"):
                 efforts[joint.get("name", "")] = _effort(joint.find("limit"))

@@ -9,17 +9,13 @@ from memory_layer.ring.selection import is_of_the_robot
 from memory_layer.scan.sample import TopicSample
 from memory_layer.scan.suggest.base_pose import add_base_pose
 from memory_layer.scan.suggest.commands import add_commands
+from memory_layer.scan.suggest.faults import add_faults
 from memory_layer.scan.suggest.imu import add_imu
 from memory_layer.scan.suggest.joints import add_joints
 from memory_layer.scan.suggest.limits import JointLimits, published_limits
-from memory_layer.scan.suggest.suggestion import Note, Suggestion, identifier
+from memory_layer.scan.suggest.suggestion import Note, Suggestion
 from memory_layer.scan.suggest.unitree import add_unitree
-from memory_layer.signals.conditions import RESERVED
 
-_FAULT = re.compile(
-    r"(^|[/_])(e?stop(ped)?|faults?|errors?|fail(ed|ure)?|lost|collision|alarm)($|[/_])"
-)
-_NOT_A_FAULT = re.compile(r"(^|[/_])(ok|no|not|clear|released?|reset)($|[/_])")
 _FOOT = re.compile(r"foot|feet|sole|ankle")
 _SIDES = {
     "left": re.compile(r"left|(^|[/_])l($|[/_])"),
@@ -49,22 +45,6 @@ def _add_feet(suggestion: Suggestion) -> None:
     suggestion.derived("support", "of: [left_contact, right_contact], as: support")
 
 
-def _add_faults(suggestion: Suggestion) -> None:
-    for sample in suggestion.samples:
-        topic = sample.name.lower()
-        if sample.topic.kind != "Bool" or not _FAULT.search(topic) or _NOT_A_FAULT.search(topic):
-            continue
-        name = identifier(topic)
-        is_usable = name.isidentifier() and name not in RESERVED
-        name = suggestion.signal(name if is_usable else f"is_{name}", sample, "field: data")
-        if len(seen := sample.read("data")) and seen.values.all():
-            suggestion.detectors.append(f"# {name}: {{when: {name}}}")
-            suggestion.pass_over(sample, "it was true all along, so its detector is only a comment")
-        else:
-            suggestion.detectors.append(f"{name}: {{when: {name}}}")
-            suggestion.say(Note.CHOSE, f"a detector for {sample.name}, as if true means trouble")
-
-
 def suggest(
     samples: Sequence[TopicSample], namespace: str = "/", given: JointLimits | None = None
 ) -> Suggestion | None:
@@ -80,5 +60,5 @@ def suggest(
         if not (add_imu(suggestion) or add_base_pose(suggestion)):
             suggestion.say(Note.NOT_COVERED, "falls: no IMU, odometry or tf gives the body's tilt")
     _add_feet(suggestion)
-    _add_faults(suggestion)
+    add_faults(suggestion)
     return suggestion

@@ -6,7 +6,7 @@ import numpy as np
 
 from memory_layer.base.units import NS
 from memory_layer.scan.sample import TopicSample
-from memory_layer.scan.suggest.suggestion import Suggestion, word
+from memory_layer.scan.suggest.suggestion import Note, Suggestion, word
 from memory_layer.signals.derive import Samples
 
 _UPRIGHT = 0.2  # radians
@@ -34,8 +34,11 @@ def add_fall(
         direction = mean / (np.linalg.norm(mean) or 1)
         if direction.any() and direction[2] < math.cos(_UPRIGHT):
             rest += f", reference: [{', '.join(f'{part:.3f}' for part in direction)}]"
-            suggestion.signals.append(
-                "# `reference` is up as it was seen, which assumes that the robot was standing"
+            suggestion.say(
+                Note.CHOSE,
+                f"the first pose on {sample.name} as upright, though it is "
+                f"{math.degrees(math.acos(max(direction[2], -1))):.0f}° from level: "
+                "if the robot was not standing then, remove `reference` from the signal `tilt`",
             )
     suggestion.signal("tilt", sample, rest)
     add_fall_detector(suggestion, "200ms" if is_gravity else "50ms")

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.scan.sample import TopicSample
 from memory_layer.scan.suggest.imu import add_impact, pass_over_imus
 from memory_layer.scan.suggest.limits import JointLimits, add_effort_limit, published_limits
@@ -38,10 +39,19 @@ def add_unitree(suggestion: Suggestion, given: JointLimits | None) -> bool:
     if (state := _busiest(suggestion, "LowState", "lowstate")) is None:
         return False
     command, used = _busiest(suggestion, "LowCmd", "lowcmd"), _slots_in_use(state)
-    model = find_model(state.topic.type.partition("/")[0], used, given.efforts if given else ())
-    seen = f"{len(used)} motors in use on {state.name}"
+    package, seen = state.topic.type.partition("/")[0], f"{len(used)} motors in use on {state.name}"
+    model = find_model(package, used)
+    if given:
+        by_motors, model = model, find_model(package, used, given.efforts)
+        is_exact = by_motors and by_motors.joints.keys() == used
+        if is_exact and by_motors and model and by_motors.name != model.name:
+            raise MemoryLayerError(
+                f"{given.source} is of another robot: it is a Unitree {model.name}'s, "
+                f"and the {seen} are a Unitree {by_motors.name}'s"
+            )
     if model:
-        advice = "" if given else "; if it is another, give its model with --urdf"
+        advice = "; if it is another, give its model with --urdf"
+        advice = f", and the joints in {given.source}" if given else advice
         suggestion.say(Note.CHOSE, f"a Unitree {model.name}, from the {seen}{advice}")
     if model and model.name == G1:
         _add_g1(suggestion, state, command)
