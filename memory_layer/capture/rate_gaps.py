@@ -10,6 +10,7 @@ from memory_layer.ring.segment import Times
 _FEWEST = 20  # intervals, to know a rate
 _REGULAR = 0.7  # the share of intervals that are near a whole number of periods
 _JITTER = 0.005  # the share of its messages that a busy publisher may skip unremarked
+_LONGEST_SKIP = 10  # periods; beyond it, the period is too rough to tell a whole number
 _LEAST_KEPT = 0.1  # of the time, without its longest silences; less is taken for bursts
 _RARE = 3  # so many silences are usual ones
 _SHORTEST_GAP = NS // 20
@@ -50,6 +51,10 @@ def estimate(ends: Times, lengths: Times, *, is_limited: bool = False) -> RateEs
         lost = int(whole.sum()) - len(whole)  # a late message's successors come early
         if lost <= max(2, _JITTER * len(whole)) and not is_gap.any():
             lost = 0
+        # A lost message leaves a whole number of periods. A late one leaves any length.
+        is_skip = (whole > 1) & (whole <= _LONGEST_SKIP) & ~is_gap
+        if is_skip.any() and is_near[is_skip].mean() < _REGULAR:
+            lost = round((lengths[is_gap] / lengths[~is_gap].mean() - 1).sum())
     else:  # it comes in bursts, or from several publishers: only a long silence shows
         is_gap = lengths > max(_SHORTEST_GAP, 5 * usual_ones[-1])
         if not is_gap.any() or not (mean := lengths[~is_gap].mean()):
