@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memory_layer.base.isolation import isolated
+from memory_layer.config import snapshot
 from support import ROOT, cli, cli_json, deprecations
 
 os.environ["PYTHONWARNINGS"] = deprecations.for_child_processes()
@@ -23,6 +24,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _isolation(monkeypatch, tmp_path):
     """Each test has its own ROS domain on this host, and its own ROS home."""
+    # Humble's `launch` leaves a node's variables in this process, where os.environ can't see them.
+    os.unsetenv(snapshot.VARIABLE)
     wanted = {**isolated(os.environ), "ROS_HOME": str(tmp_path / "ros_home")}
     for key in set(os.environ) - set(wanted):
         monkeypatch.delenv(key)
