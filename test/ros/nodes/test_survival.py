@@ -119,7 +119,11 @@ def test_a_ring_on_disk_is_recovered_after_a_reboot_without_its_torn_record(node
 
     (case,) = nodes.cases(1, "unclean_shutdown")
     assert numbers_in(case)[19:21] == [number - 1, number + 1]
-    assert manifest(case)["topics"][0]["lost"] == 1
+    (topic,) = manifest(case)["topics"]
+    if topic["lost_is"] == "estimated":  # from the rate, so a pause of the publisher counts too
+        assert (topic["lost"] >= 1, has_sequence_numbers()) == (True, False)
+    else:
+        assert topic["lost"] == 1
 
 
 def test_a_frozen_node_cannot_hold_up_a_publisher_and_its_stall_shows(nodes, peer):
