@@ -53,7 +53,13 @@ def test_the_examples_that_follow_the_demo(after_the_demo, page, expected):
 
 def test_the_examples_that_start_from_a_bag(after_the_demo, tmp_path):
     (tmp_path / "my_bag").symlink_to("bags/fall")
-    printed = [after_the_demo.type(line) for line in typed("signals") if "running" not in line]
+    (tmp_path / "robot.urdf").symlink_to("memory_layer/demo/humanoid.urdf")
+    printed = []
+    for line in typed("init"):
+        if " init " in line:  # these are alternatives, and each writes the file
+            (tmp_path / "memory.yaml").unlink(missing_ok=True)
+        if "running" not in line:
+            printed.append(after_the_demo.type(line))
     assert "fall" in printed[-1]
 
 
