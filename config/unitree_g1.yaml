@@ -23,7 +23,8 @@ signals:
   mode_machine: {topic: lowstate, field: mode_machine}
   joint_load:
     of: [joint_effort, mode_machine]
-    divide_by: {  # of the revision 1.0 models, 4 to 9, and of any that is not listed below
+    # Of the revision 1.0 models (4, 5, 6 and 9), and of any that is not listed below.
+    divide_by: {
       left_hip_pitch_joint: 88, left_hip_roll_joint: 139, left_hip_yaw_joint: 88,
       left_knee_joint: 139, left_ankle_pitch_joint: 35, left_ankle_roll_joint: 35,
       right_hip_pitch_joint: 88, right_hip_roll_joint: 139, right_hip_yaw_joint: 88,
