@@ -114,7 +114,7 @@ def _excerpts(
                 by_name.setdefault(track.topic.name, []).append(track)
     excerpts = []
     for name, tracks in sorted(by_name.items()):
-        warnings += dict.fromkeys(text for track in tracks for text in track.topic.warnings)
+        warnings += [text for track in tracks for text in track.topic.warnings]
         kinds = dict.fromkeys(track.topic.type for track in tracks)
         found = [RingExcerpt([t for t in tracks if t.topic.type == k], capture) for k in kinds]
         if len(found) > 1:

@@ -10,7 +10,7 @@ from memory_layer.capture import rate_gaps
 from memory_layer.capture.pending import Capture
 from memory_layer.capture.spool_files import SpooledGeneration, SpooledTrack
 from memory_layer.cases.manifest import Gap, GapReason, TopicReport
-from memory_layer.ring.latched import is_always_latched
+from memory_layer.ring.latched import may_be_a_stream
 from memory_layer.ring.segment import NEVER, Batch, TimedMessage, Times
 from memory_layer.ring.streams import is_sensor_stream, is_steady
 from memory_layer.ring.writer import STALL
@@ -51,7 +51,7 @@ class RingExcerpt:
     def _is_a_stream(self) -> bool:
         """Fast DDS offers the system's default QoS as transient local, so the messages decide."""
         topic, times = self.topic, [np.empty(0, np.int64)]
-        if is_always_latched(topic.name) or "static" in topic.name:
+        if not may_be_a_stream(topic.name):
             return False
         for batch in self._batches(note=False):
             times.append(batch.times.copy())

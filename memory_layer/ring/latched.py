@@ -15,9 +15,13 @@ def is_always_latched(topic: str) -> bool:
     return topic.endswith(("tf_static", "robot_description"))
 
 
+def may_be_a_stream(topic: str) -> bool:
+    return "static" not in topic and not is_always_latched(topic)
+
+
 def is_stream(topic: str, rate: float) -> bool:
     """Some drivers latch a fast topic. Every window has it anyway, so it need not be kept."""
-    return rate >= _STREAMING_RATE and "static" not in topic and not is_always_latched(topic)
+    return rate >= _STREAMING_RATE and may_be_a_stream(topic)
 
 
 class Latched:

@@ -199,7 +199,8 @@ def scan_bags(
         for path in paths:
             try:
                 opened = functools.partial(Bag, path.expanduser().absolute(), definitions, scratch)
-                own, bag = setup if setup.path else setup_for_bag(setup, opened()), opened()
+                own = setup if setup.path else setup_for_bag(setup, opened())
+                bag = opened()  # anew, since a bag counts the messages that it has given
                 with progress(bag.path.name, bag.declared or 0) as advance:
                     found = Scanner(own, bag, at).run(advance)
             except MemoryLayerError as error:

@@ -3,6 +3,8 @@
 import contextlib
 import time
 
+from rclpy.node import Node
+
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import resolve
 from memory_layer.ring.selection import Selection
@@ -11,6 +13,11 @@ from memory_layer.ros.transport import definitions, pubsub
 from memory_layer.scan.sample import TopicSample
 
 _ALSO_SAMPLED = ("Bool", "DynamicJointState", "JointTrajectoryControllerState")
+
+
+def _subscribe(node: Node, name: str, kind: str) -> pubsub.PolledSubscription:
+    qos = pubsub.reliable(1, latched=True) if name.endswith("description") else pubsub.best_effort()
+    return pubsub.PolledSubscription(node, definitions.message_class(kind), name, qos)
 
 
 def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
@@ -29,24 +36,13 @@ def sample_graph(namespace: str, seconds: float) -> list[TopicSample]:
                 if not is_ours or all((name, kind) in samples for kind in kinds):
                     continue
                 for kind in {each.topic_type for each in node.get_publishers_info_by_topic(name)}:
-                    sample = samples.setdefault(
-                        (name, kind), TopicSample(Topic(name=name, type=kind))
-                    )
-                    with contextlib.suppress(MemoryLayerError):
-                        message = definitions.message_class(kind)
+                    new = TopicSample(Topic(name=name, type=kind))
+                    sample = samples.setdefault((name, kind), new)
+                    is_wanted = selection.choose(name, kind) or kind.endswith(_ALSO_SAMPLED)
+                    with contextlib.suppress(MemoryLayerError):  # its type isn't installed
                         sample.topic.definition = definitions.definition(kind)
-                        is_wanted = selection.choose(name, kind) or kind.endswith(_ALSO_SAMPLED)
                         if is_wanted and name not in drains:
-                            latched = name.endswith("description")
-                            qos = (
-                                pubsub.reliable(1, latched=True)
-                                if latched
-                                else pubsub.best_effort()
-                            )
-                            drains[name] = (
-                                sample,
-                                pubsub.PolledSubscription(node, message, name, qos),
-                            )
+                            drains[name] = sample, _subscribe(node, name, kind)
             time.sleep(0.05)
             for sample, drain in drains.values():
                 for content, info in drain.take():
