@@ -54,6 +54,10 @@ class DataDir:
         return self.path / "lessons.db"
 
     @property
+    def stats(self) -> Path:
+        return self.path / "stats.db"
+
+    @property
     def baseline(self) -> Path:
         return self.path / BASELINE_FILE
 

@@ -85,6 +85,29 @@ def open_for_writing(path: Path, schema: str, version: int) -> sqlite3.Connectio
     return db
 
 
+def open_shared(path: Path, schema: str, version: int) -> sqlite3.Connection:
+    """For a database that several processes write in turn. Two may both be creating it."""
+    for _ in range(50):
+        try:
+            db = open_for_writing(path, schema, version)
+        except sqlite3.Error as error:
+            problem = error
+            if "locked" not in str(error) and "exists" not in str(error):
+                break
+            time.sleep(0.05)
+        else:
+            db.execute("PRAGMA busy_timeout = 60000")
+            return db
+    raise problem
+
+
+def size(db: sqlite3.Connection) -> int:
+    """The bytes that are in use."""
+    names = ("page_count", "freelist_count", "page_size")
+    pages, free, page_size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+    return int((pages - free) * page_size)
+
+
 def open_for_reading(
     path: Path, schema: str, version: int, patience: float = 5
 ) -> sqlite3.Connection:

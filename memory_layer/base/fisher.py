@@ -13,6 +13,6 @@ def chance(hits: int, count: int, all_hits: int, total: int) -> float:
     for k in range(max(hits, count + all_hits - total), min(count, all_hits) + 1):
         term = math.exp(ways(all_hits, k) + ways(total - all_hits, count - k) - every)
         found += term
-        if term < found * 1e-12:  # past the peak, where they only shrink
+        if term <= found * 1e-12 and k * total > count * all_hits:  # they only shrink from here
             break
     return found

@@ -76,22 +76,27 @@ def _bucket_cells(bucket: Bucket) -> tuple[object, ...]:
     what = (bucket.bucket, bucket.code, joined(bucket.task, bucket.phase), bucket.source)
     seen = (local_time(each)[:-3] for each in (bucket.first, bucket.last))
     robots = bucket.robots[0] if len(bucket.robots) == 1 else len(bucket.robots)
-    return *what, bucket.count, *seen, robots, _trend(bucket)
+    return *what, bucket.count, bucket.cases, *seen, robots, _trend(bucket)
 
 
 @click.command()
+@click.option("--all", "every", is_flag=True, help="Also the failed attempts that have no case.")
 @query_options
 @common.limit_option
 @common.json_option
 @common.archive_options
-def buckets(place: Place, query: Query, limit: int, as_json: bool) -> None:
-    """Group cases by their signature, the largest group first."""
-    found = place.archive().buckets(query)[: limit or None]
+def buckets(place: Place, every: bool, query: Query, limit: int, as_json: bool) -> None:
+    """Group failures by their signature, the largest group first. The counts are the log's."""
+    found = place.archive().buckets(query, without_cases=True)
+    shown = [bucket for bucket in found if every or bucket.cases]
     if as_json:
-        print_json(found)
+        print_json(shown[: limit or None])
         return
-
-    headings = ("BUCKET", "CODE", "TASK/PHASE", "SOURCE", "CASES", "FIRST", "LAST", "ROBOTS")
+    headings = ("BUCKET", "CODE", "TASK/PHASE", "SOURCE", "COUNT", "CASES", "FIRST", "LAST")
     print_table(
-        (*headings, "CASES IN ATTEMPTS, BY VERSION"), map(_bucket_cells, found), empty="no cases"
+        (*headings, "ROBOTS", "COUNT IN ATTEMPTS, BY VERSION"),
+        map(_bucket_cells, shown[: limit or None]),
+        empty="no cases",
     )
+    if hidden := len(found) - len(shown):
+        common.print_note(f"kinds of failed attempt that have no case: {hidden}; --all lists them")

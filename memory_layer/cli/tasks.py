@@ -72,15 +72,16 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.option("--each", is_flag=True, help="List each takeover, with its corrections.")
+@query_options
 @common.limit_option
 @common.json_option
 @common.archive_options
-def takeovers(place: Place, each: bool, limit: int, as_json: bool) -> None:
+def takeovers(place: Place, query: Query, each: bool, limit: int, as_json: bool) -> None:
     """Count takeovers and their time, by task, phase and reason.
 
     One that held two tasks counts for each.
     """
-    found = place.archive().takeovers(limit if each else 0)
+    found = place.archive().takeovers(query, limit if each else 0)
     groups = group_takeovers(found, time.time())[-limit:]
     if as_json:
         print_json(found if each else groups)

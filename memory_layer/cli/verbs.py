@@ -37,7 +37,8 @@ _GROUPS = {
         "tasks": ("tasks", "List tasks."),
         "task": ("tasks", "Show one task's phases and attempts."),
         "takeovers": ("tasks", "Count takeovers and their time."),
-        "buckets": ("cases", "Group cases, and follow them by version."),
+        "stats": ("stats", "Show success rates and cycle times, or compare two versions."),
+        "buckets": ("cases", "Group failures, and follow them by version."),
     },
     "Find the cause": {
         "show": ("show", "Show a case and the verdict on it."),

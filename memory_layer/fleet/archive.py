@@ -1,11 +1,12 @@
 """The whole fleet, as the verbs that search it see it."""
 
+import contextlib
 import dataclasses
 import functools
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from memory_layer.fleet.recall import recall_across
 from memory_layer.lessons.episode import Episode, EpisodeEvent
 from memory_layer.query import buckets
 from memory_layer.query.buckets import Bucket, Cell
+from memory_layer.query.takeovers import fitting_takeovers
+from memory_layer.stats.queries import POSTGRESQL, CountQueries
 from memory_layer.tasks.state import Takeover
 from memory_layer.timeline.events import Event
 from memory_layer.timeline.filters import Query
@@ -109,7 +112,7 @@ class FleetArchive:
             for row in found
         ]
 
-    def buckets(self, query: Query) -> list[Bucket]:
+    def buckets(self, query: Query, *, without_cases: bool = False) -> list[Bucket]:
         given = dataclasses.asdict(query)
         counted = dataclasses.replace(query, robot=None, version=None) == Query()
         source = "cells"
@@ -162,7 +165,23 @@ class FleetArchive:
         )
         own = parsed(cells)
         counts = [AttemptCount(**tally) for tally in tallies]
-        return buckets.group(query, own, own if every is cells else parsed(every), counts)
+        both = own, own if every is cells else parsed(every)
+        logged = buckets.LoggedFailures(
+            query, functools.partial(CountQueries, self._sums, POSTGRESQL)
+        )
+        return buckets.group(query, *both, counts, logged, without_cases=without_cases)
+
+    def _sums(self, query: str, values: Json) -> list[Json]:
+        return self._database.rows(re.sub(r":(\w+)", r"%(\1)s", query), values)
+
+    @contextlib.contextmanager
+    def counts(self, query: Query) -> Iterator[CountQueries]:
+        cases = self.cases(Query(label=query.label), 0) if query.label else []
+        labelled = {row.task_id for row in cases if row.task_id}
+        (gaps,) = self._database.rows(
+            "SELECT max(value::float8) AS last FROM cursors WHERE name = 'counts_whole_since'"
+        )
+        yield CountQueries(self._sums, POSTGRESQL, query, labelled, gaps["last"])
 
     def events(self, query: Query, limit: int, after: int = 0, **more: str | None) -> list[Event]:
         given = dataclasses.asdict(query) | more
@@ -190,11 +209,12 @@ class FleetArchive:
         found = self.events(Query(robot=episode.robot_id), 0, task_id=episode.episode_id)
         return list(map(EpisodeEvent.of, found))
 
-    def takeovers(self, limit: int) -> list[Takeover]:
-        return [
+    def takeovers(self, query: Query, limit: int) -> list[Takeover]:
+        found = (
             FleetTakeover(**row["body"] | {"robot_id": row["robot_id"]})
-            for row in self._newest("takeovers", "true", {}, limit)
-        ]
+            for row in self._newest("takeovers", "true", {}, limit * (query == Query()))
+        )
+        return fitting_takeovers(found, query, self.counts)[-limit:]
 
     def recall(self, text: str, **situation: Any) -> list[Json]:
         return recall_across(self._database, text, **situation)

@@ -19,8 +19,13 @@ from memory_layer.base.secrets import mask_secrets
 MIGRATIONS = sorted(
     Path(__file__).with_name("migrations").glob("*.sql"), key=lambda path: int(path.stem)
 )
+COUNT_KEYS = {
+    "run_counts": "robot_id, run, phase",
+    "failure_counts": "robot_id, id",
+    "takeover_counts": "robot_id, id, run",
+}
 _ADDED = ("cases", "case_details", "labels", "events", "episodes")
-_UPDATED = ("attempts", "takeovers", "lessons", "cursors")
+_UPDATED = ("attempts", "takeovers", "lessons", "cursors", *COUNT_KEYS)
 _PATIENCE = {
     "connect_timeout": "10",
     "keepalives_idle": "20",

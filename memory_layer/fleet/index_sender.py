@@ -1,4 +1,4 @@
-"""Sending events, takeovers, episodes and lessons, each from where the fleet has come to."""
+"""Sending events, takeovers, counts, episodes and lessons, from where the fleet has come to."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,17 +6,27 @@ from typing import Any
 
 from memory_layer.base.payload import Json
 from memory_layer.cases.masking import masked_event, masked_record
+from memory_layer.fleet.database import COUNT_KEYS
 from memory_layer.fleet.uplink import Uplink
 from memory_layer.lessons.experience import eras, up_to_date
 from memory_layer.lessons.lesson import Lesson
 from memory_layer.lessons.lesson_table import LessonTable
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import terms_of
+from memory_layer.stats.store import CountStore, counts_of
 from memory_layer.timeline.log import LogReader
 
 _BATCH = 500
 _NEW_BODY = "DO UPDATE SET body = excluded.body"
 _EVENT = ("id", "wall_time", "type", "source", "code", "task", "task_id", "phase", "version")
+_CHANGING = {
+    "run_counts": (
+        *("outcome", "attempts", "runs", "succeeded", "first_try"),
+        *("failures", "taken_over", "working_ms", "cycle_ms"),
+    ),
+    "failure_counts": ("of_attempt", "count", "last"),
+    "takeover_counts": ("seconds",),
+}
 
 
 class IndexSender:
@@ -79,6 +89,22 @@ class IndexSender:
             self._uplink.count_attempts(
                 [each for each in log.attempts() if each.robot_id == self._uplink.robot_id]
             )
+
+    def send_counts(self, log: LogReader) -> None:
+        with counts_of(self._uplink.data_dir, log) as store:
+            for table, keys in COUNT_KEYS.items():
+                changes = ", ".join(f"{name} = excluded.{name}" for name in _CHANGING[table])
+                read = functools.partial(self._counts, store, table)
+                self._batches(
+                    table, store.get("identity"), read, f"({keys}) DO UPDATE SET {changes}"
+                )
+            if whole_since := store.get("whole_since"):
+                self._move("counts_whole_since", whole_since)
+
+    def _counts(self, store: CountStore, table: str, after: int) -> list[tuple[int, Json | None]]:
+        own = {"robot_id": self._uplink.robot_id}
+        rows = store.changed_after(table, after, _BATCH)
+        return [(row.pop("revision"), self._uplink.privacy.scrub(row) | own) for row in rows]
 
     def send_lessons(self) -> None:
         with up_to_date(self._uplink.data_dir) as store:

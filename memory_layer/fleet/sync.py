@@ -33,6 +33,7 @@ def _send_all(setup: Setup, database: Database, notify: Notify) -> Uplink:
             )
         cases.send(least_urgent=1)
         index.send_log(log)
+        index.send_counts(log)
     index.send_lessons()
     cases.send(least_urgent=3)
     return uplink

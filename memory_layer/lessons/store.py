@@ -4,7 +4,6 @@ import contextlib
 import json
 import sqlite3
 import statistics
-import time
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -71,18 +70,10 @@ class Store(database.Closeable):
     @classmethod
     def writing(cls, path: Path) -> "Store":
         require_access(path.parent, [path], write=True)
-        for _ in range(50):  # two processes may both be creating it
-            try:
-                db = database.open_for_writing(path, _SCHEMA, FORMAT)
-            except sqlite3.Error as error:
-                problem = error
-                if "locked" not in str(error) and "exists" not in str(error):
-                    break
-                time.sleep(0.05)
-            else:
-                db.execute("PRAGMA busy_timeout = 60000")
-                return cls(db, path)
-        raise MemoryLayerError(f"cannot write {path}: {problem}")
+        try:
+            return cls(database.open_shared(path, _SCHEMA, FORMAT), path)
+        except sqlite3.Error as error:
+            raise MemoryLayerError(f"cannot write {path}: {error}") from None
 
     @classmethod
     def reading(cls, path: Path | None, patience: float = 5) -> "Store":

@@ -1,8 +1,9 @@
 """One data directory, as the verbs that search it see it."""
 
+import contextlib
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,6 +19,9 @@ from memory_layer.lessons.experience import Experience, up_to_date
 from memory_layer.lessons.store import Store
 from memory_layer.query import buckets
 from memory_layer.query.buckets import Bucket
+from memory_layer.query.takeovers import fitting_takeovers
+from memory_layer.stats.queries import SQLITE, CountQueries
+from memory_layer.stats.store import counts_of
 from memory_layer.tasks.state import ENDED, Takeover, TaskView
 from memory_layer.tasks.stored import open_tasks, read_task
 from memory_layer.timeline.events import Event
@@ -32,14 +36,15 @@ class Searchable(Protocol):
     def cases(self, query: Query, limit: int, bucket: str | None = None) -> list[CaseRow]: ...
     def labels(self, case: str) -> tuple[str, Json]: ...
     def label(self, case: str, entry: Json) -> None: ...
-    def buckets(self, query: Query) -> list[Bucket]: ...
+    def buckets(self, query: Query, *, without_cases: bool = False) -> list[Bucket]: ...
+    def counts(self, query: Query) -> contextlib.AbstractContextManager[CountQueries]: ...
     def events(
         self, query: Query, limit: int, after: int = 0, **more: str | None
     ) -> list[Event]: ...
     def episodes(self, query: Query, limit: int, text: str = "") -> list[Episode]: ...
     def episode_events(self, episode: Episode) -> list[EpisodeEvent]: ...
     def recall(self, text: str, **situation: Any) -> list[Json]: ...
-    def takeovers(self, limit: int) -> list[Takeover]: ...
+    def takeovers(self, query: Query, limit: int) -> list[Takeover]: ...
 
 
 class Archive:
@@ -103,14 +108,24 @@ class Archive:
     def label(self, case: str, entry: Json) -> None:
         set_labels(self.folder(case), entry)
 
-    def buckets(self, query: Query) -> list[Bucket]:
+    def buckets(self, query: Query, *, without_cases: bool = False) -> list[Bucket]:
         rows = [row for row in self.cases(query, 0) if not row.rerun_of]
         every = rows
         if query != Query():
             every = self._rows(0, Query(), lambda row: not row.rerun_of)[0]
-        with LenientReader(self.data_dir.log) as log:
+        with LenientReader(self.data_dir.log) as log, counts_of(self.data_dir, log) as store:
             tallies = buckets.tallies_of(every, log.attempts())
-        return buckets.group(query, buckets.cells_of(rows), buckets.cells_of(every), tallies)
+            logged = buckets.LoggedFailures(
+                query, functools.partial(CountQueries, store.rows, SQLITE)
+            )
+        cells = buckets.cells_of(rows), buckets.cells_of(every)
+        return buckets.group(query, *cells, tallies, logged, without_cases=without_cases)
+
+    @contextlib.contextmanager
+    def counts(self, query: Query) -> Iterator[CountQueries]:
+        labelled = self._labelled(query.label) if query.label else ()
+        with self._log() as log, counts_of(self.data_dir, log) as store:
+            yield CountQueries(store.rows, SQLITE, query, labelled, store.get("whole_since"))
 
     def _labelled(self, label: str) -> set[str]:
         """The ids of the tasks and triggers whose cases have a label."""
@@ -165,7 +180,7 @@ class Archive:
     def recall(self, text: str, **situation: Any) -> list[Json]:
         return self._experience.recall(text, **situation)
 
-    def takeovers(self, limit: int) -> list[Takeover]:
+    def takeovers(self, query: Query, limit: int) -> list[Takeover]:
         with self._log() as log:
-            found = log.documents("takeover", only_open=False, limit=limit)
-        return list(map(Takeover.model_validate, found))
+            found = log.documents("takeover", only_open=False, limit=limit * (query == Query()))
+        return fitting_takeovers(map(Takeover.model_validate, found), query, self.counts)[-limit:]

@@ -1,9 +1,12 @@
 """How often operators take over, and for how long."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from memory_layer.stats.queries import CountQueries
 from memory_layer.tasks.state import Takeover
+from memory_layer.timeline.filters import Query
 
 
 @dataclass
@@ -17,6 +20,23 @@ class TakeoverGroup:
     seconds: float = 0
     open: int = 0
     last_wall_time: float = 0
+
+
+def fitting_takeovers(
+    takeovers: Iterable[Takeover],
+    query: Query,
+    counts_for: Callable[[Query], AbstractContextManager[CountQueries]],
+) -> list[Takeover]:
+    """By their own time and phase, and by the tasks that they held. Each keeps those that fit."""
+    if query == Query():
+        return list(takeovers)
+    with counts_for(query) as counts:
+        held = counts.held_tasks()
+    return [
+        each.model_copy(update={"tasks": [t for t in each.tasks if t.task_id in held[key]]})
+        for each in takeovers
+        if (key := each.takeover_id) in held
+    ]
 
 
 def group_takeovers(takeovers: Iterable[Takeover], now: float) -> list[TakeoverGroup]:

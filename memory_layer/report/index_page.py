@@ -80,7 +80,7 @@ def write_index(
                 files.replace(folder / name, page.encode(), durable=False)
                 links[row.case_id] = quote(f"{folder.name}/{name}")
             advance(1)
-    total = sum(bucket.count for bucket in buckets)
+    total = sum(bucket.cases for bucket in buckets)
     if len(chosen) < total and reports:
         warn(f"{len(links)} of {total} cases have a report: for more, give --reports or a filter")
     template = environment(language).get_template("index.html")

@@ -20,7 +20,7 @@ class Limits:
 
     size: int
     age: float | None
-    until_seq: int  # the trigger's cursor
+    until_seq: int  # the last event that the trigger has followed, and the statistics have counted
     until_time: float  # the wall time from which a case may still want its events
 
 

@@ -11,6 +11,7 @@ from memory_layer.capture.recorder import still_needed
 from memory_layer.config.robot_setup import Setup
 from memory_layer.service.log_pruning import Limits, Pruner
 from memory_layer.service.log_writer import LogWriter
+from memory_layer.service.stats_thread import StatsThread
 from memory_layer.tasks.step import Action
 from memory_layer.timeline.log import LogReader
 
@@ -21,6 +22,7 @@ class LogUpkeep:
     """The log writer's background jobs."""
 
     def __init__(self, setup: Setup, log_writer: LogWriter) -> None:
+        self.stats = StatsThread(setup.data_dir)
         self.pruner = Pruner(log_writer, self._limits)
         self._setup = setup
         self._log_writer = log_writer
@@ -44,8 +46,11 @@ class LogUpkeep:
         limits = config.retention.log
         keep = self._setup.ring_seconds
         size = limits.size // (10 if config.retention.shortfall(data_dir.path) else 1)
-        needed = still_needed(data_dir, self._log_writer.log.identity(), now.wall / NS, keep)
-        return Limits(size, limits.age, *needed)
+        log = self._log_writer.log.identity()
+        followed, wanted_from = still_needed(data_dir, log, now.wall / NS, keep)
+        counted = self.stats.counted(log)
+        last = followed if counted is None else min(followed, counted)
+        return Limits(size, limits.age, last, wanted_from)
 
     def _verify_if_doubted(self, now: Moment) -> None:
         """A reader may meet damage in a part of the log that its writer never touches."""

@@ -45,6 +45,7 @@ class TaskContext:
             setup.config.takeovers, self._signal_source, self._latest_takeover
         )
         self._upkeep = LogUpkeep(setup, self.log_writer)
+        self._upkeep.stats.start()
         self._reflection = ReflectionProcess(setup)
         self._file = UnloggedEvents(setup.data_dir, "task_context")
         self._unstored: list[Event] = []
@@ -136,8 +137,8 @@ class TaskContext:
         problem, tasks = self.log_writer.problem, self._tasks
         own = Check(name="task_context", values={task.task_id: task.status for task in tasks})
         self._reflection.poll(self.log_writer.state)
-        if self._reflection.problem:
-            own.level, own.message = "warning", self._reflection.problem
+        if warning := self._reflection.problem or self._upkeep.stats.problem:
+            own.level, own.message = "warning", warning
         if problem:
             own.level, own.message = "error", f"commands are refused: {problem}"
         return own
@@ -145,6 +146,7 @@ class TaskContext:
     def close(self, now: Moment) -> None:
         """Events that could not be logged are kept for the next start."""
         self._reflection.close()
+        self._upkeep.stats.close()
         self._background.close()
         self._drops_due = 0
         drafts = self._drop_alarms()

@@ -7,6 +7,7 @@ from operator import attrgetter
 from memory_layer.base.payload import Json
 from memory_layer.timeline.events import Event
 
+FAILURES = ("fail", "interrupt")  # of the outcomes. An interrupt is a skill's crash, or a reboot.
 _ENDINGS = ("success", "fail", "takeover", "interrupt", "abort")
 _ENDING_NOTICES = {"taken_over": "takeover", "left": "left"}  # and the outcome of each
 
@@ -45,7 +46,8 @@ def _begun_by(event: Event, time: float) -> AttemptRecord:
     return record
 
 
-def _outcome(event: Event) -> str | None:
+def outcome_of(event: Event) -> str | None:
+    """For the attempt that is under way, if the event ends it."""
     if event.type == "notice":
         return _ENDING_NOTICES.get(event.code or "")
     return event.type if event.type in _ENDINGS else None
@@ -69,7 +71,7 @@ def attempts_in(
             continue
         if (event.type, event.code) == ("notice", "claimed"):
             record.inputs = record.inputs | _mapping(event.data.get("inputs"))
-        elif outcome := _outcome(event):
+        elif outcome := outcome_of(event):
             record.end, record.result, record.outcome = when(event), event, outcome
             del current[event.task_id]
     return found

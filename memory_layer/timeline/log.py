@@ -385,10 +385,7 @@ class Log(LogReader):
         self._db.execute("PRAGMA busy_timeout = 5000")
 
     def size(self) -> int:
-        pages, free, size = (
-            self._first(f"PRAGMA {n}")[0] for n in ("page_count", "freelist_count", "page_size")
-        )
-        return int((pages - free) * size)
+        return database.size(self._db)
 
     def oldest(self, until_seq: int, limit: int) -> list[tuple[int, float]]:
         """The `seq` and wall time of the first events after the checkpoint."""

@@ -44,6 +44,7 @@ def build_app(source: ConsoleSource, live: LiveRoutes | None, urdf: Path | None)
         *([Route("/command", live.command, methods=["POST"])] if live else []),
         Route("/cases", lists.cases),
         Route("/buckets", lists.buckets),
+        Route("/stats", lists.stats),
         Route("/events", lists.events),
         Route("/cases/{case}", cases.report),
         Route("/cases/{case}/bag.zip", cases.bag),

@@ -1,20 +1,28 @@
-"""The lists of cases, buckets and events. All of a list's state is in its address."""
+"""The lists of cases, buckets, statistics and events. All of a list's state is in its address."""
 
 import dataclasses
+import functools
+import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.payload import Json
 from memory_layer.query.archive import Archive
 from memory_layer.query.event_search import search_events
 from memory_layer.query.filter_text import CHOICES, parse_filter
+from memory_layer.stats import formatting
+from memory_layer.stats.comparison import compare_versions
+from memory_layer.stats.queries import CountQueries
+from memory_layer.stats.summary import GroupBy, GroupStats, summarize
 from memory_layer.timeline.filters import Query
 from memory_layer.timeline.log import LogReader
 from memory_layer.web import rendering
 from memory_layer.web.sources import ConsoleSource, LocalSource
+from memory_layer.web.trends import MOST_DAYS, trend_charts
 
 ROWS = 50
 _OF_CASES = tuple(field.name for field in dataclasses.fields(Query))
@@ -95,9 +103,25 @@ class ListRoutes:
         def find() -> Json:
             query = Query(**_filters(request, _OF_CASES))
             with self._source.archive() as archive:
-                return _paged(request, lambda _: archive.buckets(query))
+                return _paged(request, lambda _: archive.buckets(query, without_cases=True))
 
         return _listing(request, "buckets.html", find)
+
+    def stats(self, request: Request) -> Response:
+        def find() -> Json:
+            query, groupings = Query(**_filters(request, _OF_CASES)), get_args(GroupBy)
+            if (by := request.query_params.get("by", "task")) not in groupings:
+                raise _BadFilter(f"by: {by!r} is unknown; {choices(by, groupings)}")
+            with self._source.archive() as archive, archive.counts(query) as counts:
+                rows_by = functools.cache(lambda name: summarize(counts, name, time.time()))
+                days = rows_by("day")[-MOST_DAYS:]
+                rows = rows_by(by)[::-1] if by == "day" else rows_by(by)
+                found = _paged(request, lambda _: rows)
+                found |= _comparison(request, counts, rows_by("version"))
+            found |= {"by": by, "groupings": groupings, "days": days, "charts": trend_charts(days)}
+            return found | {"warning": counts.warning, "formatting": formatting}
+
+        return _listing(request, "stats.html", find)
 
     def events(self, request: Request) -> Response:
         def find() -> Json:
@@ -109,6 +133,21 @@ class ListRoutes:
                 return _paged(request, lambda count: archive.events(query, count, **wanted)[::-1])
 
         return _listing(request, "events.html", find)
+
+
+def _comparison(request: Request, counts: CountQueries, rows: Sequence[GroupStats]) -> Json:
+    """Of the two versions in the address, or else of the last two."""
+    versions = [row.group for row in rows if row.group]
+    found: Json = {"versions": versions, "comparison_problem": None}
+    if len(versions) > 1:
+        given = request.query_params
+        a, b = given.get("a", versions[-2]), given.get("b", versions[-1])
+        found["compared"] = {"a": a, "b": b}
+        try:
+            found["comparison"] = compare_versions(counts, a, b, rows)
+        except MemoryLayerError as error:
+            found["comparison_problem"] = str(error)
+    return found
 
 
 def _in_the_log(request: Request, source: LocalSource, wanted: Json) -> Json:

@@ -22,6 +22,7 @@ from benchmarks import (  # noqa: E402
     lessons,
     review,
     soak,
+    stats,
 )
 from memory_layer.capture.software_versions import ProvenanceSettings, survey  # noqa: E402
 
@@ -47,6 +48,8 @@ PARTS = {
     "plugin": review.plugin,
     "lists": console.lists,
     "console": console.live,
+    "stats": stats.speed,
+    "chance": stats.honesty,
     "causes": lessons.causes,
     "agent": lessons.agent,
     "recall": lessons.speed,

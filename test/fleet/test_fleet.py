@@ -29,7 +29,8 @@ from memory_layer.fleet.objects import PART
 from memory_layer.fleet.sync import sync_once
 from memory_layer.query.archive import Archive
 from memory_layer.timeline.filters import Query
-from support import IN_BACKGROUND, cli, cli_json, contents, manifest, read_mcap, until
+from support import IN_BACKGROUND, cli, cli_json, contents, manifest, read_mcap, until, work_weeks
+from support.bench import Tasks
 from support.console import Console, Page
 from support.manual import Shell, lines
 from support.messages import FLOAT, blank, number, pack
@@ -681,6 +682,61 @@ def test_the_schema_migrates_whole_or_not_at_all_and_a_newer_one_is_refused(
     assert (
         "fleet init" in cli("cases", "--fleet", fleet.postgres.url("postgres"), check=False).stderr
     )
+
+
+def test_the_fleets_statistics_are_the_robots_added_up_and_outlast_their_logs(fleet, tmp_path):
+    robots = []
+    for name in ("left", "right"):
+        (tmp_path / name).mkdir()
+        robots.append(Tasks(tmp_path / name / "log.db", work_weeks.TABLE, robot_id=name))
+    sync = ("sync", "--fleet", fleet.url, "--data-dir")
+    for each in robots:
+        work_weeks.work(each, "v1", 40, 0.12)
+        each.do("start", task="pick")
+        each.result()
+        each.result("slip")
+        cli(*sync, each.path.parent)
+        each.result()
+        work_weeks.work(each, "v2", 40, 0.5)
+        cli("stats", "--data-dir", each.path.parent)
+        with each.log_writer.log.transaction():
+            each.log_writer.log.prune(each.log_writer.log.last_seq() - 100)
+        cli(*sync, each.path.parent)
+    own = ("--data-dir", robots[0].path.parent)
+    for question in (
+        *(("stats", "--by", by) for by in ("task", "phase", "version", "robot", "day")),
+        ("stats", "--code", "slip", "--phase", "grasp", "--outcome", "succeeded"),
+        ("stats", "--task", "pick-a", "--since", 1800001000, "--work-order", "order-v2"),
+        ("stats", "--label", "any"),
+        ("stats", "--compare", "v1", "v2"),
+        ("buckets", "--all"),
+    ):
+        assert fleet.ask(*question, "--robot", "left") == cli_json(*question, *own), question
+    assert [row["runs"] for row in fleet.ask("stats", "--by", "robot")] == [81, 81]
+    assert fleet.ask("stats", "--compare", "v1", "v2")["better"] == "v1"
+    recent = ("takeovers", "--version", "v2", "--phase", "grasp")
+    assert fleet.ask(*recent, "--robot", "left") == cli_json(*recent, *own) != []
+
+
+def test_a_fleet_of_the_first_schema_migrates_and_its_roles_keep_their_rights(
+    fleet, tmp_path, monkeypatch
+):
+    fleet.postgres.run(f"CREATE DATABASE {fleet.name}_old")
+    fleet.postgres.run("CREATE ROLE old_robot LOGIN PASSWORD 'old_robot-secret'")
+    owner = database.Database(url := fleet.postgres.url(f"{fleet.name}_old"))
+    with monkeypatch.context() as first:
+        first.setattr(database, "MIGRATIONS", database.MIGRATIONS[:1])
+        first.setattr(database, "_UPDATED", ("attempts", "takeovers", "lessons", "cursors"))
+        owner.migrate(f"s3://fleet/{fleet.prefix}", fleet.s3.endpoint)
+        owner.grant("old_robot", "left", labels=False)
+    cli("fleet", "init", "--fleet", url)
+    as_robot = fleet.postgres.url(f"{fleet.name}_old", "old_robot")
+    cli(*fleet.command(work(robot(tmp_path, "left")), url=as_robot))
+    cli(*fleet.command(work(robot(tmp_path, "right")), url=url))
+    for asker, robots in ((url, ["left", "right"]), (as_robot, ["left"])):
+        assert [
+            row["group"] for row in cli_json("stats", "--by", "robot", "--fleet", asker)
+        ] == robots
 
 
 def test_the_manual_sets_up_a_fleet(fleet, tmp_path, monkeypatch):

@@ -117,7 +117,7 @@ def test_times_are_read_as_people_type_them():
 
 def trends(*arguments):
     return [
-        (b["code"], b["count"], b["new_in"], [tuple(each.values()) for each in b["versions"]])
+        (b["code"], b["count"], b["new_in"], [tuple(each.values())[:4] for each in b["versions"]])
         for b in cli_json("buckets", "--data-dir", *arguments)
     ]
 

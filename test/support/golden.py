@@ -39,6 +39,7 @@ READING = [
     "show {first}",
     "show --task helped",
     "takeovers",
+    "stats",
     "lessons list",
     "similar {case}",
     "report {case} -o {folder}/case.html",

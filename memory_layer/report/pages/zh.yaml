@@ -208,4 +208,4 @@ The latest report: 最新的报告
 "A case with no link has no report here. To write one:": 没有链接的案例在此没有报告。生成报告：
 "Older cases that are not listed: %(count)s. To list them:": 未列出的更早案例：%(count)s 个。列出它们：
 "%(count)s of the %(total)s cases have a report here: the newest of each bucket, in turn. For more, give --reports or a filter.": "%(total)s 个案例中有 %(count)s 个在此有报告：依次取各故障分组中最新的案例。如需更多，请使用 --reports 或筛选条件。"
-Where a phase's attempts are known, a bar is cases for each attempt. Otherwise it is a count. Each bucket has its own scale.: 已知阶段的尝试次数时，条形表示每次尝试的案例数，否则表示案例数量。每个故障分组的比例尺各不相同。
+Where a phase's attempts are known, a bar is failures for each attempt, with or without a case. Otherwise it is a count. Each bucket has its own scale.: 已知阶段的尝试次数时，条形表示每次尝试的故障数（无论有无案例），否则表示故障数量。每个故障分组的比例尺各不相同。

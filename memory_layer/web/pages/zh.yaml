@@ -119,7 +119,9 @@ new in %(version)s: "%(version)s 中新出现"
 "%(num)s cases": "%(num)s 个案例"
 "%(count)s in %(attempts)s attempts": "%(attempts)s 次尝试中有 %(count)s 个"
 The last 4 of %(count)s versions: 共 %(count)s 个版本，显示最近 4 个
-A bucket has the cases with one task, phase, code and source. The largest comes first.: 任务、阶段、代码和来源都相同的案例归为一组，案例最多的排在最前。
+A bucket has the failures with one task, phase, code and source. They are counted from the log. The largest comes first.: 任务、阶段、代码和来源都相同的故障归为一组，次数按日志统计，最多的排在最前。
+No case: 没有案例
+"%(count)s in the log": 日志中共 %(count)s 次
 A filter takes a whole value, in the same letter case.: 筛选条件须填写完整的值，并区分大小写。
 There are no such cases.: 没有符合条件的案例。
 There are no such events.: 没有符合条件的事件。
@@ -176,3 +178,35 @@ on site: 现场
 pinned: 已固定
 labelled: 已标注
 not labelled: 未标注
+
+# Statistics
+Statistics: 统计
+Day: 日期
+Success: 成功率
+of tasks, with its range: 按任务计，含置信区间
+Takeovers: 接管
+per working hour: 每工作小时
+MTBF: 平均故障间隔
+working time between failures: 两次故障之间的工作时间
+Cycle time: 周期时间
+median, up to the 90th percentile: 中位数至第 90 百分位
+Group by: 分组方式
+Runs: 运行次数
+First try: 一次成功率
+Failed attempts: 失败的尝试
+Per hour: 每小时
+Operator minutes: 操作员用时（分钟）
+90th percentile: 第 90 百分位
+A range holds the true rate at least 95 times in 100. All figures are counted from the log, and not from cases.: 区间的置信度至少为百分之九十五。所有数字均按日志统计，而不是按案例统计。
+There are no such tasks.: 没有符合条件的任务。
+Which version is better?: 哪个版本更好？
+'%(version)s is better.': '%(version)s 更好。'
+Each is better somewhere.: 两个版本各有更好的地方。
+Neither is clearly better.: 没有哪个版本明显更好。
+Measure: 指标
+Rate and range: 比率与区间
+Better: 更好的版本
+No takeover: 无接管比例
+'%(rate)s of %(runs)s': '%(rate)s，共 %(runs)s 次'
+Could be chance. It takes about %(runs)s runs of each.: 可能是偶然。每个版本约需运行 %(runs)s 次。
+'Only one of them has finished:': 只有一个版本完成过：

@@ -1,0 +1,62 @@
+"""Counting the log's events as they come, so that none is pruned before it has been counted."""
+
+import sqlite3
+import threading
+
+from memory_layer.base import database
+from memory_layer.base.data_dir import DataDir
+from memory_layer.base.errors import MemoryLayerError
+from memory_layer.stats.store import CountStore
+from memory_layer.timeline.log import LenientReader
+
+_EVERY, _BETWEEN_BATCHES = 5.0, 0.01  # seconds
+_BATCH = 200  # events: commands share the interpreter with this
+
+
+class StatsThread:
+    """Keeps `stats.db` up to date. It has a thread, since its commits wait for the disk."""
+
+    def __init__(self, data_dir: DataDir) -> None:
+        self.problem: str | None = None
+        self._counted: tuple[str | None, int] = (None, 0)  # a log's identity, and a `seq` in it
+        self._data_dir = data_dir
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="stats", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def counted(self, log: str | None) -> int | None:
+        """The last event that may be pruned. None while counting fails: the disk may be full."""
+        identity, seq = self._counted
+        if self.problem:
+            return None
+        return seq if identity == log else 0
+
+    def _run(self) -> None:
+        while not self._stop.is_set():
+            try:
+                self._count()
+                self.problem = None
+            except (MemoryLayerError, sqlite3.Error, OSError, ValueError) as error:
+                self.problem = f"cannot count the log into {self._data_dir.stats}: {error}"
+            self._stop.wait(_EVERY)
+
+    def _count(self) -> None:
+        with LenientReader(self._data_dir.log) as log:
+            if not log.identity() or self._counted == (log.identity(), log.last_seq()):
+                return
+            try:
+                with CountStore.writing(self._data_dir.stats) as store:
+                    while store.count_next(log, _BATCH) and not self._stop.wait(_BETWEEN_BATCHES):
+                        self._counted = log.identity(), store.counted(log)
+                    self._counted = log.identity(), store.counted(log)
+            except sqlite3.Error as error:
+                if database.is_damage(error):
+                    database.set_aside(self._data_dir.stats)
+                raise
+
+    def close(self) -> None:
+        self._stop.set()
+        if self._thread.is_alive():
+            self._thread.join(2)
