@@ -12,7 +12,7 @@ BIN := $(VENV)/bin
 # On PYTHONPATH, a sourced workspace has another memory_layer, which pip would try to uninstall.
 PIP_INSTALL := PYTHONPATH= $(BIN)/python -m pip install -q -c $(VENV)/constraints.txt
 
-.PHONY: demo test pytest test-ros test-gazebo test-embeddings test-fleet lint bench chaos
+.PHONY: demo test pytest test-ros test-gazebo test-embeddings test-fleet test-lerobot lint bench chaos
 
 demo: $(VENV)/ready
 	@$(BIN)/memory-layer demo
@@ -34,6 +34,9 @@ test-embeddings: $(VENV)/ready-to-test
 
 test-fleet: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_SERVERS),,.servers/ready)
 	$(BIN)/python -m pytest -n 2 test/fleet/test_fleet.py $(ARGS)
+
+test-lerobot: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_LEROBOT),,.lerobot/ready)
+	$(BIN)/python -m pytest test/export/test_in_lerobot.py $(ARGS)
 
 bench: $(VENV)/ready-to-test
 	cd test && ../$(BIN)/python -m benchmarks $(ARGS)
@@ -61,4 +64,10 @@ $(VENV)/ready-to-test: $(VENV)/ready .ci/linters.txt
 
 .servers/ready:
 	.ci/conda-install .servers postgresql seaweedfs
+	@touch $@
+
+# LeRobot pins a PyTorch of its own, of several GB.
+.lerobot/ready:
+	python3 -m venv .lerobot
+	PYTHONPATH= .lerobot/bin/python -m pip install -q 'lerobot==0.4.4'
 	@touch $@

@@ -20,6 +20,7 @@ REPORT = ("plotly>=5", "Jinja2>=3", "Pillow>=9", "trimesh>=4.8.3", "pycollada>=0
 # pyarrow 26 needs NumPy 2 and doesn't tell pip. Up to Kilted, on Python 3.12, ROS has NumPy 1.
 PYARROW = ("pyarrow>=12", "pyarrow<26; python_version < '3.13'")
 WEB = ("starlette>=0.40", "uvicorn>=0.29")
+LEROBOT = (*PYARROW, "pandas>=1.3", "av>=12", "Pillow>=9")
 FLEET = ["psycopg[binary]>=3.1", "boto3>=1.36", "pyrage>=1.2"]
 
 
@@ -77,14 +78,15 @@ setup(
         "review": [*REPORT, *PYARROW],
         "web": [*REPORT, *WEB],
         "fleet": FLEET,
-        "mcp": ["mcp>=2"],
+        "lerobot": LEROBOT,
+        "mcp": ["mcp>=2", "Pillow>=9"],
         "embeddings": ["sentence-transformers>=3", "usearch>=2.12"],
         "demo": [*REPORT, *WEB, "mujoco>=3.1"],
         "test": [
             *REPORT,
             *WEB,
             *FLEET,
-            *PYARROW,
+            *LEROBOT,
             *(
                 "pytest>=6.2,<9",
                 "pytest-xdist>=2.5",
@@ -92,7 +94,7 @@ setup(
                 "hypothesis>=6.36",
                 "selenium>=4",
             ),
-            *("mcp>=2", "networkx", "pandas", "duckdb"),
+            *("mcp>=2", "networkx", "duckdb"),
             "cyclonedds>=0.10.2; platform_machine == 'x86_64' and python_version < '3.14'",
             "eclipse-zenoh>=1.2",
             "PySide6-Essentials",

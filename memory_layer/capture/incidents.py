@@ -65,7 +65,7 @@ def severity_rank(event: Event) -> int:
     """The gravest trigger of an incident gives its case the code and the time."""
     if event.scope == "stop":
         return 4
-    if event.type in ("fail", "abort", "takeover"):
+    if event.type in ("fail", "abort", "takeover", "interrupt"):
         return 3
     if event.scope == "degraded":
         return 2

@@ -6,8 +6,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from memory_layer.base.ids import digest
 from memory_layer.base.settings import Names, Settings, as_list
 from memory_layer.base.units import Duration
+from memory_layer.tasks.timeouts import LEASE_LAPSED
 from memory_layer.timeline.events import DETECTOR, Event, EventType, Scope, Source
 
 
@@ -22,6 +24,7 @@ class TriggerRow(Settings):
     before: Duration | None = Field(None, le=3600)
     after: Duration | None = Field(None, le=3600)
     cooldown: Duration = 0.0
+    sample: float = Field(1.0, gt=0, le=1)
     log_only: bool = False
 
     def matches(self, event: Event) -> bool:
@@ -42,11 +45,17 @@ def _about_to_be_retried(event: Event) -> bool:
     return event.type == "fail" and event.origin != "emit" and event.data.get("next") == "retry"
 
 
+def _draw(event: Event) -> float:
+    """From 0 to 1, at random, and the same each time that an event is looked at."""
+    return int(digest(event.id)[:8], 16) / 16**8
+
+
 def with_defaults(rows: Sequence[TriggerRow]) -> list[TriggerRow]:
     return [
         *rows,
         TriggerRow(retried=True, log_only=True),
         TriggerRow(type=["fail", "abort", "takeover"]),
+        TriggerRow(type=["interrupt"], code=[LEASE_LAPSED]),
         TriggerRow(scope=["degraded", "stop"]),
         TriggerRow(source=[DETECTOR], type=["alarm"]),
     ]
@@ -55,4 +64,4 @@ def with_defaults(rows: Sequence[TriggerRow]) -> list[TriggerRow]:
 def row_for(event: Event, rows: Sequence[TriggerRow]) -> TriggerRow | None:
     """The first matching row decides. None means that the event is only logged."""
     row = next((row for row in rows if row.matches(event)), None)
-    return None if row is None or row.log_only else row
+    return row if row and not row.log_only and _draw(event) < row.sample else None

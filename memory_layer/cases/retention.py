@@ -76,6 +76,7 @@ def _in_order(
 ) -> Iterator[tuple[CaseRow, bool]]:
     """The order of deletion, and whether little is lost with each. `rows` are oldest first."""
     safe = {row.case_id: row for row in rows if row.case_id in uploaded and _worth(row) < 2}
+    safe |= {row.case_id: row for row in rows if row.is_sampled_success and not _worth(row)}
     yield from ((row, True) for row in safe.values())
     buckets: dict[str, list[CaseRow]] = {}
     for row in (row for row in reversed(rows) if row.case_id not in safe):

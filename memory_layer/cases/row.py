@@ -50,6 +50,11 @@ class CaseRow(Record):
         """Of a case on this computer."""
         return Path(self.path or "")
 
+    @property
+    def is_sampled_success(self) -> bool:
+        """It was recorded for training, and nothing failed in it."""
+        return self.type == "success" and not self.other_codes
+
     def with_labels(self) -> "CaseRow":
         self.labels = labels_of(self.folder)
         return self

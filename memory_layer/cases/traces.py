@@ -1,12 +1,13 @@
 """A case's signals, one column at a time, each joint beside what it was told to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_layer.base.errors import SignalError
+from memory_layer.base.errors import MemoryLayerError, SignalError, choices
 from memory_layer.cases.channels import GROUPS, MOST_FIELDS, Channel, obvious_fields
 from memory_layer.cases.recording import Recording
 from memory_layer.signals.cdr_walk import MAX_COLUMNS
@@ -132,3 +133,17 @@ def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace
         else replace(trace, command=commands.get((trace.channel.quantity, trace.joint)))
         for trace in found
     ]
+
+
+def traces_fitting(traces: Sequence[SignalTrace], patterns: Sequence[str]) -> list[SignalTrace]:
+    """By a column's name, a topic, or a pattern for signals. With none, all of them."""
+
+    def fits(trace: SignalTrace, pattern: str) -> bool:
+        return pattern in (trace.name, trace.channel.topic) or fnmatchcase(trace.signal, pattern)
+
+    for pattern in patterns:
+        if not any(fits(trace, pattern) for trace in traces):
+            raise MemoryLayerError(
+                f"unknown signal {pattern!r}; {choices(pattern, {t.signal for t in traces})}"
+            )
+    return [trace for trace in traces if not patterns or any(fits(trace, p) for p in patterns)]

@@ -53,7 +53,8 @@ def _print_comparison(found: VersionComparison) -> None:
                 MEASURES[each.measure],
                 *map(_sample, (each.a, each.b)),
                 formatting.p_value(each.p_value),
-                each.better or f"could be chance; takes about {each.runs_needed} runs of each",
+                each.better
+                or f"unclear: to show {each.points} points takes {each.runs_needed} runs of each",
             )
             for each in found.comparisons
         ]

@@ -65,7 +65,7 @@ _GROUPS = {
     "Move data": {
         "scan": ("scan", "Cut cases from existing bags."),
         "import": ("importing", "Add cases copied from a robot."),
-        "export": ("report", "Write a case's signals, or training data."),
+        "export": ("export", "Write a case's signals, or training data."),
         "sync": ("sync", "Send a robot's memory to the fleet."),
         "fleet": ("fleet", "Set up the fleet's database and its roles."),
     },

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO
 
@@ -10,11 +9,11 @@ import numpy as np
 
 from memory_layer.base import files
 from memory_layer.base.dependencies import need_extra
-from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
 from memory_layer.base.text import printable
 from memory_layer.cases.recording import Recording
-from memory_layer.cases.traces import SignalTrace, left_out, traces_of
+from memory_layer.cases.traces import SignalTrace, left_out, traces_fitting, traces_of
 from memory_layer.signals.conditions import Values
 
 Columns = Json
@@ -24,20 +23,10 @@ _ROWS_AT_ONCE = 5000
 
 
 def chosen_traces(recording: Recording, patterns: Sequence[str]) -> list[SignalTrace]:
-    traces = traces_of(recording)
-
-    def fits(trace: SignalTrace, pattern: str) -> bool:
-        return pattern in (trace.name, trace.channel.topic) or fnmatchcase(trace.signal, pattern)
-
-    for pattern in patterns:
-        if not any(fits(trace, pattern) for trace in traces):
-            raise MemoryLayerError(
-                f"unknown signal {pattern!r}; {choices(pattern, {t.signal for t in traces})}"
-            )
-    if not traces:
+    if not (traces := traces_fitting(traces_of(recording), patterns)):
         causes = (*recording.problems, *left_out(recording))
         raise MemoryLayerError("; ".join([f"{recording.folder} has no signals", *causes]))
-    return [trace for trace in traces if not patterns or any(fits(trace, p) for p in patterns)]
+    return traces
 
 
 def ticks(start: float, end: float, rate: float) -> Values:

@@ -6,7 +6,7 @@ two cases that overlap give each instant once.
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,8 @@ from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.export import signal_table
+from memory_layer.export.choice import TaskChoice, task_spans
 from memory_layer.lessons.episode import Episode
-from memory_layer.query.archive import Searchable
-from memory_layer.timeline.filters import Query
 
 
 def _texts(*names: str) -> list[Any]:
@@ -98,40 +97,13 @@ class _Parts:
         return count
 
 
-def _spans(recording: Recording) -> Iterator[tuple[str, float, float]]:
-    """Each task's id, start and end."""
-    own = [e for e in recording.events if e.task_id and e.scope == "task" and e.origin != "emit"]
-    for start in (event for event in own if event.type == "start"):
-        ends = (e for e in own if e.task_id == start.task_id and e.ends_task)
-        yield start.task_id or "", recording.when(start), next(map(recording.when, ends), np.inf)
-
-
 class TrainingSet:
-    """The Parquet tables that are made from an archive."""
+    """The Parquet tables that are made from the chosen tasks."""
 
-    def __init__(
-        self, archive: Searchable, query: Query, rate: float, signals: Sequence[str]
-    ) -> None:
-        self._archive, self._query, self._rate, self._signals = archive, query, rate, signals
-        self._known = {
-            (e.robot_id, e.episode_id): e for e in archive.episodes(Query(robot=query.robot), 0)
-        }
-        self._chosen = {(e.robot_id, e.episode_id): e for e in archive.episodes(query, 0)}
+    def __init__(self, choice: TaskChoice, rate: float, signals: Sequence[str]) -> None:
+        self._choice, self._rate, self._signals = choice, rate, signals
         self.left_out = self.unread = 0  # cases; some may only lack the signals asked for
         self._covered: dict[tuple[str, str], int] = {}  # the last tick of each episode and takeover
-        every = archive.cases(Query(robot=query.robot, version=query.version), 0)
-        rows = [row for row in every if not row.rerun_of]
-        self._unlogged = {(row.robot_id, row.task_id): row for row in archive.cases(query, 0)}
-        wanted = self._chosen.keys() | (self._unlogged.keys() - self._known.keys())
-        self.cases = [row for row in rows if (row.robot_id, row.task_id) in wanted]
-
-    def _about(self, recording: Recording, task_id: str | None) -> Json | None:
-        """From its episode; or for an imported case, or with no task, as far as the cases tell."""
-        key = (recording.manifest.robot_id, task_id or "")
-        if key in self._known:
-            return self._chosen[key].row() if key in self._chosen else None
-        row = self._unlogged.get((key[0], task_id))
-        return row.model_dump() | {"episode_id": task_id} if row else None
 
     def _columns(
         self, recording: Recording, key: str, start: float, end: float, task_id: str | None
@@ -155,24 +127,25 @@ class TrainingSet:
             "case_id": case.case_id,
             "provenance": json.dumps(flat_provenance(case.provenance), ensure_ascii=False),
         }
-        for task_id, start, end in _spans(recording):
-            if (about := self._about(recording, task_id)) and (
+        for task_id, start, end in task_spans(recording):
+            if (about := self._choice.about(recording, task_id)) and (
                 columns := self._columns(recording, task_id, start, end, task_id)
             ):
                 steps.add(columns, about, source)
         for held in case.takeovers:
             held_task = next((each.task_id for each in held.tasks), None)
             start, end = recording.span_of(held)
-            if (about := self._about(recording, held_task)) and (
+            if (about := self._choice.about(recording, held_task)) and (
                 columns := self._columns(recording, held.takeover_id, start, end, held_task)
             ):
                 said = held.model_dump(include={"takeover_id", "operator", "reason"})
                 said["notes"] = "; ".join(held.notes()) or None
                 said["operator_topics"] = ", ".join(held.operator_topics)
+                columns["phase"][:] = next((each.phase for each in held.tasks), None)
                 takeovers.add(columns, about, said | source)
 
     def _events(self, episode: Episode) -> Iterable[Json]:
-        for event in self._archive.episode_events(episode):
+        for event in self._choice.archive.episode_events(episode):
             yield event.model_dump() | {
                 "episode_id": episode.episode_id,
                 "t": event.wall_time - episode.wall_time,
@@ -184,10 +157,10 @@ class TrainingSet:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as scratch:
             parts = {name: _Parts(Path(scratch, name)) for name in ("steps", "takeovers")}
-            for row in self.cases:
+            for row in self._choice.cases:
                 recording = None
                 try:
-                    recording = Recording(self._archive.folder(row.case_id), Detail.SIGNALS)
+                    recording = Recording(self._choice.archive.folder(row.case_id), Detail.SIGNALS)
                     self._read(recording, *parts.values())
                 except MemoryLayerError as error:
                     self.left_out += 1
@@ -195,7 +168,7 @@ class TrainingSet:
                     warn(f"{row.case_id} is left out: {error}")
                 advance(1)
             counts = {name: own.join(folder / f"{name}.parquet") for name, own in parts.items()}
-        chosen = list(self._chosen.values())
+        chosen = list(self._choice.episodes.values())
         for name, schema, rows_of in (
             ("episodes", _EPISODES, lambda episode: [episode.row()]),
             ("events", _EVENTS, self._events),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memory_layer.base.ids import digest
+from memory_layer.base.payload import Json
 from memory_layer.base.secrets import mask_secrets
 from memory_layer.base.text import in_brief
 from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeTakeover, scalars
@@ -66,6 +67,12 @@ def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[E
             )
 
 
+def goal_of(task: str, slots: Json, events: Sequence[Event]) -> str:
+    """What a `goal` event said, or else the task's name with its slots."""
+    said = (e.data.get("message") or e.data.get("goal") for e in events if e.type == "goal")
+    return str(next(said, None) or f"{task} {in_brief(mask_secrets(slots))}".strip())
+
+
 def read_episode(task: TaskRecord, log: LogReader) -> tuple[Episode, list[Event]]:
     events = log.latest(MAX_EVENTS, task_id=task.task_id)
     own = [event for event in events if event.origin != "emit"]
@@ -75,15 +82,12 @@ def read_episode(task: TaskRecord, log: LogReader) -> tuple[Episode, list[Event]
         duration = last.wall_time - first.wall_time
         if first.epoch == last.epoch:
             duration = last.window_time - first.window_time
-    stated = next(
-        (e.data.get("message") or e.data.get("goal") for e in events if e.type == "goal"), None
-    )
     episode = Episode(
         **task.model_dump(
             include={"task", "robot_id", "work_order", "version", "wall_time", "code"}
         ),
         episode_id=task.task_id,
-        goal=str(stated or f"{task.task} {in_brief(mask_secrets(task.slots))}".strip()),
+        goal=goal_of(task.task, task.slots, events),
         origin="robot",
         era=era_of(log, first.seq if first else 0, task.version),
         duration=max(0, duration),

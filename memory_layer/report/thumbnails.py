@@ -1,41 +1,26 @@
 """Small pictures from a case's compressed camera frames."""
 
 import base64
-import io
-import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
+from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
+from memory_layer.cases.cameras import CAMERA_TYPES, jpeg_of, picture_of
 from memory_layer.cases.loading import MOST_FRAMES
 from memory_layer.cases.recording import Recording
 from memory_layer.ring.segment import Batch
 
 _SIZE = (240, 180)
 _MOST_CAMERAS = 4
-_STARTS = (b"\xff\xd8\xff", b"\x89PNG\r\n")
 
 
 def _shrunk(message: bytes) -> str | None:
-    from PIL import Image
-
-    # The picture is the message's last field. Depth images have a header of their own before it.
-    start = min((at for mark in _STARTS if (at := message.find(mark, 12, 1000)) >= 0), default=0)
-    small = io.BytesIO()
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            picture: Any = Image.open(io.BytesIO(message[start:]), formats=("JPEG", "PNG"))
-        if picture.mode.startswith("I"):
-            depth = np.asarray(picture)
-            picture = Image.fromarray((depth * (255 / max(1, depth.max()))).astype(np.uint8))
-        picture.thumbnail(_SIZE)
-        picture.convert("RGB").save(small, "JPEG", quality=60)
-    except Exception:  # damaged bytes make it raise anything
+        return base64.b64encode(jpeg_of(picture_of(CAMERA_TYPES[1], message, _SIZE), 60)).decode()
+    except MemoryLayerError:
         return None
-    return base64.b64encode(small.getvalue()).decode()
 
 
 def cameras(recording: Recording) -> Iterator[Json]:

@@ -52,7 +52,8 @@ class RateComparison(Payload):
     b: RateSample
     p_value: float = Field(description="Allowing for the number of comparisons.")
     better: str | None = Field(None, description="A version; null if it could be chance.")
-    runs_needed: int | None = Field(None, description="Of each version, to tell them apart.")
+    runs_needed: int | None = Field(None, description="Of each version, to show `points`.")
+    points: int | None = Field(None, description="The difference that is seen, or else 5 points.")
 
     @property
     def place(self) -> str:
@@ -100,11 +101,6 @@ def _could_differ(each: RateComparison) -> bool:
     return proportions.least_p_value(hits, each.a.runs, each.b.runs) <= ALPHA
 
 
-def _rates_to_tell(each: RateComparison) -> tuple[float, float]:
-    high = max(each.a.rate, each.b.rate, _SMALLEST)
-    return high, min(each.a.rate, each.b.rate, high - _SMALLEST)
-
-
 def _decide(found: list[RateComparison], a: str, b: str) -> None:
     """By Holm's method, so that all together call equal versions different at most 1 time in 20."""
     found.sort(key=lambda each: (each.p_value, -abs(each.a.rate - each.b.rate)))
@@ -115,7 +111,10 @@ def _decide(found: list[RateComparison], a: str, b: str) -> None:
         if each.p_value <= ALPHA:
             each.better = a if each.a.rate > each.b.rate else b
         else:
-            each.runs_needed = proportions.runs_needed(*_rates_to_tell(each), ALPHA / len(found))
+            high = max(each.a.rate, each.b.rate, _SMALLEST)
+            low = min(each.a.rate, each.b.rate, high - _SMALLEST)
+            each.runs_needed = proportions.runs_needed(high, low, ALPHA / len(found))
+            each.points = round(100 * (high - low))
 
 
 def _where_better(version: str, other: str, found: Sequence[RateComparison]) -> str:
@@ -136,8 +135,7 @@ def _summary(a: str, b: str, found: Sequence[RateComparison]) -> str:
         sides = (_where_better(a, b, found), _where_better(b, a, found))
         return joined(*sides, "That is unlikely to be chance.", by=" ")
     seen = f"{clearest.place}: {clearest.a.rate:.1%} in {a}, and {clearest.b.rate:.1%} in {b}"
-    needed, (high, low) = clearest.runs_needed or 0, _rates_to_tell(clearest)
-    size = f"a difference of {100 * (high - low):.0f} points"
+    needed, size = clearest.runs_needed or 0, f"a difference of {clearest.points} points"
     if min(clearest.a.runs, clearest.b.runs) >= needed:
         return (
             f"Neither is clearly better. The clearest difference could be chance. It is in {seen}. "

@@ -26,7 +26,7 @@ def number(value: float | None) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return _UNKNOWN
-    if seconds < 180:
+    if seconds < 100:
         return f"{number(seconds)} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 

@@ -21,10 +21,13 @@ def _beta_quantile(share: float, a: float, b: float) -> float:
     return float(np.exp(-np.logaddexp(0, -np.interp(share, below, log_odds))))
 
 
-def interval(successes: float, trials: float) -> tuple[float, float]:
-    """Clopper and Pearson's: it holds the true share at least 95 times in 100, however few runs."""
+def interval(successes: float, trials: float, next_failure: float = 1) -> tuple[float, float]:
+    """Clopper and Pearson's: it holds the true share at least 95 times in 100, however few runs.
+
+    Its low end allows for one more failure, which counts as `next_failure` trials.
+    """
     failures = trials - successes
-    low = _beta_quantile(ALPHA / 2, successes, failures + 1) if successes > 0 else 0.0
+    low = _beta_quantile(ALPHA / 2, successes, failures + next_failure) if successes > 0 else 0.0
     high = _beta_quantile(1 - ALPHA / 2, successes + 1, failures) if failures > 0 else 1.0
     return low, high
 

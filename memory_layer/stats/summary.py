@@ -13,6 +13,7 @@ from memory_layer.stats.proportions import independent_trials, interval
 from memory_layer.stats.queries import CountQueries
 
 GroupBy = Literal["task", "phase", "version", "robot", "day"]
+_TRIES_OF_A_HARD_TASK = 3  # a few tasks may not yet include one that fails at every retry
 
 
 class GroupStats(Payload):
@@ -43,13 +44,14 @@ class _Group:
 
     def success_interval(self) -> tuple[float, float]:
         sums = self.sums
-        if "product" not in sums or not sums["runs"] or sums["runs"] == sums["tasks"]:
+        never_retries = sums["succeeded"] < sums["runs"] == sums["tasks"]
+        if "product" not in sums or not sums["runs"] or never_retries:
             return interval(sums["succeeded"], sums["runs"])
         share = sums["succeeded"] / sums["runs"]
         error = sums["succeeded_squared"] - 2 * share * sums["product"]
         error += share**2 * sums["runs_squared"]
         trials = independent_trials(share, sums["runs"], sums["tasks"], error)
-        return interval(share * trials, trials)
+        return interval(share * trials, trials, _TRIES_OF_A_HARD_TASK)
 
     def stats(self, name: str | None) -> GroupStats:
         sums, seconds = self.sums, self.sums["working_ms"] / 1000

@@ -8,6 +8,8 @@ from memory_layer.tasks import phases
 from memory_layer.tasks.state import Task
 from memory_layer.tasks.step import SOURCE, MachineStep, SignalSource
 
+LEASE_LAPSED = "lease_lapsed"  # the code of a skill's crash
+
 Move = Callable[[MachineStep, Task], object]
 
 
@@ -65,7 +67,7 @@ def _after_reboot(step: MachineStep, task: Task) -> None:
 
 def _after_lapse(step: MachineStep, task: Task) -> None:
     message = f"{task.owner} stopped renewing its lease: resume or abort the task"
-    phases.interrupt(step, task, "lease_lapsed", message)
+    phases.interrupt(step, task, LEASE_LAPSED, message)
 
 
 def _after_reset(step: MachineStep, task: Task) -> None:

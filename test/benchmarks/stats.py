@@ -16,8 +16,10 @@ EVENTS = 1_000_000
 
 def honesty(rounds=2000):
     lowest = [1, 1]
-    for seed, case in enumerate(itertools.product((5, 20, 100), (0.02, 0.2, 0.6), (0, 0.1, 0.3))):
-        held = chance.coverage(1000 + seed, rounds, *case)
+    for seed, case in enumerate(
+        itertools.product((8, 30, 150), (0.03, 0.25, 0.5), (0, 0.05, 0.25))
+    ):
+        held = chance.coverage(5000 + seed, rounds, *case)
         lowest = list(map(min, lowest, held))
         print(f"tasks, failure rate, hard share {case}: {held[0]:.1%} and {held[1]:.1%}")
     print(

@@ -59,6 +59,7 @@ def test_episodes_and_takeovers_are_on_one_grid_with_outcome_reward_and_provenan
         "succeeded",
         "/stick",
     )
+    assert set(held.phase) == {"reach"}
     assert json.loads(held.provenance[0])["version"] == {"robot software": "v1"}
     assert json.loads(events[events.type == "observation"].data.iloc[0]) == {"message": [1, 2]}
     query = f"SELECT outcome, count(\"/new\") FROM '{tmp_path}/steps.parquet' GROUP BY 1 ORDER BY 1"

@@ -42,7 +42,7 @@ def test_it_answers_about_the_past_and_by_default_changes_nothing(tmp_path):
 
 def test_with_leave_it_changes_a_plan_and_records_an_episode(tmp_path):
     async def conversation(call, tools):
-        assert len(tools) == 12
+        assert len(tools) == 18
         steps = [
             {"op": "add", "step": "a", "task": "t"},
             {"op": "add", "step": "b", "task": "t", "after": ["a"]},

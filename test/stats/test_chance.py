@@ -27,7 +27,9 @@ def test_the_chance_is_two_sided_also_where_it_is_too_small_for_a_float():
     assert (p_value(90_000, 100_000, 10_000, 100_000), p_value(5, 10, 50, 100)) == (0, 1)
 
 
-@pytest.mark.parametrize(("tasks", "rate", "hard"), [(10, 0.4, 0), (60, 0.05, 0.2)])
+@pytest.mark.parametrize(
+    ("tasks", "rate", "hard"), [(10, 0.4, 0), (20, 0.02, 0.1), (60, 0.05, 0.2)]
+)
 def test_ranges_hold_the_true_rate_though_a_tasks_attempts_fail_together(tasks, rate, hard):
     assert min(coverage(1, 400, tasks, rate, hard)) >= 0.95
 

@@ -22,7 +22,9 @@ def talk(data_dir, conversation, *options):
 
             async def call(name, /, **arguments):
                 result = await client.call_tool(name, arguments)
-                return result.content[0].text if result.is_error else result.structured_content
+                if result.is_error:
+                    return result.content[0].text
+                return result.structured_content or result.content
 
             await conversation(call, {tool.name for tool in (await client.list_tools()).tools})
 

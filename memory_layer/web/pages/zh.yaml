@@ -208,5 +208,5 @@ Rate and range: 比率与区间
 Better: 更好的版本
 No takeover: 无接管比例
 '%(rate)s of %(runs)s': '%(rate)s，共 %(runs)s 次'
-Could be chance. It takes about %(runs)s runs of each.: 可能是偶然。每个版本约需运行 %(runs)s 次。
+Unclear. To show %(points)s points takes about %(runs)s runs of each.: 尚不明确。要确认 %(points)s 个百分点的差异，每个版本约需运行 %(runs)s 次。
 'Only one of them has finished:': 只有一个版本完成过：
