@@ -1,4 +1,4 @@
-"""Fisher's exact test, one-sided."""
+"""Fisher's exact test."""
 
 import math
 
@@ -16,3 +16,9 @@ def chance(hits: int, count: int, all_hits: int, total: int) -> float:
         if term <= found * 1e-12 and k * total > count * all_hits:  # they only shrink from here
             break
     return found
+
+
+def two_sided_chance(hits_a: int, count_a: int, hits_b: int, count_b: int) -> float:
+    """Of shares of hits that differ at least so much, either way."""
+    higher = (hits_a, count_a) if hits_a * count_b >= hits_b * count_a else (hits_b, count_b)
+    return min(1.0, 2 * chance(*higher, hits_a + hits_b, count_a + count_b))

@@ -31,6 +31,7 @@ _FREE_TEXT = (
     "release_reason",
     "message",
     "action",
+    "wordings",
     "about",
     "summary",
     "goal",

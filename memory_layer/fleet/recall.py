@@ -42,6 +42,8 @@ def _merged(versions: Sequence[tuple[Lesson, Json]]) -> Lesson:
     lesson.confidence = sum(each.confidence * each.count for each in own) / max(1, total)
     if not lesson.when:
         lesson.hits, lesson.count = sum(each.hits for each in own), total
+        hits, counts = zip(*(each.otherwise for each in own), strict=True)
+        lesson.otherwise = sum(hits), sum(counts)
     is_current = any(eras.get(each.origin) in (None, each.era) for each, eras in versions)
     lesson.era = _NOW if is_current else ""
     return lesson

@@ -1,4 +1,4 @@
-"""Reflects once, at the lowest priority. `task_context` starts this when the robot is quiet."""
+"""Reflects once, at the lowest priority. `task_context` starts this."""
 
 import sys
 
@@ -8,6 +8,6 @@ from memory_layer.lessons.experience import Experience
 if __name__ == "__main__":
     try:
         with Experience(sys.argv[1]) as experience:
-            experience.reflect()
+            experience.reflect(mid_task="--mid-task" in sys.argv[2:])
     except MemoryLayerError as error:
         sys.exit(f"cannot reflect: {error}")

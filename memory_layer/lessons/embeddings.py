@@ -15,11 +15,13 @@ from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import digest
 from memory_layer.base.text import shorten
+from memory_layer.lessons.lesson import Lesson
 from memory_layer.lessons.lesson_table import ACTIVE, LessonTable
 from memory_layer.lessons.store import Store
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_LEAST_LIKENESS = 0.4  # cosine
+_LEAST_LIKENESS, _OF_THE_BEST = 0.3, 0.2  # cosines: the least, and how far below the nearest
+_TEXTS_VERSION = 2  # of how a lesson becomes a vector
 
 
 @functools.cache
@@ -37,19 +39,47 @@ def _model(name: str, *, download: bool = False) -> Any:
         ) from None
 
 
+def _descriptions(lesson: Lesson) -> tuple[str, str]:
+    """As a person would tell it, with and without its remedy. Questions are nearer to that."""
+    when = ""
+    if own := lesson.when:
+        value = {">": "is too high", "<": "is too low"}.get(own.op, own.value)
+        when = f"{own.input} {value}"
+    problem = ", ".join(filter(None, (lesson.code, lesson.about, when)))
+    place = f"{lesson.task} ({lesson.phase})" if lesson.phase else lesson.task
+    return (
+        f"When the robot tries to {place}, {problem}. {lesson.action}",
+        f"{lesson.task}: {problem}",
+    )
+
+
 class EmbeddingIndex:
     """The index. `model` is a Hugging Face name or a folder. Only `download` uses the network."""
 
     def __init__(self, store: Store, folder: Path, model: str, *, download: bool = False) -> None:
         self._store = store
         self._model = _model(model, download=download)
-        self._path = folder / f"lessons-{digest(model, store.get('identity'))[:8]}.usearch"
+        self._path = (
+            folder / f"lessons-{digest(model, store.get('identity'), _TEXTS_VERSION)[:8]}.usearch"
+        )
         self._index: Any = None
         self._loaded: int | None = None
 
     def embed(self, texts: list[str]) -> Any:
         spaced = [text.replace("_", " ") for text in texts]
         return self._model.encode(spaced, normalize_embeddings=True, show_progress_bar=False)
+
+    @functools.cached_property
+    def _robot(self) -> Any:
+        return self.embed(["the robot"])[0]
+
+    def _for_search(self, vectors: Any) -> Any:
+        """Without what all lessons share, since a question that says "robot" would fit them all."""
+        rest = vectors - np.outer(vectors @ self._robot, self._robot)
+        return rest / np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-6)
+
+    def of_questions(self, texts: list[str]) -> Any:
+        return self._for_search(self.embed(texts))
 
     def _current(self) -> Any:
         from usearch.index import Index
@@ -79,7 +109,8 @@ class EmbeddingIndex:
             lessons = LessonTable(self._store).numbered(
                 "WHERE number IN (SELECT value FROM json_each(?))", str(new.tolist())
             )
-            vectors = self.embed([lesson.topic for lesson in lessons.values()])
+            both = self.embed([text for each in lessons.values() for text in _descriptions(each)])
+            vectors = self._for_search(both[::2] + both[1::2])
             index = (
                 Index(ndim=vectors.shape[1], metric="cos", dtype="f16") if index is None else index
             )
@@ -87,14 +118,16 @@ class EmbeddingIndex:
         if len(new) or len(gone):
             with files.drafting(self._path) as draft:
                 index.save(str(draft))
+            for other in set(self._path.parent.glob("lessons-*.usearch")) - {self._path}:
+                other.unlink(missing_ok=True)
 
     def near(self, vector: Any, count: int) -> list[int]:
         if (index := self._current()) is None:
             return []
         found = index.search(vector, count, threads=1)
         likeness = 1 - found.distances
-        least = max(_LEAST_LIKENESS, float(likeness.max(initial=0)) - 0.15)
+        least = max(_LEAST_LIKENESS, float(likeness.max(initial=0)) - _OF_THE_BEST)
         return [int(key) for key, like in zip(found.keys, likeness, strict=True) if like >= least]
 
     def nearest(self, text: str, count: int) -> list[int]:
-        return self.near(self.embed([text])[0], count)
+        return self.near(self.of_questions([text])[0], count)

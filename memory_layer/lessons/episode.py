@@ -26,6 +26,7 @@ class EpisodeAttempt(Payload):
     code: str | None = None
     inputs: Json = {}
     signals: Json = {}
+    action: str | None = Field(None, description="What an agent did in it.")
     then: str | None = Field(None, description="What was done about its failure.")
 
 
@@ -37,6 +38,7 @@ class EpisodeTakeover(Payload):
     reason: str | None
     notes: list[str]
     resumed_phase: str | None
+    tries_before: int | None = Field(None, description="Of its episode's. Not in release 0.1.0.")
 
 
 class EpisodeEvent(Record):
@@ -80,6 +82,10 @@ class Episode(Payload):
     reward: float = 0
     judged_by: str = Field("rules", description="rules or caller.")
     summary: str = ""
+
+    @property
+    def went_well(self) -> bool:
+        return self.reward >= 0.5 if self.judged_by == "caller" else self.outcome == "succeeded"
 
     def first_tries(self) -> dict[str, EpisodeAttempt]:
         return {each.phase: each for each in reversed(self.tries)}

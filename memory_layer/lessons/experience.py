@@ -108,13 +108,17 @@ class Experience:
         """Learn from the episodes so far. A `model` turns on recall by meaning; "" turns it off."""
         with self._lock:
             store = self._store(write=True)
-            found = reflection.reflect(store, self._data_dir, time.time(), mid_task=mid_task)
             if model:
                 index = EmbeddingIndex(store, self._data_dir.path, model, download=True)
                 self._embedding_index = (model, index)
             if model is not None:
                 store.put("model", model)
-            if not found["postponed"] and (embedding_index := self._open_embedding_index(store)):
+            embedding_index = self._open_embedding_index(store)
+            embed = embedding_index.embed if embedding_index else None
+            found = reflection.reflect(
+                store, self._data_dir, time.time(), mid_task=mid_task, embed=embed
+            )
+            if embedding_index and not found["postponed"]:
                 embedding_index.update()
             return found
 

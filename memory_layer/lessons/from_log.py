@@ -1,5 +1,6 @@
 """A finished task, read from the log as an episode."""
 
+import bisect
 import re
 from collections.abc import Iterator, Sequence
 
@@ -7,9 +8,15 @@ from memory_layer.base.ids import digest
 from memory_layer.base.payload import Json
 from memory_layer.base.secrets import mask_secrets
 from memory_layer.base.text import in_brief
-from memory_layer.lessons.episode import Episode, EpisodeAttempt, EpisodeTakeover, scalars
+from memory_layer.lessons.episode import (
+    Episode,
+    EpisodeAttempt,
+    EpisodeEvent,
+    EpisodeTakeover,
+    scalars,
+)
 from memory_layer.lessons.recovery import RecoveryAction
-from memory_layer.tasks.attempts import attempts_in
+from memory_layer.tasks.attempts import AttemptRecord, attempts_in
 from memory_layer.tasks.state import TaskRecord
 from memory_layer.tasks.stored import read_takeover
 from memory_layer.timeline.events import Event
@@ -34,37 +41,56 @@ def era_now(log: LogReader) -> str | None:
     return era_of(log, log.last_seq(), running.version) if running else None
 
 
+def _judged(own: Sequence[Event]) -> list[tuple[AttemptRecord, Event]]:
+    """The attempts that have a result of their own or that crashed, each with that event."""
+    ended = ((attempt, attempt.result) for attempt in attempts_in(own) if attempt.result)
+    return [
+        (attempt, result)
+        for attempt, result in ended
+        if result.type == "interrupt"
+        or (result.scope == "action" and result.type in ("success", "fail"))
+    ]
+
+
 def _tries(task: TaskRecord, own: Sequence[Event]) -> Iterator[EpisodeAttempt]:
     places = {event.id: place for place, event in enumerate(own, 1)}
-    for attempt in attempts_in(own):
-        result = attempt.result
-        if result and result.scope == "action" and result.type in ("success", "fail"):
-            ok, after = result.type == "success", places[result.id]
-            then = None if ok else RecoveryAction.after(result, own[after : after + 49])
-            yield EpisodeAttempt(
-                phase=attempt.phase,
-                ok=ok,
-                code=None if ok else result.code,
-                inputs=scalars({"scene_id": task.scene_id, **attempt.slots, **attempt.inputs}),
-                signals=scalars(attempt.signals),
-                then=str(then) if then else None,
-            )
+    for attempt, result in _judged(own):
+        ok, after = result.type == "success", places[result.id]
+        then = None if ok else RecoveryAction.after(result, own[after : after + 49])
+        yield EpisodeAttempt(
+            phase=attempt.phase,
+            ok=ok,
+            code=None if ok else result.code,
+            inputs=scalars({"scene_id": task.scene_id, **attempt.slots, **attempt.inputs}),
+            signals=scalars(attempt.signals),
+            then=str(then) if then else None,
+        )
 
 
 def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[EpisodeTakeover]:
-    code = None
+    results = [result for _, result in _judged(own)]
     for event in own:
-        if event.type in ("success", "fail"):
-            code = event.code if event.type == "fail" else None
         if held := read_takeover(log, event.takeover_id):
+            before = [result for result in results if result.seq < event.seq]
             resumed = (each.resumed_phase for each in held.tasks if each.task_id == task_id)
             yield EpisodeTakeover(
                 phase=event.phase,
-                code=code,
+                code=before[-1].code if before and before[-1].type != "success" else None,
                 reason=held.reason,
                 notes=held.notes()[:10],
                 resumed_phase=next(resumed, None),
+                tries_before=len(before),
             )
+
+
+def place_takeovers(episode: Episode, events: Sequence[EpisodeEvent]) -> None:
+    """For an episode of release 0.1.0, which did not say where among its tries they came."""
+    own = [Event.model_validate(event.model_dump()) for event in events]
+    own = [event for event in own if event.origin != "emit"]
+    results = [result.seq for _, result in _judged(own) if result.type != "interrupt"]
+    starts = [event.seq for event in own if event.takeover_id]
+    for held, start in zip(episode.takeovers, starts, strict=False):
+        held.tries_before = bisect.bisect(results, start)
 
 
 def goal_of(task: str, slots: Json, events: Sequence[Event]) -> str:

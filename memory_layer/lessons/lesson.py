@@ -1,8 +1,9 @@
 """A lesson: what it is about, its evidence, and how it reads."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from memory_layer.base.fisher import chance
 from memory_layer.base.ids import digest
 from memory_layer.base.payload import Json, Payload
 from memory_layer.base.text import shorten
@@ -10,6 +11,7 @@ from memory_layer.base.text import shorten
 LessonKind = Literal["recovery", "operator", "condition", "approach"]
 Tier = Literal["short_term", "long_term", "archived", "forgotten"]
 SOURCES_KEPT = 50
+_ALPHA, _CLEAR_LEAD = 0.05, 0.5  # a chance, and a difference in rates that needs no test
 
 
 class InputCondition(Payload):
@@ -33,6 +35,14 @@ class InputCondition(Payload):
         return given > float(self.value) if self.op == ">" else given < float(self.value)
 
 
+class LessonUse(NamedTuple):
+    """An episode in which a lesson's action was taken, and whether things then went well."""
+
+    episode_id: str
+    began: float
+    ok: bool | None
+
+
 class Lesson(Payload):
     """A lesson. `hits` of `count` went well; for a condition, so many failed where it held."""
 
@@ -45,7 +55,9 @@ class Lesson(Payload):
     about: str = ""  # an operator's reason, or an agent's goal
     hits: int = 0
     count: int = 0
-    otherwise: tuple[int, int] = (0, 0)  # for a condition: hits and count where it did not hold
+    otherwise: tuple[int, int] = (0, 0)  # hits and count without the remedy, or the condition
+    of_next_attempt: bool = False  # for an operator's: release 0.1.0 counted the tasks' outcomes
+    wordings: list[str] = []  # others, that mean the same
     episodes: list[str] = []  # the latest
     origin: str = "robot"
     era: str = ""
@@ -68,14 +80,29 @@ class Lesson(Payload):
 
     @property
     def works(self) -> bool:
-        return 2 * self.hits >= self.count
+        """Where it is known how things go without it, it must do clearly better than that."""
+        hits, count = self.otherwise
+        if not (count and self.count):
+            return 0 < self.count <= 2 * self.hits
+        if self.hits / self.count - hits / count >= _CLEAR_LEAD:
+            return True
+        return chance(self.hits, self.count, self.hits + hits, self.count + count) <= _ALPHA
+
+    def _result(self, subject: str) -> str:
+        hits, count = self.otherwise
+        verdict = "works" if self.works else "does not help"
+        if not self.works and count and self.hits:
+            is_lower = self.hits / self.count <= hits / count
+            verdict = "is no better than doing without" if is_lower else "is not yet shown to help"
+        against = f", against {hits} of {count} without it" if count else ""
+        return f"{verdict}: {subject} succeeded in {self.hits} of {self.count}{against}."
 
     @property
     def topic(self) -> str:
         """Its own words, without counts, for searching."""
         own = self.when
         when = f"{own.input} {own.value if own.op == '=' else ''}" if own else ""
-        words = (self.task, self.phase, self.code, self.action, self.about, when)
+        words = (self.task, self.phase, self.code, self.action, self.about, when, *self.wordings)
         return " ".join(filter(None, words))
 
     def sentence(self) -> str:
@@ -91,15 +118,14 @@ class Lesson(Payload):
             why = ", ".join(
                 filter(None, (self.code and f"after {self.code}", about and f'because "{about}"'))
             )
-            return (
-                f"In {where} an operator took over{f' {why}' if why else ''}: {action}. The "
-                f"task then succeeded in {score}."
-            )
+            start = f"In {where} an operator took over{f' {why}' if why else ''}: {action}."
+            if not self.of_next_attempt:
+                return f"{start} The task then succeeded in {score}."
+            if not self.count:
+                return f"{start} No attempt followed."
+            return f"{start} That {self._result('the next attempt')}"
         start = f"After {self.code} in {where}" if self.kind == "recovery" else f'For "{about}"'
-        return (
-            f'{start}, "{action}" {"works" if self.works else "does not help"}: it succeeded '
-            f"in {score}."
-        )
+        return f'{start}, "{action}" {self._result("it")}'
 
     def view(self, eras: Mapping[str, str | None]) -> Json:
         """`eras` has the present one for each origin, where that is known."""
@@ -115,7 +141,9 @@ class Lesson(Payload):
                 "when": self.when and self.when.model_dump(),
             },
             "action": self.action or None,
-            "works": None if self.when else self.works,
+            "works": self.works if self.count and not self.when else None,
+            "otherwise": dict(zip(("hits", "count"), self.otherwise, strict=True)),
+            "wordings": self.wordings,
             **self.model_dump(include={"kind", "hits", "count", "tier", "version"}),
             "confidence": round(self.confidence, 4),
             "outdated": outdated,

@@ -6,10 +6,11 @@ Whatever writes belongs inside one of the store's transactions.
 import functools
 import json
 from collections import Counter
+from collections.abc import Sequence
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
-from memory_layer.lessons.lesson import SOURCES_KEPT, Lesson
+from memory_layer.lessons.lesson import Lesson, LessonUse
 from memory_layer.lessons.store import Store
 from memory_layer.lessons.terms import terms_of
 
@@ -92,19 +93,35 @@ class LessonTable:
             lesson.tier = "long_term" if lasts else "short_term"
         self.save(lesson)
 
-    def observe(
-        self, seen: Lesson, went_well: bool, episode_id: str, began: float, now: float
-    ) -> None:
-        """An episode that began when its lesson was already known counts as a use of it."""
-        lesson = self.get(seen.id) or seen.model_copy(update={"created": now})
-        claimed, is_use = lesson.works, lesson.count > 0 and lesson.created < began
-        lesson.hits, lesson.count = lesson.hits + went_well, lesson.count + 1
-        lesson.episodes = list(dict.fromkeys([*lesson.episodes, episode_id]))[-SOURCES_KEPT:]
-        lesson.era, lesson.version = seen.era, seen.version
-        if is_use and lesson.works == claimed:
-            self.use(lesson, went_well == claimed, now)
-        else:
-            self._renew(lesson, now, afresh=not lesson.uses or lesson.works != claimed)
+    def restate_evidence(self, found: Lesson, uses: Sequence[LessonUse], now: float) -> None:
+        """Its latest counts take the place of its last, and each new use moves its confidence."""
+        if (known := self.get(found.id)) is None:
+            self._renew(found.model_copy(update={"created": now}), now, afresh=True)
+            return
+        lesson = found.model_copy(update=known.model_dump(include={"uses", *_COLUMNS}))
+        ids = [use.episode_id for use in uses]
+        last = next(iter(known.episodes[-1:]), None)
+        new = uses[len(ids) - ids[::-1].index(last) :] if last in ids else uses
+        since_known = [use for use in new if known.created < use.began and use.ok is not None]
+        claims = [(each.works, each.of_next_attempt) for each in (known, lesson)]
+        if claims[0] != claims[1] or last is None:  # with none, it had become part of another
+            self._renew(lesson, now, afresh=True)
+        elif since_known:
+            for use in since_known:
+                self.use(lesson, use.ok == lesson.works, now)
+        elif new or lesson.count > known.count:
+            self._renew(lesson, now, afresh=not lesson.uses)
+        elif lesson != known:
+            self.save(lesson)
+        if lesson.wordings != known.wordings:
+            self._index_again(lesson)
+
+    def _index_again(self, lesson: Lesson) -> None:
+        values = {"id": lesson.id, "terms": " ".join(terms_of(lesson.topic))}
+        own = "number, terms FROM lessons WHERE id = :id"
+        self._db.execute(f"INSERT INTO words (words, rowid, terms) SELECT 'delete', {own}", values)
+        self._db.execute("UPDATE lessons SET terms = :terms WHERE id = :id", values)
+        self._db.execute(f"INSERT INTO words (rowid, terms) SELECT {own}", values)
 
     def _renew(self, lesson: Lesson, now: float, *, afresh: bool) -> None:
         """Evidence alone never makes a lesson long-term."""

@@ -7,6 +7,7 @@ from memory_layer.base.payload import Json
 from memory_layer.lessons.lesson import Lesson
 from memory_layer.lessons.recovery import RecoveryAction, RecoveryKind
 from memory_layer.tasks.table import Table, TableRow
+from memory_layer.tasks.timeouts import INTERRUPTS
 
 _FEWEST_TO_DROP, _FEWEST_TO_ADD = 10, 5
 
@@ -42,7 +43,10 @@ def _summed(lessons: Sequence[Lesson]) -> Iterator[tuple[Lesson, RecoveryAction]
             variants.setdefault((lesson.task, lesson.phase, lesson.code, action), []).append(lesson)
     for (*_, action), own in variants.items():
         counts = {key: sum(getattr(each, key) for each in own) for key in ("hits", "count")}
-        yield own[0].model_copy(update={"action": str(action), **counts}), action
+        yield (
+            own[0].model_copy(update={"action": str(action), "otherwise": (0, 0), **counts}),
+            action,
+        )
 
 
 def propose(lessons: Sequence[Lesson], tables: Mapping[str, Table]) -> Iterator[Json]:
@@ -51,6 +55,10 @@ def propose(lessons: Sequence[Lesson], tables: Mapping[str, Table]) -> Iterator[
         table = tables.get(lesson.task)
         if not table or table.mode != "lead" or lesson.phase not in table.all_phases:
             continue
-        if "#" not in lesson.code and (edit := _edit(lesson, action, table)):
+        if (
+            "#" not in lesson.code
+            and lesson.code not in INTERRUPTS
+            and (edit := _edit(lesson, action, table))
+        ):
             name, row = edit
             yield {"task": lesson.task, "table": name, "row": row, "evidence": lesson.sentence()}

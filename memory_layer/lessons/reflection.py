@@ -2,7 +2,7 @@
 
 import fcntl
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.fisher import chance
@@ -12,13 +12,15 @@ from memory_layer.lessons import distil, failure_conditions, from_log, proposals
 from memory_layer.lessons.episode import Episode, EpisodeEvent
 from memory_layer.lessons.lesson_table import ACTIVE, DAY, LessonTable
 from memory_layer.lessons.store import Store
+from memory_layer.lessons.wordings import Embed
 from memory_layer.tasks.state import TaskRecord
 from memory_layer.tasks.stored import open_tasks
 from memory_layer.tasks.table import Table
 from memory_layer.timeline.log import LogReader
 
 _AT_ONCE = 50  # episodes in one transaction
-_REMEMBERED = 1000  # episodes of a task, to find conditions in
+_REMEMBERED = 1000  # episodes of a task, to find lessons in
+_METHOD = 2  # with a new number, the stored episodes are distilled again
 _NO_LONGER_SIGNIFICANT = 1e-3
 _CONDITIONS = f"WHERE task = ? AND kind = 'condition' AND {ACTIVE}"
 
@@ -34,9 +36,14 @@ def _cursor(store: Store, log: LogReader) -> int:
 
 def has_work(store: Store, log: LogReader, now: float) -> bool:
     waiting = store.db.execute("SELECT 1 FROM episodes WHERE NOT distilled LIMIT 1").fetchone()
+    is_outdated = store.get("reflected") and (store.get("method") or [None])[0] != _METHOD
     overdue = now - (store.get("reflected") or now) > DAY
     return bool(
-        waiting or overdue or store.get("unmined") or log.closed("task", _cursor(store, log), 1)
+        waiting
+        or overdue
+        or is_outdated
+        or store.get("unmined")
+        or log.closed("task", _cursor(store, log), 1)
     )
 
 
@@ -52,9 +59,7 @@ def collect(store: Store, log: LogReader, go_on: Callable[[], bool] = lambda: Tr
             store.put("cursor", (log.identity(), finished[-1][0]))
 
 
-def _learn_from(episode: Episode, lesson_table: LessonTable, now: float) -> None:
-    for lesson, went_well in distil.observations(episode):
-        lesson_table.observe(lesson, went_well, episode.episode_id, episode.wall_time, now)
+def _count_uses_of_conditions(episode: Episode, lesson_table: LessonTable, now: float) -> None:
     firsts = episode.first_tries()
     earlier = f"{_CONDITIONS} AND created < ?"
     for lesson in lesson_table.select(earlier, episode.task, episode.wall_time):
@@ -74,7 +79,7 @@ def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
             if not (episodes := list(waiting)):
                 break
             for episode in episodes:
-                _learn_from(episode, lesson_table, now)
+                _count_uses_of_conditions(episode, lesson_table, now)
                 store.db.execute(
                     "UPDATE episodes SET distilled = 1 WHERE id = ?", (episode.episode_id,)
                 )
@@ -84,13 +89,50 @@ def distil_episodes(store: Store, now: float, go_on: Callable[[], bool]) -> int:
     return count
 
 
-def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None:
+def _latest(store: Store, task: str, clause: str = "") -> list[Episode]:
+    newest = f"WHERE task = ? AND distilled {clause} ORDER BY number DESC LIMIT {_REMEMBERED}"
+    return list(store.each_episode(newest, task))[::-1]
+
+
+def _find_remedies(
+    store: Store, latest: Sequence[Episode], now: float, embed: Embed | None
+) -> None:
+    """One that these episodes taught before, and now do not, has become part of another."""
+    task, lesson_table = latest[0].task, LessonTable(store)
+    with_setbacks = _latest(store, task, "AND usual IS NULL")
+    for episode in with_setbacks:
+        if any(held.tries_before is None for held in episode.takeovers):
+            from_log.place_takeovers(episode, store.events(episode.episode_id))
+    found = {each.lesson.id: each for each in distil.distil(latest, with_setbacks, embed)}
+    recent = {episode.episode_id for episode in latest}
+    every = recent.union(episode.episode_id for episode in with_setbacks)
+    with store.transaction():
+        for old in lesson_table.select(
+            f"WHERE task = ? AND kind != 'condition' AND {ACTIVE}", task
+        ):
+            read = recent if old.kind == "approach" else every
+            if old.id not in found and not read.isdisjoint(old.episodes):
+                lesson_table.save(old.model_copy(update={"tier": "archived", "episodes": []}))
+        for each in found.values():
+            lesson_table.restate_evidence(each.lesson, each.uses, now)
+
+
+def find_lessons(
+    store: Store, now: float, go_on: Callable[[], bool], embed: Embed | None = None
+) -> None:
+    """For the tasks that have new episodes; or for all, if the method has changed."""
+    with store.transaction():
+        if store.get("method") != (method := [_METHOD, embed is not None]):
+            tasks = store.db.execute("SELECT DISTINCT task FROM episodes WHERE distilled")
+            store.put("unmined", [task for (task,) in tasks])
+            store.put("method", method)
     samples, lesson_table, tests = {}, LessonTable(store), store.get("tests") or {}
     for task in store.get("unmined") or ():
         if not go_on():
             return
-        last = store.each_episode("WHERE task = ? ORDER BY number DESC LIMIT ?", task, _REMEMBERED)
-        samples[task] = failure_conditions.samples_of(list(last)[::-1])
+        if latest := _latest(store, task):
+            _find_remedies(store, latest, now, embed)
+        samples[task] = failure_conditions.samples_of(latest)
         tests[task] = sum(sample.tests for sample in samples[task])
     for task, own in samples.items():
         found = {
@@ -111,7 +153,14 @@ def find_conditions(store: Store, now: float, go_on: Callable[[], bool]) -> None
             store.put("unmined", [name for name in store.get("unmined") if name != task])
 
 
-def reflect(store: Store, data_dir: DataDir, now: float, *, mid_task: bool = False) -> Json:
+def reflect(
+    store: Store,
+    data_dir: DataDir,
+    now: float,
+    *,
+    mid_task: bool = False,
+    embed: Embed | None = None,
+) -> Json:
     """Unless `mid_task`, it stops as soon as a task is running, and leaves the rest for later."""
     lesson_table = LessonTable(store)
     with LogReader(data_dir.log) as log, (data_dir.path / "lessons.lock").open("w") as lock:
@@ -124,7 +173,7 @@ def reflect(store: Store, data_dir: DataDir, now: float, *, mid_task: bool = Fal
         collect(store, log, go_on)
         trace.close_abandoned(store, now - DAY)
         count = distil_episodes(store, now, go_on)
-        find_conditions(store, now, go_on)
+        find_lessons(store, now, go_on, embed)
         with store.transaction():
             archived = lesson_table.consolidate(now)
             store.drop_old_episodes()

@@ -12,21 +12,26 @@ _EMPTY = re.compile(
 )
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     """Enough to bring slips, slipped and slipping together."""
-    stem = re.sub(r"(?<=\w{3})(ing|ed|es|s|e)$", "", word)
-    return re.sub(r"(?<=\w\w)([a-z])\1$", r"\1", stem)
+    cut = re.sub(r"(?<=\w{3})(ing|ed|es|s|e)$", "", word)
+    return re.sub(r"(?<=\w\w)([a-z])\1$", r"\1", cut)
 
 
 def is_cjk(term: str) -> bool:
     return bool(re.match(f"[{_CJK}]", term))
 
 
+def words_of(text: str) -> list[str]:
+    """In lower case. A run of Chinese is one."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
 def terms_of(text: str) -> list[str]:
     found = []
-    for word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for word in words_of(text):
         if is_cjk(word):
             found += [word[place : place + 2] for place in range(max(1, len(word) - 1))]
         elif not _EMPTY.fullmatch(word):
-            found.append(_stem(word))
+            found.append(stem(word))
     return list(dict.fromkeys(found))

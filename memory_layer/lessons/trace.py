@@ -62,13 +62,14 @@ def _assemble(
     for wall_time, step in steps:
         for kind in (kind for kind in _PARTS if step[kind] is not None):
             log(kind, wall_time, {"message": step[kind]}, phase=step["phase"])
-        if tries and not tries[-1].ok and tries[-1].then is None and step["action"] is not None:
-            tries[-1].then = str(step["action"])[:200]
+        action = None if step["action"] is None else str(step["action"])[:200]
+        if tries and not tries[-1].ok and tries[-1].then is None:
+            tries[-1].then = action
         if step["ok"] is not None:
             inputs = scalars(start["inputs"] | step["inputs"])
             failure = None if step["ok"] else step["code"] or "failed"
-            phase = step["phase"] or ""
-            tries.append(EpisodeAttempt(phase=phase, ok=step["ok"], code=failure, inputs=inputs))
+            own = {"phase": step["phase"] or "", "ok": step["ok"], "action": action}
+            tries.append(EpisodeAttempt(**own, code=failure, inputs=inputs))
             kind = "success" if step["ok"] else "fail"
             log(kind, wall_time, {"inputs": step["inputs"]}, phase=step["phase"], code=failure)
     if not tries and outcome in ("succeeded", "failed"):

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import time
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
 import numpy as np
 from mcp.server.mcpserver import Image
@@ -115,7 +115,7 @@ class AnalysisTools:
 
     def get_camera_frame(
         self, case_id: CaseId, at: Annotated[float, _SECONDS] = 0, camera: str | None = None
-    ) -> list[Any]:
+    ) -> list[str | Image]:
         """The frame nearest to a time, as a JPEG of up to 640 by 480. Default: the first camera."""
         need_extra("mcp", "a camera's frame", "PIL")
         if not (cameras := camera_topics(recording := self._recording(case_id))):

@@ -15,11 +15,15 @@ from memory_layer.tasks.state import MachineState
 from memory_layer.timeline.log import LenientReader
 
 _RETRY = 600  # seconds after a reflection has failed
+_PAUSES_MISSED = 10  # after so many times `lessons.quiet` it waits no longer for a pause
 _FROZEN_AFTER = 120  # seconds
 
 
 class ReflectionProcess:
-    """Starts a reflection in a process of its own, once no task has run for a while."""
+    """Starts a reflection in a process of its own, once no task has run for a while.
+
+    A robot that is never idle for so long reflects beside its work.
+    """
 
     def __init__(self, setup: Setup) -> None:
         self.problem: str | None = None
@@ -27,29 +31,37 @@ class ReflectionProcess:
         self._running: subprocess.Popen[bytes] | None = None
         self._watchdog: Watchdog | None = None
         self._seen: MachineState | None = None
-        self._due = 0.0
+        self._quiet_from = self._caught_up = time.monotonic()
+        self._not_before = 0.0
 
     def poll(self, state: MachineState) -> None:
         settings, now = self._setup.config.lessons, time.monotonic()
-        if state is not self._seen or any(
-            t.status in ("running", "takeover") for t in state.tasks.values()
-        ):
-            self._seen, self._due = state, max(self._due, now + settings.quiet)
+        is_busy = any(task.status in ("running", "takeover") for task in state.tasks.values())
+        if state is not self._seen or is_busy:
+            self._seen, self._quiet_from = state, now
         if self._running and self._watchdog and self._watchdog.is_frozen():
             self._running.kill()  # it may hold the lock on the lessons
         if self._running and (status := self._running.poll()) is not None:
             self.problem = "reflecting failed: `memory-layer reflect` says why" if status else None
-            self._running, self._due = None, now + (_RETRY if status else settings.quiet)
-        if settings.enabled and not self._running and now >= self._due:
-            self._due = now + settings.quiet
-            if self._has_work():
-                command = ["nice", "-n", "19", sys.executable, "-m", "memory_layer.lessons"]
-                command.append(str(self._setup.data_dir.path))
-                with contextlib.suppress(OSError):
-                    self._running = subprocess.Popen(
-                        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-                    )
-                    self._watchdog = Watchdog(self._running.pid, _FROZEN_AFTER)
+            self._running, self._not_before = None, now + (_RETRY if status else settings.quiet)
+        is_quiet = now - self._quiet_from >= settings.quiet
+        is_overdue = now - self._caught_up >= _PAUSES_MISSED * settings.quiet
+        may_start = settings.enabled and not self._running and now >= self._not_before
+        if may_start and (is_quiet or is_overdue):
+            self._not_before = now + settings.quiet
+            if has_work := self._has_work():
+                self._start(mid_task=is_overdue)
+            if is_overdue or not has_work:  # one that starts in a pause may be cut short
+                self._caught_up = now
+
+    def _start(self, *, mid_task: bool) -> None:
+        command = ["nice", "-n", "19", sys.executable, "-m", "memory_layer.lessons"]
+        command += [str(self._setup.data_dir.path), *(["--mid-task"] if mid_task else [])]
+        with contextlib.suppress(OSError):
+            self._running = subprocess.Popen(
+                command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            self._watchdog = Watchdog(self._running.pid, _FROZEN_AFTER)
 
     def _has_work(self) -> bool:
         data_dir = self._setup.data_dir

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import Field
 
 from memory_layer.base.errors import MemoryLayerError, choices
+from memory_layer.base.fisher import two_sided_chance
 from memory_layer.base.payload import Json, Payload
 from memory_layer.base.text import joined
 from memory_layer.stats import proportions
@@ -89,7 +90,7 @@ def _compared(trials: dict[tuple[str, str], list[Json]]) -> Iterator[RateCompari
             a, b = (
                 RateSample.of(own, side["tasks"]) for own, side in zip(hits, sides, strict=True)
             )
-            p_value = proportions.p_value(a.succeeded, a.runs, b.succeeded, b.runs)
+            p_value = two_sided_chance(a.succeeded, a.runs, b.succeeded, b.runs)
             yield RateComparison(
                 task=task, phase=phase or None, measure=measure, a=a, b=b, p_value=p_value
             )

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from memory_layer.base.fisher import chance
+from memory_layer.base.fisher import two_sided_chance
 
 ALPHA = 0.05
 POWER = 0.8
@@ -49,16 +49,10 @@ def independent_trials(share: float, attempts: int, tasks: int, squared_error: f
     return worth * (z / student) ** 2
 
 
-def p_value(hits_a: int, count_a: int, hits_b: int, count_b: int) -> float:
-    """Of Fisher's exact test, two-sided."""
-    higher = (hits_a, count_a) if hits_a * count_b >= hits_b * count_a else (hits_b, count_b)
-    return min(1.0, 2 * chance(*higher, hits_a + hits_b, count_a + count_b))
-
-
 def least_p_value(hits: int, count_a: int, count_b: int) -> float:
     """If so many hits in all were shared out as unevenly as they can be."""
     extremes = (min(hits, count_a), max(0, hits - count_b))
-    return min(p_value(own, count_a, hits - own, count_b) for own in extremes)
+    return min(two_sided_chance(own, count_a, hits - own, count_b) for own in extremes)
 
 
 def runs_needed(share_a: float, share_b: float, alpha: float) -> int:

@@ -9,6 +9,7 @@ from memory_layer.tasks.state import Task
 from memory_layer.tasks.step import SOURCE, MachineStep, SignalSource
 
 LEASE_LAPSED = "lease_lapsed"  # the code of a skill's crash
+INTERRUPTS = (LEASE_LAPSED, "reboot")  # these end an attempt, and no table's row applies to them
 
 Move = Callable[[MachineStep, Task], object]
 

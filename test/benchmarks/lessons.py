@@ -1,4 +1,4 @@
-"""Lessons, all in simulation and seeded: finding causes, following advice, and speed."""
+"""Lessons, all in simulation and seeded: finding causes, answering questions, and speed."""
 
 import contextlib
 import statistics
@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_layer import Experience
 from memory_layer.base.data_dir import DataDir
 from memory_layer.lessons import reflection
 from memory_layer.lessons.embeddings import DEFAULT_MODEL, EmbeddingIndex
@@ -19,8 +18,7 @@ from memory_layer.lessons.lesson_table import DAY, LessonTable
 from memory_layer.lessons.recall import Situation, recall
 from memory_layer.lessons.store import Store
 from support import shifts
-
-REMEDIES = ("retry", "regrasp", "slow down", "look again", "use both hands")
+from support.questions import scores
 
 
 @contextlib.contextmanager
@@ -56,53 +54,11 @@ def causes():
     print(f"with none planted, {false} of 200 shifts ever reported one (target at most 5%)")
 
 
-def _work(memory, state, seed, *, advised):
-    """Attempts for 150 grasps. Each code has one remedy that works 85% of the time, against 20%."""
-    (own_causes, cures) = state
-    rng = np.random.default_rng(seed)
-    attempts = 0
-    for _ in range(150):
-        inputs = shifts.draw_inputs(rng)
-        with memory.start("pick", inputs=inputs) as episode:
-            code = shifts.outcome(rng, inputs, own_causes)
-            episode.step(action="grasp", ok=not code, code=code)
-            attempts, untried = attempts + 1, []
-            while code:
-                untried = untried or list(rng.permutation(REMEDIES))
-                lessons = memory.recall(task="pick", code=code) if advised else []
-                action = next(
-                    (
-                        each["action"]
-                        for each in lessons
-                        if each["works"] and each["action"] in REMEDIES
-                    ),
-                    untried[-1],
-                )
-                untried = [other for other in untried if other != action]
-                code = None if rng.random() < (0.85 if action == cures[code] else 0.2) else code
-                episode.step(action=str(action), ok=not code, code=code)
-                attempts += 1
-    return attempts
-
-
-def agent():
-    totals = np.zeros(2)
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        state = (
-            [shifts.plant(rng, code) for code in shifts.CODES],
-            {code: str(rng.choice(REMEDIES)) for code in shifts.CODES},
-        )
-        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, Experience(folder) as memory:
-            _work(memory, state, 100 + seed, advised=False)
-            memory.reflect()
-            totals += [
-                _work(memory, state, 200 + seed, advised=advised) for advised in (False, True)
-            ]
-    print(
-        f"agent: {totals[0]:.0f} attempts without lessons, {totals[1]:.0f} with: "
-        f"{1 - totals[1] / totals[0]:.1%} fewer (target 20%)"
-    )
+def questions():
+    for name in ("development", "held_out"):
+        for model in ("", DEFAULT_MODEL):
+            with tempfile.TemporaryDirectory() as folder:
+                print(name, model or "by words alone", scores(Path(folder), name, model))
 
 
 THINGS = (
@@ -179,7 +135,9 @@ def _recalling(store, data_dir, asked):
         embedding_index.update()
         vectors = dict(
             zip(
-                map(question, asked), embedding_index.embed(list(map(question, asked))), strict=True
+                map(question, asked),
+                embedding_index.of_questions(list(map(question, asked))),
+                strict=True,
             )
         )
 
@@ -216,7 +174,7 @@ def _learning(store, episodes):
         with store.transaction():
             store.add_episode(episode, [])
         reflection.distil_episodes(store, 0, lambda: True)
-        reflection.find_conditions(store, 0, lambda: True)
+        reflection.find_lessons(store, 0, lambda: True)
 
     def consolidate(day):
         with store.transaction():

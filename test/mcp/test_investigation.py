@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 
 from memory_layer.mcp.bounds import MOST_CHARACTERS, bounded
-from support import cli_json, teleoperation, work_weeks
+from support import cli, cli_json, teleoperation, work_weeks
 from support.mcp_client import talk
 from support.messages import JOINTS, joints
 from support.scenes import Scene, humanoid
 from support.teleoperation import Image, colour
 
 
-def fall_on_a_weak_knee(folder):
-    scene = humanoid(folder)
-    scene.do("start", task="stand", mode="follow")
+def fall_on_weak_legs(folder, name):
+    scene = humanoid(folder / name)
+    scene.do("start", task="stand", task_id=name, mode="follow")
+    scene.wait(len(name) / 10)
     scene.do("enter", phase="balance")
     scene.wait(4)
     scene.body._stiffness[
@@ -30,11 +31,12 @@ def fall_on_a_weak_knee(folder):
 
 
 def test_from_why_did_the_last_task_fail_to_the_blamed_joints_numbers(tmp_path):
-    scene = fall_on_a_weak_knee(tmp_path)
+    earlier, scene = (fall_on_weak_legs(tmp_path, name) for name in ("earlier", "last"))
+    cli("import", earlier.data_dir.path, "--data-dir", scene.data_dir.path)
 
     async def conversation(call, _):
         (task,) = (await call("search_episodes", outcome="failed", limit=1))["episodes"]
-        fall, later = (await call("search_cases", task=task["episode_id"]))["cases"]
+        (fall,) = (await call("search_cases", task=task["episode_id"]))["cases"]
         case = {"case_id": fall["case_id"]}
         verdict = await call("explain_case", **case)
         assert (verdict["module"], verdict["joint"].endswith(("ankle_pitch", "knee"))) == (
@@ -53,9 +55,9 @@ def test_from_why_did_the_last_task_fail_to_the_blamed_joints_numbers(tmp_path):
         )
         assert np.abs(before).min() > 0.5
         assert np.abs(after - before.mean()).min() > 0.5
-        (similar,) = (await call("similar_cases", **case))["cases"]
-        assert similar["case_id"] == later["case_id"]
-        compared = await call("compare_cases", a=fall["case_id"], b=later["case_id"])
+        (similar,) = (await call("similar_cases", **case, limit=1))["cases"]
+        assert similar["case_id"] in [each.name for each in earlier.cases()]
+        compared = await call("compare_cases", a=fall["case_id"], b=similar["case_id"])
         assert compared["signals_compared"] > 10
         assert "did you mean left_knee" in await call("get_signal", **case, joint="left_kne")
         assert "the case runs from" in await call("get_signal", **case, signal="tilt", start=99)

@@ -7,7 +7,9 @@ import pytest
 
 from memory_layer import Experience, __version__
 from memory_layer.diagnosis import baseline
+from memory_layer.stats import store
 from support import cli, cli_json, contents, manifest, surface
+from support.bench import Tasks
 from support.golden import CONFIG, GOLDEN, READING, ask, run
 from support.scenes import TABLE, Scene
 
@@ -63,6 +65,14 @@ def test_a_baseline_of_each_format_gives_the_verdict_that_it_gave(version):
     then = json.loads((folder / "verdict.json").read_text())
     assert cut_to(then, cli_json("show", folder / "case")["verdict"]) == then
     assert cli_json("baseline", "show", folder / "case")["format"] == version
+
+
+@pytest.mark.parametrize("version", range(1, store.FORMAT + 1))
+def test_counts_of_each_format_give_the_figures_that_they_gave(version, tmp_path):
+    folder = shutil.copytree(GOLDEN / f"stats-{version}", tmp_path / "data")
+    Tasks(folder / "log.db")  # a new log, as after damage to the old one
+    for question, then in json.loads((folder / "stats.json").read_text()).items():
+        assert cut_to(then, cli_json(*question.split(), "--data-dir", folder)) == then
 
 
 def test_no_reading_verb_is_left_out():

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from memory_layer.stats.proportions import interval, p_value
+from memory_layer.base.fisher import two_sided_chance
+from memory_layer.stats.proportions import interval
 from support.chance import called_different, compared, coverage, simulate
 
 
@@ -23,8 +24,11 @@ def test_the_range_is_clopper_and_pearsons(successes, trials, expected):
 
 
 def test_the_chance_is_two_sided_also_where_it_is_too_small_for_a_float():
-    assert p_value(4, 4, 0, 4) == p_value(0, 4, 4, 4) == pytest.approx(2 / 70)
-    assert (p_value(90_000, 100_000, 10_000, 100_000), p_value(5, 10, 50, 100)) == (0, 1)
+    assert two_sided_chance(4, 4, 0, 4) == two_sided_chance(0, 4, 4, 4) == pytest.approx(2 / 70)
+    assert (
+        two_sided_chance(90_000, 100_000, 10_000, 100_000),
+        two_sided_chance(5, 10, 50, 100),
+    ) == (0, 1)
 
 
 @pytest.mark.parametrize(
