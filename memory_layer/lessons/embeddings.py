@@ -21,6 +21,7 @@ from memory_layer.lessons.store import Store
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LEAST_LIKENESS, _OF_THE_BEST = 0.3, 0.2  # cosines: the least, and how far below the nearest
+_NEIGHBOURS = 11  # with the lesson itself
 _TEXTS_VERSION = 2  # of how a lesson becomes a vector
 
 
@@ -124,10 +125,15 @@ class EmbeddingIndex:
     def near(self, vector: Any, count: int) -> list[int]:
         if (index := self._current()) is None:
             return []
-        found = index.search(vector, count, threads=1)
-        likeness = 1 - found.distances
-        least = max(_LEAST_LIKENESS, float(likeness.max(initial=0)) - _OF_THE_BEST)
-        return [int(key) for key, like in zip(found.keys, likeness, strict=True) if like >= least]
+        if not len(found := index.search(vector, 2 * count, threads=1)):
+            return []
+        # A vague lesson lies near many others, and so near any question: mark it down.
+        vectors = np.array(index.get(found.keys, np.float32))
+        crowding = np.sort(vectors @ vectors.T)[:, -_NEIGHBOURS:].mean(axis=1)
+        likeness = 1 - found.distances - (crowding - crowding.mean()) / 2
+        least = max(_LEAST_LIKENESS, float(likeness.max()) - _OF_THE_BEST)
+        best = (-likeness).argsort(kind="stable")[:count]
+        return [int(found.keys[place]) for place in best if likeness[place] >= least]
 
     def nearest(self, text: str, count: int) -> list[int]:
         return self.near(self.of_questions([text])[0], count)

@@ -54,9 +54,12 @@ def causes():
     print(f"with none planted, {false} of 200 shifts ever reported one (target at most 5%)")
 
 
+LARGER_MODEL = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+
+
 def questions():
-    for name in ("development", "held_out"):
-        for model in ("", DEFAULT_MODEL):
+    for name in ("development", "development_2", "held_out"):
+        for model in ("", DEFAULT_MODEL, LARGER_MODEL):
             with tempfile.TemporaryDirectory() as folder:
                 print(name, model or "by words alone", scores(Path(folder), name, model))
 
