@@ -156,7 +156,8 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
         "learnt": joined(local_time(lesson.created), lesson.version, by="; last seen in version "),
     }
     lines = (f"{episode['episode_id']}  {episode['summary']}" for episode in sources)
-    print_table(("", ""), [*rows.items(), *common.listed("episodes", lines)])
+    wordings = common.listed("also worded", lesson.wordings)
+    print_table(("", ""), [*rows.items(), *wordings, *common.listed("episodes", lines)])
 
 
 @lessons.command()

@@ -41,7 +41,8 @@ def _content(text: str) -> dict[str, str]:
 
 
 def _numbers(text: str) -> list[str]:
-    return re.findall(r"-?\d+(?:\.\d+)?", text)
+    """Each with its unit's first letter."""
+    return list(map("".join, re.findall(r"(-?\d+(?:\.\d+)?) *([^\W\d]?)", text.casefold())))
 
 
 def _plain(text: str) -> tuple[str, ...]:

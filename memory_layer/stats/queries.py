@@ -89,6 +89,8 @@ class CountQueries:
         self, columns: str, table: str, *clauses: str, by: str = "", instead: Json | None = None
     ) -> list[Json]:
         known = _CLAUSES | {"among": self._dialect.among} | (instead or {})
+        if table == "run_counts":
+            known["outcome"] = "outcome = :outcome"
         own = [clause for key, clause in known.items() if self._values[key] is not None]
         where = " AND ".join(["1 = 1", *clauses, *filter(None, own)])
         grouping = f"GROUP BY {by}" if by else ""

@@ -1,6 +1,7 @@
 """Statistics: how often they are wrong, in seeded simulation, and their speed."""
 
 import itertools
+import os
 import statistics
 import tempfile
 import time
@@ -66,6 +67,7 @@ def speed():
         print(f"{copies * len(events)} events of {copies * 300} tasks")
         print(f"counting them all, if no node has: {_timed(lambda: cli('stats', *place), 1):.1f} s")
         print(f"stats.db: {(folder / 'stats.db').stat().st_size / 1e6:.0f} MB")
+        os.sync()
         for question in (
             ("tasks", "--limit", 1),  # a peer, which reads next to nothing
             *(("stats", "--by", by) for by in ("task", "phase", "version", "robot", "day")),

@@ -42,7 +42,7 @@ def after_the_demo(demo, tmp_path):
         ("review", "loose ankle cable"),
         ("replay", "still failing"),
         ("lessons", '"pull" works'),
-        ("fleet", "grasp"),
+        ("training", "grasp"),
     ],
 )
 def test_the_examples_that_follow_the_demo(after_the_demo, page, expected):
