@@ -18,6 +18,7 @@ from memory_layer.lessons.terms import is_cjk, terms_of
 _CANDIDATES, _MOST_TERMS, _COMMON = 20, 32, 400
 _LEAST_SHARE = 0.3  # of a question's weight, that a lesson's words must match
 _OF_THE_BEST = 0.6  # and of the share that the best lesson matches
+_WORD_FOR_WORD = 0.9  # a share that counts twice, so that no near meaning outranks it
 _FUSION = 60  # the usual constant of reciprocal rank fusion
 _BEST_FIRST = "ORDER BY tier = 'long_term' DESC, confidence DESC"
 
@@ -56,8 +57,8 @@ def _by_keys(store: Store, situation: Situation) -> list[int]:
     return [number for (number,) in store.db.execute(query, given)]
 
 
-def _by_words(store: Store, situation: Situation) -> list[int]:
-    """Ranked by the share of the question that each matches, a rare word weighing more."""
+def _by_words(store: Store, situation: Situation) -> dict[int, float]:
+    """The share of the question that each matches, a rare word weighing more. The best is first."""
     execute = store.db.execute
     terms = terms_of(situation.text)[:_MOST_TERMS]
     total = execute("SELECT max(number) FROM lessons").fetchone()[0] or 1
@@ -71,7 +72,7 @@ def _by_words(store: Store, situation: Situation) -> list[int]:
         for term, count in spread.items()
     }
     if not (known := sorted((term for term in terms if spread[term]), key=spread.__getitem__)):
-        return []
+        return {}
     totals = zip(known, itertools.accumulate(spread[term] for term in known), strict=True)
     rare = [term for term, so_far in totals if term == known[0] or so_far <= _COMMON]
     whole = sum(weights.values())
@@ -100,7 +101,8 @@ def _by_words(store: Store, situation: Situation) -> list[int]:
             match = f"({match}) AND ({' OR '.join(quoted[term] for term in known[len(rare) :])})"
         least = search(match)
     good = (number for number, score in scores.items() if score[0] >= least)
-    return sorted(good, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
+    best = sorted(good, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
+    return {number: scores[number][0] for number in best}
 
 
 def recall(
@@ -115,8 +117,10 @@ def recall(
     """Their texts together fit in `tokens`."""
     rankings: list[Sequence[int]] = [_by_keys(store, situation)]
     if situation.text.strip():
+        shares = _by_words(store, situation)
         rankings += [
-            _by_words(store, situation),
+            list(shares),
+            [number for number, share in shares.items() if share >= _WORD_FOR_WORD],
             nearest(situation.text, _CANDIDATES) if nearest else (),
         ]
     fused: Counter[int] = Counter()

@@ -163,7 +163,7 @@ def compare_versions(
             hint = choices(version, known) if known else "the configuration's `version` names it"
             raise MemoryLayerError(f"no task that fits ran with the version {version!r}; {hint}")
     trials: dict[tuple[str, str], list[Json]] = {}
-    for row in sorted(counts.trials((a, b)), key=lambda row: row["version"] != a):
+    for row in (*counts.trials(a), *counts.trials(b)):
         trials.setdefault((row["task"], row["phase"]), []).append(row)
     _decide(found := list(_compared(trials)), a, b)
     winners = {each.better for each in found if each.better}

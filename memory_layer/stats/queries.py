@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from memory_layer.base.payload import Json
@@ -30,6 +30,10 @@ POSTGRESQL = SqlDialect(
     "task_id IN (SELECT jsonb_array_elements_text(CAST(:among AS jsonb)))",
 )
 
+_ITS_TASK_HAS = (
+    "EXISTS (SELECT 1 FROM run_counts WHERE (task, wall_time, run)"
+    " = (own.task, own.wall_time, own.run) AND"
+)
 _CLAUSES = {
     "task": "(task = :task OR task_id = :task OR (substr(task_id, 1, length(:task)) = :task"
     " AND substr(task, 1, length(:task)) != :task))",
@@ -38,8 +42,8 @@ _CLAUSES = {
     "work_order": "work_order = :work_order",
     "since": "wall_time >= :since",
     "until": "wall_time < :until",
-    "outcome": "run IN (SELECT run FROM run_counts WHERE phase = '' AND outcome = :outcome)",
-    "phase": "run IN (SELECT run FROM run_counts WHERE phase = :phase)",
+    "outcome": f"{_ITS_TASK_HAS} phase = '' AND outcome = :outcome)",
+    "phase": f"{_ITS_TASK_HAS} phase = :phase)",
     "code": "run IN (SELECT run FROM failure_counts WHERE code = :code AND run != ''"
     " AND (CAST(:phase AS text) IS NULL OR phase = :phase))",
 }
@@ -94,7 +98,9 @@ class CountQueries:
         own = [clause for key, clause in known.items() if self._values[key] is not None]
         where = " AND ".join(["1 = 1", *clauses, *filter(None, own)])
         grouping = f"GROUP BY {by}" if by else ""
-        return self._rows(f"SELECT {columns} FROM {table} WHERE {where} {grouping}", self._values)
+        return self._rows(
+            f"SELECT {columns} FROM {table} AS own WHERE {where} {grouping}", self._values
+        )
 
     def _key(self, by: str, time: str) -> str:
         return {"robot": "robot_id", "day": self._dialect.quarter.format(time)}.get(by, by)
@@ -125,14 +131,14 @@ class CountQueries:
             found.setdefault(row["id"], set()).add(row["task_id"])
         return found
 
-    def trials(self, versions: Sequence[str]) -> list[Json]:
-        """Of two versions, by task and phase: sums of one result for each task."""
-        self._values |= dict(zip("ab", versions, strict=True))
+    def trials(self, version: str) -> list[Json]:
+        """Of one version, by task and phase: sums of one result for each task."""
+        self._values["compared"] = version
         sums = {"tasks": "1", "succeeded": "succeeded", "first_tries": "first_try"}
-        columns = f"phase, task, version, {_summed(sums | {'taken_over': 'taken_over'})}"
-        own = f"{_CLAUSES['phase']} AND phase IN ('', :phase)"
-        clauses = ("runs > 0", "version IN (:a, :b)")
-        return self._select(columns, "run_counts", *clauses, by="1, 2, 3", instead={"phase": own})
+        columns = f"phase, task, {_summed(sums | {'taken_over': 'taken_over'})}"
+        own = {"phase": f"phase IN ('', :phase) AND {_CLAUSES['phase']}"}
+        clauses = ("version = :compared", "runs > 0")
+        return self._select(columns, "run_counts", *clauses, by="1, 2", instead=own)
 
     def failures(self) -> list[Json]:
         """By signature, version and robot. Here a phase or a code is the failure's own."""
