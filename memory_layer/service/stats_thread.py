@@ -3,11 +3,10 @@
 import sqlite3
 import threading
 
-from memory_layer.base import database
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.stats.store import CountStore
-from memory_layer.timeline.log import LenientReader
+from memory_layer.timeline.log import LogReader
 
 _EVERY, _BETWEEN_BATCHES = 5.0, 0.01  # seconds
 _BATCH = 200  # events: commands share the interpreter with this
@@ -43,18 +42,16 @@ class StatsThread:
             self._stop.wait(_EVERY)
 
     def _count(self) -> None:
-        with LenientReader(self._data_dir.log) as log:
-            if not log.identity() or self._counted == (log.identity(), log.last_seq()):
+        with LogReader(self._data_dir.log) as log:
+            identity, last = log.identity(), log.last_seq()
+            if not identity or self._counted == (identity, last):
                 return
-            try:
-                with CountStore.writing(self._data_dir.stats) as store:
-                    while store.count_next(log, _BATCH) and not self._stop.wait(_BETWEEN_BATCHES):
-                        self._counted = log.identity(), store.counted(log)
-                    self._counted = log.identity(), store.counted(log)
-            except sqlite3.Error as error:
-                if database.is_damage(error):
-                    database.set_aside(self._data_dir.stats)
-                raise
+            with CountStore.writing(self._data_dir.stats) as store:
+                while True:  # what comes meanwhile waits, so that a busy log costs few commits
+                    store.count_next(log, _BATCH)
+                    self._counted = identity, store.counted(log)
+                    if self._counted[1] >= last or self._stop.wait(_BETWEEN_BATCHES):
+                        break
 
     def close(self) -> None:
         self._stop.set()

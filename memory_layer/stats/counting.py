@@ -14,10 +14,9 @@ from memory_layer.stats.rows import (
     TakeoverCount,
 )
 from memory_layer.tasks.attempts import FAILURES, outcome_of
-from memory_layer.timeline.events import Event
+from memory_layer.timeline.events import TROUBLE, Event
 
 _STATUSES = {"success": "succeeded", "fail": "failed", "abort": "aborted"}
-_TROUBLE = ("fail", "abort", "takeover", "interrupt", "alarm")
 _OF_ITS_TASK = ("run", "task_id", "task", "version", "robot_id", "work_order", "wall_time")
 
 _Time = tuple[str, float, float]
@@ -55,10 +54,9 @@ class EventCounter:
         self._open: dict[str, OpenRun | None] = {}  # by task id
 
     def count(self, event: Event) -> None:
+        """One that `LogReader.of_tasks_or_trouble` gives."""
         moves_task = event.origin in ("command", "task")
-        is_trouble = event.type in _TROUBLE or event.scope in ("degraded", "stop")
-        if not (moves_task or is_trouble):
-            return
+        is_trouble = event.type in TROUBLE or event.scope in ("degraded", "stop")
         run, failed = self._run_of(event, moves_task=moves_task), False
         if run and moves_task:
             self.changes.runs[run.whole.run] = run

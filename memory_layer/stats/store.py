@@ -14,11 +14,11 @@ from memory_layer.base.ownership import require_access
 from memory_layer.base.payload import Json
 from memory_layer.stats.counting import EventCounter
 from memory_layer.stats.rows import CountChanges, OpenRun
-from memory_layer.timeline.events import Event
 from memory_layer.timeline.log import LogReader
 
 FORMAT = 1
 MAX_BYTES = 500_000_000
+_MOST_LOOKED_AT = 50_000  # events in one transaction
 TABLES = ("run_counts", "failure_counts", "takeover_counts")
 _ABOUT = """
     run TEXT NOT NULL, task_id TEXT, task TEXT, version TEXT, robot_id TEXT NOT NULL,
@@ -57,16 +57,20 @@ class CountStore(database.Closeable):
         self.db = db
 
     @classmethod
-    def writing(cls, path: Path) -> "CountStore":
-        """A damaged file is set aside, and the count begins again with the events that are left."""
+    @contextlib.contextmanager
+    def writing(cls, path: Path) -> Iterator["CountStore"]:
+        """A file that proves damaged is set aside, so the next use counts what the log has left."""
         require_access(path.parent, [path], write=True)
+        store = None
         try:
-            return cls(database.open_shared(path, _SCHEMA, FORMAT))
+            yield (store := cls(database.open_shared(path, _SCHEMA, FORMAT)))
         except sqlite3.Error as error:
-            if not database.is_damage(error):
-                raise
-        database.set_aside(path)
-        return cls(database.open_shared(path, _SCHEMA, FORMAT))
+            if database.is_damage(error) and (store is None or store.is_damaged()):  # or the log is
+                database.set_aside(path)
+            raise
+        finally:
+            if store:
+                store.close()
 
     @classmethod
     def copy_of(cls, path: Path) -> "CountStore":
@@ -78,6 +82,12 @@ class CountStore(database.Closeable):
 
     def close(self) -> None:
         self.db.close()
+
+    def is_damaged(self) -> bool:
+        try:
+            return bool(self.db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
+        except sqlite3.Error as error:
+            return database.is_damage(error)
 
     def get(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
@@ -92,27 +102,22 @@ class CountStore(database.Closeable):
         return int(seq) if identity == log.identity() else 0
 
     def count_next(self, log: LogReader, limit: int) -> bool:
-        """Count up to so many further events. Gives whether there were any."""
-        if log.last_seq() <= self.counted(log):
+        """Count up to so many further events. Gives whether there were any to look at."""
+        if (last := log.last_seq()) <= self.counted(log):
             return False
         with database.transaction(self.db):
             after = self.counted(log)
-            if events := log.after(after, limit):
-                self._note_gaps(after, events)
-                counter = EventCounter(self._open_run)
-                for event in events:
-                    counter.count(event)
-                self._save(counter.changes)
-                self._put("cursor", (log.identity(), events[-1].seq))
-                self._keep_within_limit()
-        return bool(events)
-
-    def _note_gaps(self, after: int, events: Sequence[Event]) -> None:
-        """Events that were pruned before they were counted."""
-        for event in events:
-            if event.seq > after + 1:
-                self._put("whole_since", event.wall_time)
-            after = event.seq
+            until = max(after, min(last, after + _MOST_LOOKED_AT))
+            events = log.of_tasks_or_trouble(after, until, limit)
+            if whole_since := log.whole_since(after):
+                self._put("whole_since", whole_since)
+            counter = EventCounter(self._open_run)
+            for event in events:
+                counter.count(event)
+            self._save(counter.changes)
+            self._put("cursor", (log.identity(), events[-1].seq if len(events) == limit else until))
+            self._keep_within_limit()
+        return True
 
     def _open_run(self, task_id: str) -> OpenRun | None:
         query = "SELECT body FROM open_runs WHERE task_id = ?"
@@ -173,22 +178,26 @@ class CountStore(database.Closeable):
         return self.rows(query, {"revision": revision, "about": about})
 
 
-def _caught_up(store: CountStore, log: LogReader) -> CountStore:
-    with contextlib.ExitStack() as on_failure:
-        on_failure.callback(store.close)
-        last = log.last_seq()
-        while store.counted(log) < last and store.count_next(log, 5000):
-            pass
-        on_failure.pop_all()
+def _catch_up(store: CountStore, log: LogReader) -> CountStore:
+    last = log.last_seq()
+    while store.counted(log) < last and store.count_next(log, 5000):
+        pass
     return store
+
+
+def _stored(data_dir: DataDir, log: LogReader, stack: contextlib.ExitStack) -> CountStore | None:
+    """None if it can't be written."""
+    failures = (MemoryLayerError, sqlite3.Error, OSError)
+    with contextlib.suppress(*failures), contextlib.ExitStack() as opened:
+        store = _catch_up(opened.enter_context(CountStore.writing(data_dir.stats)), log)
+        stack.push(opened.pop_all())
+        return store
+    return None
 
 
 @contextlib.contextmanager
 def counts_of(data_dir: DataDir, log: LogReader) -> Iterator[CountStore]:
     """With every event that the log has now."""
-    store = None
-    with contextlib.suppress(MemoryLayerError, sqlite3.Error, OSError):
-        if log.identity():
-            store = _caught_up(CountStore.writing(data_dir.stats), log)
-    with store or _caught_up(CountStore.copy_of(data_dir.stats), log) as counts:
-        yield counts
+    with contextlib.ExitStack() as stack:
+        store = _stored(data_dir, log, stack) if log.identity() else None
+        yield store or _catch_up(stack.enter_context(CountStore.copy_of(data_dir.stats)), log)

@@ -19,6 +19,7 @@ EventType = Literal[
 ]  # fmt: skip
 Scope = Literal["action", "task", "degraded", "stop"]
 SOURCES = ("planner", "skill", "perception", "controller", "operator", "memory")
+TROUBLE = ("fail", "abort", "takeover", "interrupt", "alarm")  # of the types
 DETECTOR = "memory/detector"
 OFF_BASELINE = "off_baseline"  # the code of an early warning
 _SOURCE = f"^({'|'.join(SOURCES)})(/.+)?$"

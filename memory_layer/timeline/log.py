@@ -16,7 +16,7 @@ from memory_layer.base import database
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ids import new_id
 from memory_layer.base.payload import Json, Payload
-from memory_layer.timeline.events import Event
+from memory_layer.timeline.events import TROUBLE, Event
 
 FORMAT = 1
 
@@ -157,6 +157,26 @@ class LogReader(database.Closeable):
 
     def after(self, seq: int, limit: int) -> list[Event]:
         return self._select("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+    def of_tasks_or_trouble(self, after: int, until: int, limit: int) -> list[Event]:
+        """Without the emitted events that are only information, which may be a flood."""
+        return self._select(
+            "NOT INDEXED WHERE seq > ? AND seq <= ? AND (origin IN ('command', 'task')"
+            f" OR type IN {TROUBLE} OR json_extract(body, '$.scope') IN ('degraded', 'stop'))"
+            " ORDER BY seq LIMIT ?",
+            after,
+            until,
+            limit,
+        )
+
+    def whole_since(self, after: int) -> float | None:
+        """If events after this one have been pruned, the wall time of the first that has not."""
+        row = self._first(
+            "SELECT wall_time FROM events WHERE seq > (SELECT value + 0 FROM meta"
+            " WHERE key = 'checkpoint' AND value + 0 > ?) ORDER BY seq LIMIT 1",
+            (after,),
+        )
+        return row[0] if row else None
 
     def latest(self, limit: int | None, after: int = 0, **wanted: Any) -> list[Event]:
         """The newest events that fit, oldest first. `among` lists ids, of tasks or of events."""

@@ -174,7 +174,12 @@ def test_at_its_size_limit_the_oldest_counts_go_and_it_says_so(copy, monkeypatch
 
 def test_a_damaged_file_is_counted_again_and_a_later_format_is_refused(weeks, copy):
     (copy / "stats.db").write_bytes(b"not a database" * 100)
-    assert stats(copy) == stats(weeks[0])
+    assert stats(copy) == stats(copy) == stats(weeks[0])
+    with (copy / "stats.db").open("r+b") as file:
+        file.seek(40_000)
+        file.write(b"\xff" * 30_000)
+    assert "malformed" in cli("stats", "--by", "phase", "--data-dir", copy, check=False).stderr
+    assert stats(copy, "--by", "phase") == stats(weeks[0], "--by", "phase")
     sqlite3.connect(copy / "stats.db").execute("PRAGMA user_version = 9").connection.close()
     assert "upgrade memory_layer" in cli("stats", "--data-dir", copy, check=False).stderr
 
