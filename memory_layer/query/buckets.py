@@ -183,5 +183,6 @@ def group(
         bucket = _bucket(signature, own, logged_by_signature.get(signature, []), attempts, order)
         since = next((version for version in order if (signature, version) in seen), order[0])
         bucket.new_in = since if any(order[: order.index(since)]) else None
-        buckets.append(bucket)
+        if bucket.code != "success":  # such a case was sampled for training
+            buckets.append(bucket)
     return sorted(buckets, key=lambda bucket: (-bucket.count, -bucket.last))

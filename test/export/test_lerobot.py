@@ -146,6 +146,8 @@ def test_a_share_of_the_successes_is_recorded_and_retention_deletes_those_first(
     scene.wait(1)
     codes = [manifest(case)["code"] for case in scene.cases()]
     assert (codes.count("dropped"), 7 <= codes.count("success") <= 22) == (3, True)
+    buckets = cli_json("buckets", "--data-dir", scene.data_dir.path)
+    assert [bucket["code"] for bucket in buckets] == ["dropped"]
     largest = max(row["size"] for row in cli_json("cases", "--data-dir", scene.data_dir.path))
     Retention(scene.data_dir, RetentionSettings(cases={"size": 4 * largest})).enforce(0)
     assert [manifest(case)["code"] for case in scene.cases()].count("dropped") == 3

@@ -29,7 +29,17 @@ from memory_layer.fleet.objects import PART
 from memory_layer.fleet.sync import sync_once
 from memory_layer.query.archive import Archive
 from memory_layer.timeline.filters import Query
-from support import IN_BACKGROUND, cli, cli_json, contents, manifest, read_mcap, until, work_weeks
+from support import (
+    IN_BACKGROUND,
+    cli,
+    cli_json,
+    contents,
+    manifest,
+    read_mcap,
+    teleoperation,
+    until,
+    work_weeks,
+)
 from support.bench import Tasks
 from support.console import Console, Page
 from support.manual import Shell, lines
@@ -716,6 +726,14 @@ def test_the_fleets_statistics_are_the_robots_added_up_and_outlast_their_logs(fl
     assert fleet.ask("stats", "--compare", "v1", "v2")["better"] == "v1"
     recent = ("takeovers", "--version", "v2", "--phase", "grasp")
     assert fleet.ask(*recent, "--robot", "left") == cli_json(*recent, *own) != []
+
+
+def test_a_lerobot_dataset_from_the_fleet_has_only_what_the_robot_sent(fleet, tmp_path):
+    scene = teleoperation.shift(tmp_path, "fleet: {leave_out: /head/*}")
+    (config := tmp_path / "rules.yaml").write_text("fleet: {leave_out: /head/*}")
+    cli(*fleet.command(scene, "--config", config))
+    found = fleet.ask("export", "--format", "lerobot", "-o", tmp_path / "set")
+    assert (found["episodes"], found["frames"], found["cameras"]) == (2, 71 + 26, ["/wrist"])
 
 
 def test_a_fleet_of_the_first_schema_migrates_and_its_roles_keep_their_rights(
