@@ -80,7 +80,7 @@ def _bucket_cells(bucket: Bucket) -> tuple[object, ...]:
 
 
 @click.command()
-@click.option("--all", "every", is_flag=True, help="Also the failed attempts that have no case.")
+@click.option("--all", "every", is_flag=True, help="Also the kinds of failure that have no case.")
 @query_options
 @common.limit_option
 @common.json_option
@@ -99,4 +99,4 @@ def buckets(place: Place, every: bool, query: Query, limit: int, as_json: bool) 
         empty="no cases",
     )
     if hidden := len(found) - len(shown):
-        common.print_note(f"kinds of failed attempt that have no case: {hidden}; --all lists them")
+        common.print_note(f"kinds of failure that have no case: {hidden}; --all lists them")

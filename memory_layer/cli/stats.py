@@ -28,7 +28,7 @@ def _cells(row: GroupStats) -> tuple[object, ...]:
         formatting.duration(row.mean_time_between_failures),
         row.takeovers,
         formatting.number(row.takeovers_per_hour),
-        f"{formatting.number(row.operator_minutes)} min",
+        formatting.duration(60 * row.operator_minutes),
         formatting.duration(row.cycle_time_median),
         formatting.duration(row.cycle_time_p90),
     )
@@ -54,12 +54,12 @@ def _print_comparison(found: VersionComparison) -> None:
                 *map(_sample, (each.a, each.b)),
                 formatting.p_value(each.p_value),
                 each.better
-                or f"unclear: to show {each.points} points takes {each.runs_needed} runs of each",
+                or f"unclear; {each.runs_needed} runs of each would show {each.points} points",
             )
             for each in found.comparisons
         ]
         print()
-        print_table(("TASK/PHASE", "MEASURE", found.a, found.b, "P", "BETTER"), rows)
+        print_table(("TASK/PHASE", "MEASURE", found.a, found.b, "ADJUSTED P", "BETTER"), rows)
     print()
     _print_groups("version", found.versions)
     if found.not_compared:

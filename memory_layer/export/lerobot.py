@@ -5,6 +5,7 @@ message of each input before it. Where one is missing, the frame is skipped and 
 since LeRobot takes an episode's frames to be evenly spaced. The rest of the task is a new episode.
 """
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -17,16 +18,16 @@ from numpy.typing import NDArray
 
 from memory_layer.base import files
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.payload import Json
+from memory_layer.base.payload import Json, flatten
 from memory_layer.base.progress import Notify
-from memory_layer.base.secrets import mask_secrets
+from memory_layer.base.secrets import MASK, mask_secrets
 from memory_layer.base.text import some_of
 from memory_layer.base.units import NS
 from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.row import CaseRow
 from memory_layer.cases.traces import SignalTrace
-from memory_layer.export.choice import TaskChoice, task_spans
+from memory_layer.export.choice import TaskChoice
 from memory_layer.export.lerobot_features import (
     CaseInputs,
     FeatureChoice,
@@ -47,6 +48,7 @@ from memory_layer.signals.conditions import Values
 _LEAST_GAP, _GAP_PERIODS = 0.1, 2.5  # seconds, and a topic's usual periods: a gap is over both
 _SHORTEST_EPISODE = 0.5  # seconds
 _CASES_TO_CHOOSE_FROM = 3
+_NO_TASK = "no case covers a task that fits, so there is nothing to export"
 _ROUNDING = 1e-6  # seconds
 
 
@@ -127,6 +129,8 @@ class _Task:
     text: str
     about: Json
     last_tick: int = -1  # that a case has given a frame for
+    covered_until: int = -1  # the last tick in any case
+    uncovered: int = 0  # ticks before that which are in none
     draft: EpisodeDraft | None = None
     first_tick: int = 0  # of the draft
     case_ids: list[str] = field(default_factory=list)
@@ -176,8 +180,8 @@ class LeRobotExport:
 
     def write(self, folder: Path, advance: Callable[[int], object]) -> Json:
         """Gives what was written and skipped."""
-        if not (cases := [row for row in self._choice.cases if row.task_id]):
-            raise MemoryLayerError("no case covers a task that fits, so there is nothing to export")
+        if not (cases := self._choice.cases):
+            raise MemoryLayerError(_NO_TASK)
         self._features = self._choose_features(cases)
         with (
             files.drafting_folder(folder) as draft,
@@ -191,10 +195,10 @@ class LeRobotExport:
                 self._end_episode(task)
             skipped = Counter(why for task in self._tasks.values() for why in task.skipped.values())
             if not self._writer.episodes:
-                causes = ", ".join(why for why, _ in skipped.most_common(3)) or "any message"
-                raise MemoryLayerError(
-                    f"nothing was written: no frame is whole. They lack {causes}"
-                )
+                causes = ", ".join(why for why, _ in skipped.most_common(3))
+                lacking = f"nothing was written: no frame is whole. They lack {causes}"
+                raise MemoryLayerError(lacking if causes else _NO_TASK)
+            skipped += Counter({"a case": sum(task.uncovered for task in self._tasks.values())})
             self._writer.finish()
         for note in self._privacy_note():
             self._warn(note)
@@ -220,7 +224,7 @@ class LeRobotExport:
             self._warn(f"{row.case_id} is left out: {error}")
             return
         recording = inputs.recording
-        spans = {(row.robot_id, task_id): span for task_id, *span in task_spans(recording)}
+        spans = {(row.robot_id, task_id): span for task_id, *span in self._choice.spans(recording)}
         for key, task in self._tasks.items():
             if key not in spans:
                 self._end_episode(task)
@@ -233,8 +237,17 @@ class LeRobotExport:
 
     def _new_task(self, recording: Recording, about: Json) -> _Task:
         own = [event for event in recording.events if event.task_id == about["episode_id"]]
-        slots = next((event.data.get("slots") for event in own if event.type == "start"), None)
-        goal = about.get("goal") or goal_of(about["task"], slots or {}, own)
+        stated = [event.data for event in own if event.type == "start"]
+        stated += [
+            task for task in recording.opening.tasks if task.get("task_id") == about["episode_id"]
+        ]
+        slots: Json = next(
+            (each["slots"] for each in stated if isinstance(each.get("slots"), dict)), {}
+        )
+        goal = about.get("goal") or goal_of(about["task"], slots, own)
+        for name, value in flatten(slots):
+            if self._privacy.is_masked(name) and isinstance(value, str) and value:
+                goal = re.sub(re.escape(value), MASK, goal, flags=re.IGNORECASE)
         text = self._privacy.scrub(mask_secrets(goal), "goal")
         known = {key: about.get(key) for key in ("robot_id", "version", "outcome", "reward")}
         return _Task(text, known | {"task_id": about["episode_id"]})
@@ -244,6 +257,9 @@ class LeRobotExport:
         first, last = recording.span()
         lowest = max(task.last_tick + 1, int(np.ceil((first - start) * fps - _ROUNDING)))
         ticks = np.arange(lowest, int(np.floor((min(end, last) - start) * fps + _ROUNDING)) + 1)
+        if len(ticks):
+            task.uncovered += max(0, lowest - task.covered_until - 1)
+            task.covered_until = max(task.covered_until, int(ticks[-1]))
         times = start + ticks / fps
         frames = _Frames(inputs, self._features, task.about["task_id"], times)
         for place, (tick, time) in enumerate(zip(ticks.tolist(), times.tolist(), strict=True)):

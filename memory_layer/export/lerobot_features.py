@@ -144,6 +144,8 @@ def _videos(inputs: CaseInputs, named: Sequence[str], warn: Notify) -> list[Vide
 
 def choose_features(inputs: CaseInputs, choice: FeatureChoice, warn: Notify) -> DatasetFeatures:
     state, action = _state(inputs, choice.state), _action(inputs, choice.action)
+    places = {trace.joint: place for place, trace in enumerate(state) if trace.group == "joint"}
+    action.sort(key=lambda trace: places.get(trace.joint, len(state)))  # so that the two line up
     videos = _videos(inputs, choice.cameras, warn)
     if not (state or videos):
         raise MemoryLayerError("it has no signal or camera that could be an observation")

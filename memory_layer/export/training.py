@@ -22,7 +22,7 @@ from memory_layer.cases.differences import flat_provenance
 from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.export import signal_table
-from memory_layer.export.choice import TaskChoice, task_spans
+from memory_layer.export.choice import TaskChoice
 from memory_layer.lessons.episode import Episode
 
 
@@ -127,7 +127,7 @@ class TrainingSet:
             "case_id": case.case_id,
             "provenance": json.dumps(flat_provenance(case.provenance), ensure_ascii=False),
         }
-        for task_id, start, end in task_spans(recording):
+        for task_id, start, end in self._choice.spans(recording):
             if (about := self._choice.about(recording, task_id)) and (
                 columns := self._columns(recording, task_id, start, end, task_id)
             ):

@@ -79,6 +79,7 @@ def _recoveries(tally: _Tally, remedies: Sequence[Remedy], embed: Embed | None) 
             about["action"] = f"{action}{WITH_INPUTS}{how}" if how else action
             key = tuple(map(str.casefold, about.values()))
             lesson = tally.add(key, remedy.episode, remedy.ok, [remedy.action], **about)
+            lesson.sums_fixes = bool(remedy.takeovers) and (lesson.sums_fixes or lesson.count == 1)
             if remedy.is_repeat and not changes:
                 plain.append((remedy, lesson))
             else:

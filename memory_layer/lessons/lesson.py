@@ -57,6 +57,7 @@ class Lesson(Payload):
     count: int = 0
     otherwise: tuple[int, int] = (0, 0)  # hits and count without the remedy, or the condition
     of_next_attempt: bool = False  # for an operator's: release 0.1.0 counted the tasks' outcomes
+    sums_fixes: bool = False  # a resume that only came with takeovers: their own lessons say more
     wordings: list[str] = []  # others, that mean the same
     episodes: list[str] = []  # the latest
     origin: str = "robot"
@@ -123,6 +124,9 @@ class Lesson(Payload):
                 return f"{start} The task then succeeded in {score}."
             if not self.count:
                 return f"{start} No attempt followed."
+            if self.works and not self.otherwise[1]:
+                result = f"the next attempt succeeded in {score}. It has not been tried without."
+                return f"{start} That may work: {result}"
             return f"{start} That {self._result('the next attempt')}"
         start = f"After {self.code} in {where}" if self.kind == "recovery" else f'For "{about}"'
         return f'{start}, "{action}" {self._result("it")}'

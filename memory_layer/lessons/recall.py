@@ -37,9 +37,9 @@ class Situation:
     inputs: Mapping[str, Any] = field(default_factory=dict)
 
     def rules_out(self, lesson: Lesson) -> bool:
-        return self.task not in (None, lesson.task) or bool(
-            lesson.when and lesson.when.holds(dict(flatten(dict(self.inputs)))) is False
-        )
+        if lesson.sums_fixes or self.task not in (None, lesson.task):
+            return True
+        return bool(lesson.when and lesson.when.holds(dict(flatten(dict(self.inputs)))) is False)
 
 
 def _by_keys(store: Store, situation: Situation) -> list[int]:

@@ -7,7 +7,7 @@ _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(f"[{_CJK}]+|[^\\W_{_CJK}]+")
 _EMPTY = re.compile(
     "a|about|after|an|and|are|at|be|by|can|did|do|does|for|from|has|have|how|i|if|in|is|it|its|"
-    "keeps?|me|my|of|on|or|robot|should|so|that|the|then|this|to|was|we|what|when|"
+    "keeps?|me|my|not|of|on|or|robot|should|so|that|the|then|this|to|was|we|what|when|"
     "which|while|why|will|with"
 )
 

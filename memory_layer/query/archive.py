@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from memory_layer.base.data_dir import DataDir
 from memory_layer.base.payload import Json
 from memory_layer.base.progress import Notify
+from memory_layer.base.times import local_time
 from memory_layer.cases import index
 from memory_layer.cases.labels import Labels, read_labels, set_labels
 from memory_layer.cases.manifest import read_manifest
@@ -183,4 +184,6 @@ class Archive:
     def takeovers(self, query: Query, limit: int) -> list[Takeover]:
         with self._log() as log:
             found = log.documents("takeover", only_open=False, limit=limit * (query == Query()))
+            if (since := log.whole_since(0)) and (query.since or 0) < since:
+                self.warn(f"the log before {local_time(since)} is pruned; `stats` still counts it")
         return fitting_takeovers(map(Takeover.model_validate, found), query, self.counts)[-limit:]

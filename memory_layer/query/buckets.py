@@ -162,7 +162,7 @@ def group(
 ) -> list[Bucket]:
     """The buckets of some cells, largest first. `everything` has the cells of all cases.
 
-    With `without_cases`, a kind of failed attempt that has no case gets a bucket too.
+    With `without_cases`, a failed attempt, takeover or abort that has no case gets a bucket too.
     """
     seen = {(cell.signature, cell.version) for cell in everything}
     seen |= {(row["signature"], row["version"]) for row in logged.everything}
@@ -176,11 +176,16 @@ def group(
     logged_by_signature: dict[str, list[Json]] = {}
     for row in logged.fitting:
         logged_by_signature.setdefault(row["signature"], []).append(row)
-        if without_cases and row["of_attempt"]:
+        is_an_operators = row["signature"].split("|")[2] in ("takeover", "abort")
+        if without_cases and (row["of_attempt"] or is_an_operators):
             cells_by_signature.setdefault(row["signature"], [])
+    counted = {row["signature"] for row in logged.everything}
     attempts, buckets = _attempts(query, tallies, logged), []
     for signature, own in cells_by_signature.items():
-        bucket = _bucket(signature, own, logged_by_signature.get(signature, []), attempts, order)
+        rows = logged_by_signature.get(signature, [])
+        # A filter may have picked a few of its cases, by a label or by a trigger that joined them.
+        is_a_sample = not rows and signature in counted
+        bucket = _bucket(signature, own, rows, {} if is_a_sample else attempts, order)
         since = next((version for version in order if (signature, version) in seen), order[0])
         bucket.new_in = since if any(order[: order.index(since)]) else None
         if bucket.code != "success":  # such a case was sampled for training

@@ -135,16 +135,17 @@ def _summary(a: str, b: str, found: Sequence[RateComparison]) -> str:
     if clearest.better:
         sides = (_where_better(a, b, found), _where_better(b, a, found))
         return joined(*sides, "That is unlikely to be chance.", by=" ")
-    seen = f"{clearest.place}: {clearest.a.rate:.1%} in {a}, and {clearest.b.rate:.1%} in {b}"
-    needed, size = clearest.runs_needed or 0, f"a difference of {clearest.points} points"
+    seen = (
+        f"The clearest difference could be chance. It is in {clearest.place}: "
+        f"{clearest.a.rate:.1%} in {a}, and {clearest.b.rate:.1%} in {b}."
+    )
+    if clearest.a.rate == clearest.b.rate:
+        seen = f"They do equally well so far, as in {clearest.place}: {clearest.a.rate:.1%}."
+    needed, size = clearest.runs_needed or 0, f"a difference of {clearest.points} percentage points"
     if min(clearest.a.runs, clearest.b.runs) >= needed:
-        return (
-            f"Neither is clearly better. The clearest difference could be chance. It is in {seen}. "
-            f"There are enough runs to show {size} there."
-        )
+        return f"Neither is clearly better. {seen} There are enough runs to show {size} there."
     return (
-        "There are too few runs to tell. The clearest difference could be chance. "
-        f"It is in {seen}. To show {size} takes about {needed} runs of each, "
+        f"There are too few runs to tell. {seen} To show {size} takes about {needed} runs of each, "
         f"and they have {clearest.a.runs} and {clearest.b.runs}."
     )
 
@@ -157,6 +158,8 @@ def compare_versions(
         raise MemoryLayerError(f"both versions are {a!r}: name two different ones")
     if counts.query.version:
         raise MemoryLayerError("a comparison names its own versions: leave out the version filter")
+    if counts.query.outcome or counts.query.code or counts.query.label:
+        raise MemoryLayerError("a filter by outcome, code or label would decide the comparison")
     known = {row.group: row for row in versions if row.group}
     for version in (a, b):
         if version not in known:

@@ -136,9 +136,8 @@ class CountQueries:
         self._values["compared"] = version
         sums = {"tasks": "1", "succeeded": "succeeded", "first_tries": "first_try"}
         columns = f"phase, task, {_summed(sums | {'taken_over': 'taken_over'})}"
-        own = {"phase": f"phase IN ('', :phase) AND {_CLAUSES['phase']}"}
         clauses = ("version = :compared", "runs > 0")
-        return self._select(columns, "run_counts", *clauses, by="1, 2", instead=own)
+        return self._select(columns, "run_counts", *clauses, by="1, 2", instead=_OWN_PHASE)
 
     def failures(self) -> list[Json]:
         """By signature, version and robot. Here a phase or a code is the failure's own."""

@@ -10,7 +10,7 @@ from memory_layer.cases.cameras import picture_of
 from memory_layer.cases.retention import Retention, RetentionSettings
 from support import cli, cli_json, manifest, teleoperation
 from support.bench import START
-from support.messages import FLOAT, number
+from support.messages import FLOAT, JOINTS, joints, number
 from support.scenes import TABLE, Scene
 from support.teleoperation import RAW, colour, raw
 
@@ -151,3 +151,26 @@ def test_a_share_of_the_successes_is_recorded_and_retention_deletes_those_first(
     largest = max(row["size"] for row in cli_json("cases", "--data-dir", scene.data_dir.path))
     Retention(scene.data_dir, RetentionSettings(cases={"size": 4 * largest})).enforce(0)
     assert [manifest(case)["code"] for case in scene.cases()].count("dropped") == 3
+
+
+def test_a_task_goes_on_in_another_tasks_case_with_its_joints_lined_up(tmp_path):
+    config = "window: {before: 2s, after: 0s}\nfleet: {mask_keys: customer}"
+    scene = Scene(tmp_path, config, TABLE)
+    scene.stream("/joint_states", JOINTS, lambda t: joints(["a", "b"], [t, -t]))
+    scene.stream("/policy", JOINTS, lambda t: joints(["b", "a"], [-t, t]), role="command")
+    scene.wait(1)
+    scene.do("start", task="pick", task_id="long", slots={"customer": "Acme"})
+    scene.emit(type="goal", source="planner", task_id="long", data={"message": "a box for ACME"})
+    scene.wait(4)
+    scene.result()
+    scene.result()
+    scene.do("start", task="pick", task_id="next")
+    scene.wait(1)
+    scene.result("dropped")
+    scene.last_case()
+    found = export(scene.data_dir.path, folder := tmp_path / "set", "--task", "long", "--rate", 10)
+    frames = frames_in(folder)
+    assert (found["frames"], found["skipped_frames"]) == (11, {"a case": 30})
+    assert list(frames.t[frames["next.done"]]) == pytest.approx([5])
+    assert np.allclose(np.stack(frames.action), np.stack(frames["observation.state"]))
+    assert list(pandas.read_parquet(folder / "meta/tasks.parquet").index) == ["a box for ***"]

@@ -104,8 +104,6 @@ def test_it_learns_what_works_what_does_not_and_what_operators_do(robot, memory)
     found = memory.reflect()
     assert set(texts(memory.recall(task="pick", phase="grasp", code="slip"))) == {
         'After slip in pick/grasp, "retry" does not help: it succeeded in 0 of 10.',
-        'After slip in pick/grasp, "an operator resumes at reach" works: it succeeded in 10 of 10, '
-        "against 0 of 10 without it.",
         'In pick/grasp an operator took over after slip, because "箱子歪了": 把箱子扶正; '
         "resumed at reach. That works: the next attempt succeeded in 10 of 10, "
         "against 0 of 10 without it.",

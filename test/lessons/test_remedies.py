@@ -160,4 +160,4 @@ def test_the_first_releases_lessons_are_counted_again_from_its_episodes(tmp_path
     cli_json("reflect", "--mid-task", "--data-dir", data)
     (after,) = cli_json("lessons", "--kind", "operator", "--data-dir", data)
     assert after["lesson_id"] == before["lesson_id"]
-    assert after["text"].endswith("the next attempt succeeded in 1 of 1.")
+    assert "That may work: the next attempt succeeded in 1 of 1." in after["text"]

@@ -122,6 +122,8 @@ def test_the_comparison_names_the_version_and_the_phase(weeks):
     few = cli(*compare, "v1", "v2", "--since", 1800190000, "--until", 1800215000).stdout
     assert few.startswith("There are too few runs to tell")
     assert "did you mean v" in cli(*compare, "v1", "v22", check=False).stderr
+    assert "would decide" in cli(*compare, "v1", "v2", "--outcome", "failed", check=False).stderr
+    assert len(cli_json(*compare, "v1", "v2", "--phase", "reach")["comparisons"]) == 1
     assert "two different" in cli(*compare, "v1", "v1", check=False).stderr
 
 
@@ -133,6 +135,7 @@ def test_the_figures_are_the_same_in_batches_of_any_size_and_after_pruning(weeks
     for by in ("phase", "version"):
         assert stats(copy, "--by", by) == stats(weeks[0], "--by", by)
     assert cli("stats", "--data-dir", copy).stderr == ""
+    assert "`stats` still counts it" in cli("takeovers", "--data-dir", copy).stderr
 
 
 def test_events_that_were_pruned_before_they_were_counted_are_reported(copy):
@@ -243,3 +246,18 @@ def test_buckets_count_the_failures_that_retries_and_cooldowns_left_without_a_ca
     assert buckets("--all")["jam"] == (1, 0, "v2", [0, 0.25])
     assert buckets("--since", 1800000005)["slip"] == (2, 1, None, [0, 0.5])
     assert "--all" in cli("buckets", "--data-dir", robot.data_dir.path).stderr
+
+
+def test_a_takeover_that_joined_a_failures_case_has_its_own_bucket_and_skews_no_rate(tmp_path):
+    robot = Scene(tmp_path, "window: {before: 1s, after: 1s}", TABLE)
+    robot.do("start", task="pick")
+    for _ in range(2):
+        robot.result("slip")
+    robot.do("takeover")
+    robot.do("release")
+    robot.last_case()
+    found = cli_json("buckets", "--all", "--code", "takeover", "--data-dir", robot.data_dir.path)
+    assert {b["code"]: (b["cases"], b["versions"][0]["rate"]) for b in found} == {
+        "slip": (1, None),
+        "takeover": (0, 0.5),
+    }
