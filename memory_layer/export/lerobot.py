@@ -219,6 +219,8 @@ class LeRobotExport:
     def _read(self, row: CaseRow) -> None:
         try:
             inputs = self._open(row)
+            if not inputs.recording.bag.tracks:
+                raise MemoryLayerError("; ".join(inputs.recording.problems) or "it has no messages")
         except MemoryLayerError as error:
             self.unread += 1
             self._warn(f"{row.case_id} is left out: {error}")
@@ -254,7 +256,7 @@ class LeRobotExport:
 
     def _add_frames(self, task: _Task, inputs: CaseInputs, start: float, end: float) -> None:
         recording, fps = inputs.recording, self._features.fps
-        first, last = recording.span()
+        first, last = map(recording.seconds, (recording.first_time, recording.bag.end))
         lowest = max(task.last_tick + 1, int(np.ceil((first - start) * fps - _ROUNDING)))
         ticks = np.arange(lowest, int(np.floor((min(end, last) - start) * fps + _ROUNDING)) + 1)
         if len(ticks):

@@ -1,10 +1,8 @@
 """Counting the log's events as they come, so that none is pruned before it has been counted."""
 
-import sqlite3
 import threading
 
 from memory_layer.base.data_dir import DataDir
-from memory_layer.base.errors import MemoryLayerError
 from memory_layer.stats.store import CountStore
 from memory_layer.timeline.log import LogReader
 
@@ -37,7 +35,7 @@ class StatsThread:
             try:
                 self._count()
                 self.problem = None
-            except (MemoryLayerError, sqlite3.Error, OSError, ValueError) as error:
+            except Exception as error:  # if this thread ended, the log would never be pruned again
                 self.problem = f"cannot count the log into {self._data_dir.stats}: {error}"
             self._stop.wait(_EVERY)
 

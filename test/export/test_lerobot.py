@@ -174,3 +174,11 @@ def test_a_task_goes_on_in_another_tasks_case_with_its_joints_lined_up(tmp_path)
     assert list(frames.t[frames["next.done"]]) == pytest.approx([5])
     assert np.allclose(np.stack(frames.action), np.stack(frames["observation.state"]))
     assert list(pandas.read_parquet(folder / "meta/tasks.parquet").index) == ["a box for ***"]
+
+
+def test_a_damaged_case_is_named_and_the_rest_is_written(scene, tmp_path):
+    cli("import", scene.data_dir.path, "--data-dir", laptop := tmp_path / "laptop")
+    bag = max(laptop.glob("cases/*/*.mcap"))
+    bag.write_bytes(b"damaged")
+    assert f"{bag.parent.name} is left out" in refusal(laptop, tmp_path / "set")
+    assert len(frames_in(tmp_path / "set")) == 71

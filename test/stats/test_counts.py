@@ -6,9 +6,11 @@ import sqlite3
 import numpy as np
 import pytest
 
+from memory_layer.base.data_dir import DataDir
 from memory_layer.base.times import local_time
 from memory_layer.config.robot_setup import Setup
 from memory_layer.service.log_upkeep import LogUpkeep
+from memory_layer.service.stats_thread import StatsThread
 from memory_layer.stats import store
 from memory_layer.stats.store import CountStore
 from memory_layer.timeline.log import Log, LogReader
@@ -261,3 +263,11 @@ def test_a_takeover_that_joined_a_failures_case_has_its_own_bucket_and_skews_no_
         "slip": (1, None),
         "takeover": (0, 0.5),
     }
+
+
+def test_while_the_counts_cannot_be_written_the_log_is_pruned_all_the_same(copy):
+    (copy / "stats.db").mkdir()
+    (thread := StatsThread(DataDir(copy))).start()
+    assert "cannot count" in until(lambda: thread.problem, "a problem")
+    assert thread.counted("any log") is None
+    thread.close()
