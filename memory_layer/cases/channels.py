@@ -158,6 +158,10 @@ def bulky_topics(bag: InMemoryBag) -> set[str]:
     return {topic.name for topic, batch in tracks if is_bulky(topic, batch.entries["size"].mean())}
 
 
+def without_namespace(topic: str, namespace: str) -> str:
+    return "/" + topic.removeprefix(namespace.rstrip("/") + "/").lstrip("/")
+
+
 def channels_of(
     topics: Mapping[str, Topic],
     configured: Mapping[str, Signal],
@@ -177,7 +181,7 @@ def channels_of(
     }
     for topic in topics.values():
         if topic.name not in bulky:
-            short = "/" + topic.name.removeprefix(namespace.rstrip("/") + "/").lstrip("/")
+            short = without_namespace(topic.name, namespace)
             for name, signal, is_listed in _obvious(
                 topic, topic.name if short in topics else short
             ):

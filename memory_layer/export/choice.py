@@ -50,7 +50,7 @@ class TaskChoice:
         if (key := (robot_id, task_id)) not in self._starts and key in self.episodes:
             for each in self.archive.episode_events(self.episodes[key]):
                 if each.type == "start" and each.phase is None:
-                    return self._starts.setdefault(key, Event.model_validate(each.model_dump()))
+                    return self._starts.setdefault(key, each.as_event())
         return self._starts.get(key)
 
     def spans(self, recording: Recording) -> Iterator[tuple[str, float, float]]:

@@ -232,7 +232,8 @@ class LeRobotExport:
                 self._end_episode(task)
         for key, (start, end) in spans.items():
             if about := self._choice.about(recording, key[1]):
-                self._tasks.setdefault(key, self._new_task(recording, about))
+                if key not in self._tasks:
+                    self._tasks[key] = self._new_task(recording, about)
                 self._add_frames(self._tasks[key], inputs, start, end)
         for problem in recording.problems:
             self._warn(f"{row.case_id}: {problem}")

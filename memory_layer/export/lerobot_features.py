@@ -9,12 +9,12 @@ import numpy as np
 from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.progress import Notify
 from memory_layer.cases.cameras import CameraReader, camera_topics, is_depth
+from memory_layer.cases.channels import without_namespace
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_fitting, traces_of
 from memory_layer.export.lerobot_files import DatasetFeatures, VideoFeature
 from memory_layer.fleet.privacy import Privacy
 from memory_layer.signals.conditions import Values
-from memory_layer.signals.settings import topics_of
 
 NO_CAMERA = "none"
 _USUAL_FPS = 30
@@ -35,11 +35,16 @@ def period_of(times: Values) -> float:
     return float(np.median(np.diff(times))) if len(times) > 2 else 0
 
 
+def _masked_parts(topic: str, privacy: Privacy) -> set[str]:
+    """The fields at the top of its messages that have anything masked in them."""
+    return {path.partition(".")[0] for path in privacy.masked_fields(topic)}
+
+
 def _reads_masked(trace: SignalTrace, privacy: Privacy) -> bool:
     signal = trace.channel.signal
     if not signal.topic:  # it is made from other signals
         return privacy.hides_signal(trace.signal)
-    masked = {path.partition(".")[0] for path in privacy.masked_fields(signal.topic)}
+    masked = _masked_parts(signal.topic, privacy)
     read = {"name", re.split(r"[.\[]", signal.field)[0]} if signal.field else masked
     return privacy.leaves_out(signal.topic) or bool(masked & read)
 
@@ -48,21 +53,17 @@ class CaseInputs:
     """The signals and cameras of one case that the privacy rules allow, without the namespace."""
 
     def __init__(self, recording: Recording, privacy: Privacy) -> None:
-        case = recording.manifest
-        privacy.know_namespace(case.namespace)
-        privacy.hide_signals(topics_of(recording.configured))
-        privacy.know_people(case.takeovers)
+        privacy.know_case(recording)
         self.recording = recording
         every = traces_of(recording)
         self.traces = {each.name: each for each in every if not _reads_masked(each, privacy)}
         self.hidden = {each.channel.topic for each in every if each.name not in self.traces}
         self.cameras: dict[str, CameraReader] = {}
         for topic in camera_topics(recording):
-            masked = {path.partition(".")[0] for path in privacy.masked_fields(topic)}
-            if privacy.leaves_out(topic) or masked - {"header"}:
+            if privacy.leaves_out(topic) or _masked_parts(topic, privacy) - {"header"}:
                 self.hidden.add(topic)
             else:
-                short = "/" + topic.removeprefix(case.namespace.rstrip("/") + "/").lstrip("/")
+                short = without_namespace(topic, recording.manifest.namespace)
                 self.cameras[short] = CameraReader(recording, topic)
 
     def is_of_operator(self, trace: SignalTrace) -> bool:

@@ -15,6 +15,7 @@ from memory_layer.base.errors import MemoryLayerError, choices
 from memory_layer.base.ros_names import resolve
 from memory_layer.base.secrets import MASK
 from memory_layer.cases.masking import USERS_VALUES, is_own_event
+from memory_layer.cases.recording import Recording
 from memory_layer.config.fleet import FleetSettings
 from memory_layer.config.robot_setup import Setup
 from memory_layer.ring.topic import Topic
@@ -116,6 +117,12 @@ class Privacy:
     def know_namespace(self, namespace: str) -> None:
         """A case may be from when the robot had another."""
         self._namespaces.add(namespace)
+
+    def know_case(self, recording: Recording) -> None:
+        """Its namespace, its signals and its operators."""
+        self.know_namespace(recording.manifest.namespace)
+        self.hide_signals(topics_of(recording.configured))
+        self.know_people(recording.manifest.takeovers)
 
     def topic_fits(self, topic: str, rule: str) -> bool:
         return any(fnmatchcase(topic, resolve(rule, each)) for each in self._namespaces)

@@ -21,7 +21,6 @@ from memory_layer.cases.recording import Recording
 from memory_layer.diagnosis.baseline import read_baseline, write_baseline
 from memory_layer.fleet.privacy import Privacy, why_unmaskable
 from memory_layer.ring.topic import Topic
-from memory_layer.signals.settings import topics_of
 
 ENCRYPTED = ".age"
 _SENT = ("case.json", "opening.json", BASELINE_FILE, "metadata.yaml")  # and the bag's files
@@ -90,9 +89,7 @@ def _stage_baseline(case: Path, folder: Path, privacy: Privacy) -> list[str]:
 
 def _rewrite(recording: Recording, folder: Path, privacy: Privacy) -> None:
     case, bag = recording.manifest, Bag(recording.folder, MsgFolders())
-    privacy.know_namespace(case.namespace)
-    privacy.hide_signals(topics_of(recording.configured))
-    privacy.know_people(case.takeovers)
+    privacy.know_case(recording)
     for _ in bag.messages(any_order=True):  # to know its topics
         pass
     topics = list(bag.topics.values())

@@ -58,6 +58,10 @@ class EpisodeEvent(Record):
     def of(cls, event: Event) -> "EpisodeEvent":
         return cls.model_validate(event.model_dump(mode="json"))
 
+    def as_event(self) -> Event:
+        """Only a robot's can be one."""
+        return Event.model_validate(self.model_dump())
+
 
 class Episode(Payload):
     """One finished task or agent run, with its outcome."""

@@ -26,6 +26,9 @@ MAX_EVENTS = 20_000
 _OF_THE_SOFTWARE = re.compile("model|version|software|policy|firmware|weights|checkpoint")
 
 
+_Judged = list[tuple[AttemptRecord, Event]]
+
+
 def era_of(log: LogReader, seq: int, version: str | None) -> str:
     """From the version, and the last that was announced of any model or software."""
     said = sorted(
@@ -41,7 +44,7 @@ def era_now(log: LogReader) -> str | None:
     return era_of(log, log.last_seq(), running.version) if running else None
 
 
-def _judged(own: Sequence[Event]) -> list[tuple[AttemptRecord, Event]]:
+def _judged(own: Sequence[Event]) -> _Judged:
     """The attempts that have a result of their own or that crashed, each with that event."""
     ended = ((attempt, attempt.result) for attempt in attempts_in(own) if attempt.result)
     return [
@@ -52,9 +55,9 @@ def _judged(own: Sequence[Event]) -> list[tuple[AttemptRecord, Event]]:
     ]
 
 
-def _tries(task: TaskRecord, own: Sequence[Event]) -> Iterator[EpisodeAttempt]:
+def _tries(task: TaskRecord, own: Sequence[Event], judged: _Judged) -> Iterator[EpisodeAttempt]:
     places = {event.id: place for place, event in enumerate(own, 1)}
-    for attempt, result in _judged(own):
+    for attempt, result in judged:
         ok, after = result.type == "success", places[result.id]
         then = None if ok else RecoveryAction.after(result, own[after : after + 49])
         yield EpisodeAttempt(
@@ -67,11 +70,12 @@ def _tries(task: TaskRecord, own: Sequence[Event]) -> Iterator[EpisodeAttempt]:
         )
 
 
-def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[EpisodeTakeover]:
-    results = [result for _, result in _judged(own)]
+def _takeovers(
+    task_id: str, own: Sequence[Event], judged: _Judged, log: LogReader
+) -> Iterator[EpisodeTakeover]:
     for event in own:
         if held := read_takeover(log, event.takeover_id):
-            before = [result for result in results if result.seq < event.seq]
+            before = [result for _, result in judged if result.seq < event.seq]
             resumed = (each.resumed_phase for each in held.tasks if each.task_id == task_id)
             yield EpisodeTakeover(
                 phase=event.phase,
@@ -85,7 +89,7 @@ def _takeovers(task_id: str, own: Sequence[Event], log: LogReader) -> Iterator[E
 
 def place_takeovers(episode: Episode, events: Sequence[EpisodeEvent]) -> None:
     """For an episode of release 0.1.0, which did not say where among its tries they came."""
-    own = [Event.model_validate(event.model_dump()) for event in events]
+    own = [event.as_event() for event in events]
     own = [event for event in own if event.origin != "emit"]
     results = [result.seq for _, result in _judged(own) if result.type != "interrupt"]
     starts = [event.seq for event in own if event.takeover_id]
@@ -108,6 +112,7 @@ def read_episode(task: TaskRecord, log: LogReader) -> tuple[Episode, list[Event]
         duration = last.wall_time - first.wall_time
         if first.epoch == last.epoch:
             duration = last.window_time - first.window_time
+    judged = _judged(own)
     episode = Episode(
         **task.model_dump(
             include={"task", "robot_id", "work_order", "version", "wall_time", "code"}
@@ -118,8 +123,8 @@ def read_episode(task: TaskRecord, log: LogReader) -> tuple[Episode, list[Event]
         era=era_of(log, first.seq if first else 0, task.version),
         duration=max(0, duration),
         outcome=task.status,
-        tries=list(_tries(task, own)),
-        takeovers=list(_takeovers(task.task_id, own, log)),
+        tries=list(_tries(task, own, judged)),
+        takeovers=list(_takeovers(task.task_id, own, judged, log)),
         phases=list(dict.fromkeys([*(e.phase for e in events if e.phase), *task.table["phases"]])),
     )
     return episode, events

@@ -84,12 +84,12 @@ class LoggedFailures:
 
     def __init__(self, query: Query, counts_for: Callable[[Query], CountQueries]) -> None:
         self.everything = counts_for(Query()).failures()
-        self.fitting = self.everything if query == Query() else []
+        self.fitting: list[Json] = []
         self.attempts: Counter[tuple[str, str | None]] = Counter()
         if query.label:  # only cases have one
             return
         counts = counts_for(query)
-        self.fitting = self.fitting or counts.failures()
+        self.fitting = self.everything if query == Query() else counts.failures()
         for row in counts.attempts():
             self.attempts[_place(row["task"], row["phase"]), row["version"]] += row["count"]
 

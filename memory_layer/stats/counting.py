@@ -8,6 +8,7 @@ from memory_layer.cases.manifest import code_of, signature
 from memory_layer.stats.rows import (
     WHOLE_TASK,
     CountChanges,
+    EventTime,
     FailureCount,
     OpenRun,
     RunCount,
@@ -19,14 +20,12 @@ from memory_layer.timeline.events import TROUBLE, Event
 _STATUSES = {"success": "succeeded", "fail": "failed", "abort": "aborted"}
 _OF_ITS_TASK = ("run", "task_id", "task", "version", "robot_id", "work_order", "wall_time")
 
-_Time = tuple[str, float, float]
 
-
-def _time(event: Event) -> _Time:
+def _time(event: Event) -> EventTime:
     return event.epoch, event.window_time, event.wall_time
 
 
-def _ms_between(start: _Time, end: _Time) -> int:
+def _ms_between(start: EventTime, end: EventTime) -> int:
     """By the wall clock only across a reboot or a reset."""
     seconds = end[1] - start[1] if start[0] == end[0] else end[2] - start[2]
     return max(0, round(seconds * 1000))
@@ -76,27 +75,29 @@ class EventCounter:
             self._open[task_id] = _new_run(event, has_start=is_start)
         return self._open[task_id]
 
-    def _phase_row(self, run: OpenRun, event: Event) -> list[RunCount]:
+    def _phase_row(self, run: OpenRun, event: Event) -> RunCount | None:
         """None for a task that has not entered a phase."""
-        if event.phase and event.phase not in run.rows:
+        if not event.phase:
+            return None
+        if event.phase not in run.rows:
             run.rows[event.phase] = RunCount(**_about(event, run), phase=event.phase)
-        return [run.rows[event.phase]] if event.phase else []
+        return run.rows[event.phase]
 
     def _advance(self, run: OpenRun, event: Event) -> bool:
         """Gives whether the event is an attempt's failure."""
         if not run.is_waiting and run.latest[0] == event.epoch:
             for phase in {WHOLE_TASK, run.phase or WHOLE_TASK}:
                 run.rows[phase].working_ms += _ms_between(run.latest, _time(event))
-        phases = self._phase_row(run, event)
+        phase_row = self._phase_row(run, event)
         run.latest, run.phase = _time(event), event.phase
         if event.type == "interrupt" or (event.type, event.code) == ("alarm", "needs_operator"):
             run.is_waiting = True
         elif event.type == "resume" or event.takeover_id:
             run.is_waiting = False
         if event.takeover_id:
-            for row in (run.whole, *phases):
+            for row in filter(None, (run.whole, phase_row)):
                 row.taken_over = 1
-        failed = bool(phases) and self._count_attempt(run, phases[0], event)
+        failed = phase_row is not None and self._count_attempt(run, phase_row, event)
         if event.ends_task:
             self._end(run, event)
         return failed

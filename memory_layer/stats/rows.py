@@ -6,6 +6,9 @@ from memory_layer.base.payload import Json
 
 WHOLE_TASK = ""  # in place of a phase
 
+EventTime = tuple[str, float, float]
+"""An event's epoch, window time and wall time."""
+
 
 @dataclass
 class _Row:
@@ -64,10 +67,10 @@ class OpenRun:
 
     rows: dict[str, RunCount]  # by phase
     has_start: bool
-    began: tuple[str, float, float]  # an event's epoch, window time and wall time
-    latest: tuple[str, float, float]
+    began: EventTime
+    latest: EventTime
     phase: str | None = None
-    attempt_began: tuple[str, float, float] | None = None
+    attempt_began: EventTime | None = None
     in_attempt: bool = False
     is_waiting: bool = False
 
