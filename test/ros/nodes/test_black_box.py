@@ -140,6 +140,7 @@ def test_patterns_rate_limits_and_restarting_publishers(nodes, peers):
     nodes.start(SHORT + "topics: [{name: /cam/*, max_rate: 2}, {name: /count, role: operator}]")
     peer = peers()
     peer.stream(Int32, "/cam/left", Int32)
+    until(lambda: (nodes.recorded("/cam/left") or 0) >= 2, "two frames")
     total = 0
     for run in range(2):
         source = peers(f"source_{run}")
