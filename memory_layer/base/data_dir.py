@@ -209,4 +209,4 @@ class DataDir:
 
 CANNOT_START = 2
 
-PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by `run`, whose nodes stop when it has gone
+PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by the nodes' parent; they stop when it has gone

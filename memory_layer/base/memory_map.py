@@ -41,6 +41,17 @@ def _last_error() -> OSError:
     return OSError(number, os.strerror(number))
 
 
+def _renew_fence() -> None:
+    """A fork must not share it with its parent."""
+    own, other_end = os.pipe()
+    os.dup2(own, _fence, inheritable=False)
+    os.close(own)
+    os.close(other_end)
+
+
+os.register_at_fork(after_in_child=_renew_fence)
+
+
 def memory_fence() -> None:
     """Keeps earlier writes before later writes, and earlier reads before later reads, also on ARM.
 

@@ -1,11 +1,13 @@
 """The signals that ask a process to stop."""
 
+import contextlib
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _interrupted: list[int] = []
 
 
@@ -41,6 +43,17 @@ def on_stop(handler: Callable[[int, FrameType | None], object] = _interrupt) -> 
     A script's `&` leaves SIGINT ignored. Taking it back also lets our children be stopped by it.
     """
     repeat_ignored_interrupts()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handler)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+
+
+@contextlib.contextmanager
+def stop_signals_held() -> Iterator[None]:
+    """In a process that is forked meanwhile, they wait until it calls `on_stop`."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -9,8 +9,8 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import check_namespace
 from memory_layer.cli.common import Place, place_options, print_line, warn
 from memory_layer.config.robot_setup import load_setup
+from memory_layer.ros.all_nodes import ros_arguments, run_nodes
 from memory_layer.service.ros_arguments import RosArguments
-from memory_layer.service.supervisor import supervise
 
 
 class _Run(click.Command):
@@ -55,4 +55,4 @@ def run(place: Place, use_sim_time: bool, params_file: str | None, **options: st
     setup.data_dir.create()
     setup.data_dir.require_idle()
     print_line(f"memory_layer for {setup.robot_id}: its data is in {setup.data_dir.path}")
-    supervise(setup, overrides)
+    run_nodes(setup, ros_arguments(overrides, setup.namespace, use_sim_time=use_sim_time))

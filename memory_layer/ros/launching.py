@@ -13,7 +13,6 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from memory_layer.base.data_dir import PROCESSES
 from memory_layer.base.dependencies import CONSOLE_MODULES, need_extra, need_libraries
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import check_namespace
@@ -50,24 +49,20 @@ def _nodes(context: Any) -> list[Any]:
     for warning in found.warnings:
         get_logger("memory_layer").warning(warning)
     parameters = {name: ParameterValue(value, value_type=str) for name, value in overrides.items()}
-    environment = setup.snapshot().share()
-    nodes = [
-        Node(
-            package="memory_layer",
-            executable=process,
-            namespace=setup.namespace,
-            parameters=[{**parameters, "use_sim_time": setup.use_sim_time}],
-            additional_env=environment,
-            output="screen",
-            respawn=True,
-            respawn_delay=0.5,
-            sigterm_timeout="70",  # a stop finishes the captures in progress
-        )
-        for process in PROCESSES
-    ]
-    return (
-        [*nodes, _console(context, setup.data_dir.path)] if _switch(context, "console") else nodes
+    nodes = Node(
+        package="memory_layer",
+        executable="all_nodes",
+        namespace=setup.namespace,
+        parameters=[{**parameters, "use_sim_time": setup.use_sim_time}],
+        additional_env=setup.snapshot().share(),
+        output="screen",
+        respawn=True,
+        respawn_delay=2.0,  # the nodes of a killed parent take a moment to stop
+        sigterm_timeout="75",  # a stop finishes the captures in progress
     )
+    if _switch(context, "console"):
+        return [nodes, _console(context, setup.data_dir.path)]
+    return [nodes]
 
 
 def _console(context: Any, data_dir: Path) -> Any:

@@ -1,9 +1,11 @@
 """The entry point of each process: `python -m memory_layer.ros.main NAME --ros-args ...`."""
 
+import contextlib
 import importlib
 import os
 import sys
 import threading
+from pathlib import Path
 
 from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE
 from memory_layer.base.dependencies import need_libraries, need_ros
@@ -19,6 +21,10 @@ def main(name: str, arguments: list[str]) -> int:
     # In a thread of its own: the handler may interrupt a wait that holds the event's lock.
     on_stop(lambda *_: threading.Thread(target=stop.set).start())
     os.umask(0o077)
+    with contextlib.suppress(
+        OSError
+    ):  # for `top` and `pgrep`: a fork has its parent's command line
+        Path("/proc/self/comm").write_text(name)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     process = None
     try:

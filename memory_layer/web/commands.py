@@ -61,7 +61,7 @@ class CommandSender:
                 raise MemoryLayerError("the nodes are still starting")
         settings = None  # of a node in another container, they can't be read
         with contextlib.suppress(OSError):
-            if process.encode() in Path(f"/proc/{pid}/cmdline").read_bytes():
+            if Path(f"/proc/{pid}/comm").read_bytes().strip() == process.encode():
                 settings = network_settings(pid)
         with self._lock:
             if self._client is None or self._joined != (settings, running.namespace):

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 import uuid
@@ -22,8 +23,8 @@ from std_srvs.srv import Trigger
 
 from memory_layer.base import health
 from memory_layer.base.data_dir import PROCESSES, DataDir
+from memory_layer.ros.all_nodes import ros_arguments
 from memory_layer.ros.transport.profile import middleware
-from memory_layer.service.supervisor import node_command
 from support import ROOT, cli_json, manifest, until
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -49,15 +50,20 @@ class Nodes:
             "config": str(self.folder / "memory.yaml"),
             "data_dir": str(self.data_dir.path),
         }
-        self._command = lambda name: node_command(
-            name, overrides, namespace, use_sim_time=use_sim_time
-        )
+        self._arguments = ros_arguments(overrides, namespace, use_sim_time=use_sim_time)
         self.restart(*only)
         return self
 
     def spawn(self, name):
         with self.output.open("a") as output:
-            command = [*self.prefix, *self._command(name)]
+            command = [
+                *self.prefix,
+                sys.executable,
+                "-m",
+                "memory_layer.ros.main",
+                name,
+                *self._arguments,
+            ]
             self.processes[name] = subprocess.Popen(command, stdout=output, stderr=output, cwd=ROOT)
 
     def restart(self, *names):

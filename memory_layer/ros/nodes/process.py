@@ -147,7 +147,7 @@ class NodeProcess:
         """Publish the process's health, and log each problem once as it begins."""
         self._reported_at = max(self._reported_at + 1, time.monotonic() - 0.5)
         if self._parent not in (None, str(os.getppid())):
-            self.stop.set()  # `run` has been killed, and nothing else would stop this process
+            self.stop.set()  # its parent has been killed, and nothing else would stop this process
         self._keep_folders()
         checks = [*checks, *self.standing]
         health.save(self.ring.root, self.name, checks)

@@ -2,6 +2,7 @@
 
 import hashlib
 import subprocess
+import sys
 import time
 
 from support import cli, cli_json, contents, events_in, manifest, read_mcap, shared, until
@@ -174,7 +175,7 @@ def test_a_type_that_is_not_installed_is_named_and_the_rest_goes_on(nodes, peer,
     hide = "import sys, runpy; sys.modules['geometry_msgs.msg'] = None; sys.argv = sys.argv[3:]; "
     nodes.start(SHORT + "topics: [/cmd_vel, /count]", only=["task_context", "failure_trigger"])
     nodes.prefix = [
-        nodes._command("")[0],
+        sys.executable,
         "-c",
         hide + "runpy.run_module(sys.argv[0], run_name='__main__')",
     ]
