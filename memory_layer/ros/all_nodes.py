@@ -27,10 +27,14 @@ def ros_arguments(overrides: Mapping[str, str], namespace: str, *, use_sim_time:
 
 def run_nodes(setup: "Setup", arguments: list[str]) -> None:
     """ROS is imported here, once for all the processes. Only they start it."""
+    from rcl_interfaces.msg import ParameterEvent
+    from rclpy.type_support import check_for_type_support
+
     from memory_layer.service.supervisor import supervise
 
     for name in PROCESSES:
         importlib.import_module(f"memory_layer.ros.nodes.{name}")
+    check_for_type_support(ParameterEvent)  # the first type's support imports 8 MB of code
     supervise(setup, lambda name: node_main(name, arguments))
 
 

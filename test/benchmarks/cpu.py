@@ -9,6 +9,7 @@ from statistics import median
 
 from benchmarks import rig
 from benchmarks.rig import Memory, cpu_percent, report
+from memory_layer.base.data_dir import PROCESSES
 from support import until
 from support.load import Load
 
@@ -85,7 +86,7 @@ def publisher():
     with Load() as load, Memory() as memory:
         ratios = {}
         for number in (signal.SIGSTOP, signal.SIGKILL):
-            for name in memory.pids:
+            for name in PROCESSES:
                 pid = until(lambda name=name: memory.data_dir.holder(name))
                 time.sleep(SETTLE)
                 usual = publish_time(load, lambda: time.sleep(2))[1]

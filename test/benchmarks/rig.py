@@ -16,7 +16,7 @@ from memory_layer import Client
 from memory_layer.base import health
 from memory_layer.base.data_dir import PROCESSES, DataDir
 from support import ROOT, until
-from support.load import PROBE, TOPICS
+from support.load import CAMERAS, PROBE, TOPICS
 
 CONFIG = """
 profile: ros2_control
@@ -31,6 +31,7 @@ baseline: {learn: false}  # the part `warning` measures the relations
 tasks: [job.yaml]
 retention: {cases: {size: 500MB}}
 """
+WITH_CAMERAS = f"{CONFIG}topics: {list(CAMERAS)}"
 TABLE = (
     "task: job\nphases:\n  work: {guards: [{when: foot < 1 for 1s, fail: airborne}]}\n  rest: {}"
 )
@@ -53,6 +54,13 @@ def cpu_percent(pids, seconds):
         n: 100 * (cpu_seconds(pid) - before[n]) / (time.monotonic() - began)
         for n, pid in pids.items()
     }
+
+
+def megabytes(pid):
+    """Its PSS, without the files in shared memory that it has mapped."""
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    fields = {line.split(":")[0]: int(line.split()[1]) for line in lines[1:]}
+    return (fields["Pss"] - fields["Pss_Shmem"]) * 1024 / 1e6
 
 
 def percentiles(seconds):
@@ -83,10 +91,14 @@ def running(*command):
                 process.send_signal(signal.SIGINT)
 
 
-def rosbag2(simulated):
-    """With room for as many seconds as the ring has."""
+def rosbag2(topics, simulated):
+    """With room for as many seconds of the humanoid load as the ring has."""
     options = ["--snapshot-mode", "--max-cache-size", "64000000", *["--use-sim-time"] * simulated]
-    return running("ros2", "bag", "record", *options, "--topics", *TOPICS)
+    return running("ros2", "bag", "record", *options, "--topics", *topics)
+
+
+def floor(topics):
+    return running(sys.executable, "-m", "benchmarks.bare_subscriber", *topics)
 
 
 def plain():
@@ -107,11 +119,12 @@ class Memory:
         (folder / "job.yaml").write_text(TABLE)
         self.data_dir = DataDir(folder / "data")
         files = ("--config", folder / "memory.yaml", "--data-dir", self.data_dir.path)
-        self._stack.enter_context(
+        parent = self._stack.enter_context(
             running(sys.executable, "-m", "memory_layer", "run", *files, *self._options)
         )
         until(lambda: all(health.read(self.data_dir.ring, name) for name in PROCESSES))
         self.pids = {name: self.data_dir.holder(name) for name in PROCESSES}
+        self.pids["parent"] = parent.pid
         return self
 
     def __exit__(self, *_):
@@ -123,17 +136,17 @@ class Memory:
 
     def topics(self):
         checks = health.read(self.data_dir.ring, "state_window") or []
-        return {check.name: check.values for check in checks if check.name in TOPICS}
+        return {check.name: check.values for check in checks if check.name in TOPICS + CAMERAS}
+
+    def ring_megabytes(self):
+        return sum(values["bytes"] for values in self.topics().values()) / 1e6
 
     def megabytes(self):
         """The processes' own PSS, and the ring's files once, whether mapped or not."""
-        kilobytes = 0
-        for pid in self.pids.values():
-            lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-            fields = {line.split(":")[0]: line.split()[1] for line in lines[1:]}
-            kilobytes += int(fields["Pss"]) - int(fields["Pss_Shmem"])
-        ring = sum(values["bytes"] for values in self.topics().values())
-        return (kilobytes * 1024 + ring) / 1e6
+        return sum(map(megabytes, self.pids.values())) + self.ring_megabytes()
+
+    def descriptors(self):
+        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.pids.values())
 
     @property
     def is_capturing(self):

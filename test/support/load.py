@@ -1,5 +1,6 @@
 """The humanoid load as a process: 29 joints and an IMU at 1 kHz, and two wrenches at 500 Hz.
 
+`--cameras` adds two raw 640x480 cameras at 30 Hz.
 Each line on its input makes it print, as JSON, what it has sent. `pause` and `go` do as they say.
 """
 
@@ -15,6 +16,7 @@ import time
 from support import ROOT
 
 TOPICS = ("/joint_states", "/imu", "/left_foot/wrench", "/right_foot/wrench")
+CAMERAS = ("/head_camera/image_raw", "/hand_camera/image_raw")
 PROBE = 1000  # an impact's acceleration is this, plus the monotonic time at which it was sent
 
 
@@ -61,12 +63,12 @@ def main():
     from rclpy.qos import HistoryPolicy, QoSProfile
     from rclpy.serialization import serialize_message
     from rosgraph_msgs.msg import Clock
-    from sensor_msgs.msg import Imu
+    from sensor_msgs.msg import Image, Imu
 
     parser = argparse.ArgumentParser()
     parser.add_argument("--times", type=float, default=1)
     parser.add_argument("--probe-every", type=int, default=0, help="ticks between impacts")
-    for flag in ("--clock", "--paused", "--keep-all"):
+    for flag in ("--clock", "--paused", "--keep-all", "--cameras"):
         parser.add_argument(flag, action="store_true")
     options = parser.parse_args()
     rclpy.init(args=[])
@@ -77,6 +79,9 @@ def main():
         node.create_publisher(kind, name, qos) for kind, name in zip(kinds, TOPICS, strict=True)
     ]
     clock = options.clock and node.create_publisher(Clock, "/clock", 10)
+    cameras = [node.create_publisher(Image, name, 10) for name in CAMERAS if options.cameras]
+    pixels = random.Random(0).randbytes(640 * 480 * 3)
+    frame = serialize_message(Image(width=640, height=480, step=1920, encoding="rgb8", data=pixels))
     sent, spent, tick, paused = [0] * 4, 0.0, 0, options.paused
     due = time.monotonic()
     while True:
@@ -84,7 +89,7 @@ def main():
             if not (word := sys.stdin.readline()):
                 return
             paused = {"pause\n": True, "go\n": False}.get(word, paused)
-            matched = min(publisher.get_subscription_count() for publisher in publishers)
+            matched = min(publisher.get_subscription_count() for publisher in publishers + cameras)
             print(
                 json.dumps(
                     {
@@ -109,6 +114,8 @@ def main():
             contents[1] = serialize_message(impact)
         if clock:
             clock.publish(b"\0\1\0\0" + stamp)
+        if cameras and (frames := tick * 60 // 1000) > (tick - 1) * 60 // 1000:
+            cameras[frames % 2].publish(frame)
         for index in (0, 1, 2 + tick % 2):
             content = contents[index][:4] + stamp + contents[index][12:]
             began = time.perf_counter()
