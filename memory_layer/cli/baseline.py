@@ -86,14 +86,30 @@ def _keep_previous(path: Path) -> Path | None:
 
 @click.group()
 def baseline() -> None:
-    """Learn how this robot behaves when it is healthy, for verdicts and early warnings."""
+    """Learn how the healthy robot behaves, for verdicts and early warnings.
+
+    \b
+    Examples:
+      memory-layer baseline learn healthy_bag --config memory.yaml
+      memory-layer baseline show
+    """
 
 
 @baseline.command()
 @click.argument("bags", nargs=-1, required=True, type=_PATH, metavar="BAG...")
-@click.option("--config", required=True, metavar="FILE", help="The robot's; `init` writes one.")
-@click.option("--urdf", type=_PATH, metavar="FILE", help="If the bags lack robot_description.")
-@click.option("--robot-id", default="", help="The robot that was recorded.")
+@click.option(
+    "--config",
+    required=True,
+    metavar="FILE",
+    help="The robot's configuration file. `init` writes one.",
+)
+@click.option(
+    "--urdf",
+    type=_PATH,
+    metavar="FILE",
+    help="The robot's model, if the bags have no robot_description.",
+)
+@click.option("--robot-id", default="", metavar="ID", help="The robot that was recorded.")
 @msgs_option
 @common.json_option
 @common.place_options
@@ -106,9 +122,14 @@ def learn(
     msgs: tuple[Path, ...],
     as_json: bool,
 ) -> None:
-    """Fit a baseline to healthy recordings, and store it in the data directory.
+    """Learn a baseline from bags of the healthy robot.
 
-    A minute of what the robot usually does is enough. Nodes that are running use it at once.
+    \b
+    Examples:
+      memory-layer baseline learn healthy_bag --config memory.yaml
+
+    One minute of the robot's usual motion is enough. The baseline is stored in the data directory,
+    and running nodes use it immediately.
     """
     setup = load_setup(
         config=config, data_dir=place.given, robot_id=robot_id, namespace=place.namespace
@@ -134,7 +155,13 @@ def learn(
 @common.json_option
 @common.place_options
 def show(place: Place, case: str | None, as_json: bool) -> None:
-    """Show the baseline that is in use, or the one that a CASE carries."""
+    """Show the baseline that is in use, or the baseline stored in a CASE.
+
+    \b
+    Examples:
+      memory-layer baseline show
+      memory-layer baseline show CASE
+    """
     if case:
         path = place.local(must_exist=False).folder(case) / BASELINE_FILE
         if (own := read_baseline(path)) is None:

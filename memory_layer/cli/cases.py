@@ -41,12 +41,20 @@ def print_cases(rows: list[CaseRow], empty: str, damaged: Collection[str] = ()) 
 
 @click.command()
 @query_options
-@click.option("--bucket", metavar="ID", help="As `buckets` prints it.")
+@click.option(
+    "--bucket", metavar="ID", help="Only the cases of this bucket. `buckets` prints the ids."
+)
 @common.limit_option
 @common.json_option
 @common.archive_options
 def cases(place: Place, query: Query, bucket: str | None, limit: int, as_json: bool) -> None:
-    """List the newest cases, oldest first."""
+    """List the newest cases, in order of time.
+
+    \b
+    Examples:
+      memory-layer cases
+      memory-layer cases --since yesterday --outcome failed
+    """
     rows = (archive := place.archive()).cases(query, limit, bucket)
     common.note_limit(len(rows), limit)
     if as_json:
@@ -80,13 +88,21 @@ def _bucket_cells(bucket: Bucket) -> tuple[object, ...]:
 
 
 @click.command()
-@click.option("--all", "every", is_flag=True, help="Also the kinds of failure that have no case.")
+@click.option("--all", "every", is_flag=True, help="Also list the buckets that have no case.")
 @query_options
 @common.limit_option
 @common.json_option
 @common.archive_options
 def buckets(place: Place, every: bool, query: Query, limit: int, as_json: bool) -> None:
-    """Group failures by their signature, the largest group first. The counts are the log's."""
+    """Group failures into buckets, and list the largest first.
+
+    \b
+    Examples:
+      memory-layer buckets --since 1w
+
+    A bucket has the failures with the same task, phase, code and source. They are counted from the
+    log, so failures that have no case are counted too.
+    """
     found = place.archive().buckets(query, without_cases=True)
     shown = [bucket for bucket in found if every or bucket.cases]
     if as_json:

@@ -13,12 +13,20 @@ from memory_layer.tasks.diagram import mermaid
 
 @click.command()
 @click.argument("file", required=False)
-@click.option("--config", metavar="FILE", help="The same as FILE.")
-@click.option("--mermaid", "draw", is_flag=True, help="Draw each task table as a Mermaid diagram.")
+@click.option("--config", metavar="FILE", help="Another way to give FILE.")
+@click.option("--mermaid", "draw", is_flag=True, help="Print each task table as a Mermaid diagram.")
 @json_option
 @place_options
 def check(_: Place, file: str | None, config: str | None, draw: bool, as_json: bool) -> None:
-    """Check a configuration or a task table, and give each error's line."""
+    """Check a configuration file or a task table for errors.
+
+    \b
+    Examples:
+      memory-layer check memory.yaml
+      memory-layer check pick_and_place.yaml --mermaid
+
+    Each error is shown with its line number.
+    """
     if not (given := file or config):
         raise click.UsageError("give the FILE to check")
     try:

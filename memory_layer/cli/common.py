@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _Verb = Callable[..., Any]
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 limit_option = click.option(
     "--limit",
     type=click.IntRange(0),
@@ -35,7 +35,7 @@ limit_option = click.option(
     show_default=True,
     metavar="N",
     callback=lambda _context, _option, limit: min(limit, 2**60),
-    help="The newest N; 0 for all.",
+    help="Show at most N results; 0 for all.",
 )
 
 
@@ -89,7 +89,12 @@ def with_options(verb: _Verb, options: Sequence[Callable[[_Verb], _Verb]]) -> _V
 
 
 def place_options(verb: _Verb) -> _Verb:
-    @click.option("--data-dir", default="", metavar="DIR", help="Default: $ROS_HOME/memory_layer.")
+    @click.option(
+        "--data-dir",
+        default="",
+        metavar="DIR",
+        help="The folder with the log and the cases. Default: $ROS_HOME/memory_layer.",
+    )
     @click.option("--namespace", default="", metavar="NS", help="The robot's ROS namespace.")
     @functools.wraps(verb)
     def with_place(data_dir: str, namespace: str, fleet: str | None = None, **options: Any) -> Any:
@@ -101,7 +106,7 @@ def place_options(verb: _Verb) -> _Verb:
 def archive_options(verb: _Verb) -> _Verb:
     """For a verb that works on a fleet as well."""
     return click.option(
-        "--fleet", metavar="URL", help="Ask the fleet: postgresql://user@host/database."
+        "--fleet", metavar="URL", help="Use the fleet's database: postgresql://user@host/database."
     )(place_options(verb))
 
 

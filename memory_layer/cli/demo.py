@@ -14,10 +14,14 @@ from memory_layer.demo.run import run_demo
 @click.command()
 @place_options
 def demo(place: Place) -> None:
-    """Watch a simulated humanoid work, walk on a weak knee and fall, and get its cases.
+    """Run a simulated humanoid that works, walks and falls, and save its cases.
 
-    It stays on this computer, in a ROS domain of its own. Its data goes into a new folder under
-    $ROS_HOME/memory_layer_demo, unless --data-dir is given.
+    \b
+    Examples:
+      memory-layer demo
+
+    The demo uses its own ROS domain, on this computer only. Without --data-dir, its data goes into
+    a new folder under $ROS_HOME/memory_layer_demo.
     """
     need_ros()
     need_extra("demo", "the demo", "mujoco", "jinja2", "plotly", "PIL")

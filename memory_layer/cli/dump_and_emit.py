@@ -23,13 +23,19 @@ timeout_option = click.option(
 
 @click.command()
 @click.option("--wait", is_flag=True, help="Wait until the case is written, and print its folder.")
-@click.option("--operator", help="Your name.")
-@click.option("--reason", help="Why.")
+@click.option("--operator", metavar="NAME", help="Your name.")
+@click.option("--reason", help="Why you capture the case.")
 @timeout_option
 @common.json_option
 @common.place_options
 def dump(place: Place, wait: bool, timeout: float, as_json: bool, **said: str | None) -> None:
-    """Capture a case now, and print its id."""
+    """Capture a case now, and print its id.
+
+    \b
+    Examples:
+      memory-layer dump
+      memory-layer dump --wait --reason "noise in the left knee"
+    """
     with connect(place.namespace, timeout) as client:
         case_id = client.dump(**said)
         client.flush()
@@ -52,14 +58,21 @@ def _json_object(text: str, what: str) -> Json:
 
 @click.command()
 @click.argument("event", metavar="TYPE")
-@click.option("--source", help="Such as skill/grasp. Default: operator.")
-@click.option("--code", help="What happened, as a short stable name.")
-@click.option("--scope", help="action (the default), task, degraded or stop.")
-@click.option("--task-id")
+@click.option("--source", help="Who reports the event, such as skill/grasp. Default: operator.")
+@click.option("--code", help="A short, fixed name for what happened, such as grasp_slip.")
+@click.option(
+    "--scope", help="What the event affects: action (the default), task, degraded or stop."
+)
+@click.option("--task-id", metavar="ID", help="The task that the event belongs to.")
 @click.option("--parent", metavar="ID", help="The event that caused this one.")
 @click.option("--ref", help="A file or URL with the raw data.")
-@click.option("--id", "event_id", help="A repeated id is stored once.")
-@click.option("--data", metavar="JSON", help="An object with any details.")
+@click.option(
+    "--id",
+    "event_id",
+    metavar="ID",
+    help="Your own id for the event. An event that is sent twice is stored once.",
+)
+@click.option("--data", metavar="JSON", help="More details, as a JSON object.")
 @timeout_option
 @common.json_option
 @common.place_options
@@ -74,7 +87,13 @@ def emit(
 ) -> None:
     """Log an event, and print its id.
 
-    TYPE is one such as fail, alarm or notice, or else the whole event as a JSON object.
+    \b
+    Examples:
+      memory-layer emit fail --source skill/grasp --code grasp_slip
+      memory-layer emit '{"type": "notice", "code": "battery_changed"}'
+
+    TYPE is an event type, such as fail, alarm or notice. It can also be the whole event, as a JSON
+    object.
     """
     fields = _json_object(event, "the event") if event.lstrip().startswith("{") else {"type": event}
     given = {**options, "id": event_id, "data": data and _json_object(data, "--data")}

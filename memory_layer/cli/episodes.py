@@ -18,7 +18,15 @@ from memory_layer.timeline.filters import Query
 @common.json_option
 @common.archive_options
 def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_json: bool) -> None:
-    """List the newest episodes, or those with some TEXT in them."""
+    """List the newest episodes (finished tasks), with their rewards.
+
+    \b
+    Examples:
+      memory-layer episodes
+      memory-layer episodes slip --since 1w
+
+    With TEXT, only the episodes that contain it are listed.
+    """
     found = place.archive().episodes(query, limit, " ".join(text))
     common.note_limit(len(found), limit)
     if as_json:
@@ -34,18 +42,27 @@ def episodes(place: Place, text: tuple[str, ...], query: Query, limit: int, as_j
 
 @click.command()
 @click.argument("episode_id", metavar="EPISODE")
-@click.option("--phase", help="Only this phase's events.")
+@click.option("--phase", help="Show only the events of this phase.")
 @click.option(
     "--limit",
     type=click.IntRange(0),
     default=200,
     show_default=True,
-    help="With more events than this, ask by phase. 0 for all.",
+    metavar="N",
+    help="With more than N events, list only the phases; 0 for no limit.",
 )
 @common.json_option
 @common.place_options
 def episode(place: Place, episode_id: str, phase: str | None, limit: int, as_json: bool) -> None:
-    """Show an episode and its events."""
+    """Show one episode and its events.
+
+    \b
+    Examples:
+      memory-layer episode EPISODE
+      memory-layer episode EPISODE --phase grasp
+
+    EPISODE is an id that `episodes` prints.
+    """
     with up_to_date(place.existing()) as store:
         found = episode_in_full(store, episode_id, phase, limit)
     if as_json:

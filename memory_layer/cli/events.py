@@ -26,9 +26,14 @@ def event_row(event: Event) -> tuple[object, ...]:
 
 
 @click.command()
-@click.option("--type", type=click.Choice(get_args(EventType)), metavar="TYPE")
-@click.option("--source", help="`skill` also finds `skill/grasp`.")
-@click.option("--task-id", help="An exact id.")
+@click.option(
+    "--type",
+    type=click.Choice(get_args(EventType)),
+    metavar="TYPE",
+    help="Only events of this type, such as fail, alarm or takeover.",
+)
+@click.option("--source", help="Only events from this source. `skill` also matches `skill/grasp`.")
+@click.option("--task-id", metavar="ID", help="Only events of the task with exactly this id.")
 @query_options
 @click.option("--follow", "-f", is_flag=True, help="Keep printing events as they are logged.")
 @common.limit_option
@@ -37,9 +42,14 @@ def event_row(event: Event) -> tuple[object, ...]:
 def events(
     place: Place, query: Query, follow: bool, limit: int, as_json: bool, **more: Any
 ) -> None:
-    """List the newest events, oldest first.
+    """List the newest events in the log, in order of time.
 
-    --task, --work-order, --outcome and --label find the events of the tasks that fit.
+    \b
+    Examples:
+      memory-layer events --type fail --since 2h
+      memory-layer events --follow
+
+    --task, --work-order, --outcome and --label choose tasks. The events of those tasks are listed.
     """
     if follow and as_json:
         raise click.UsageError(

@@ -88,42 +88,46 @@ def _export_training(
     "--output",
     "-o",
     metavar="PATH",
-    help="Default: CASE.csv, or the folder `training` or `lerobot_dataset`. - prints CSV.",
+    help="The file or folder to write; - prints CSV. Default: CASE.csv, or the folder `training` "
+    "or `lerobot_dataset`.",
 )
 @click.option(
     "--format",
     "kind",
     type=click.Choice(["csv", "parquet", "lerobot"], case_sensitive=False),
-    help="Default: by FILE's ending.",
+    help="The output format. Default: from the extension of --output.",
 )
 @click.option(
     "--signal",
     "signals",
     multiple=True,
     metavar="NAME",
-    help="A signal, a pattern or a topic; repeatable. For LeRobot: the state.",
+    help="A signal, pattern or topic to export. For LeRobot, these are the state. Can be repeated.",
 )
 @click.option(
     "--rate",
     type=Number(0.001, 10_000),
     metavar="HZ",
-    help="Evenly spaced rows. Default: 50 for training; for LeRobot, the cameras' rate.",
+    help="Rows per second. Default: 50 for training data, and the cameras' rate for LeRobot.",
 )
 @click.option(
-    "--action", multiple=True, metavar="NAME", help="For LeRobot: as --signal, for the action."
+    "--action",
+    multiple=True,
+    metavar="NAME",
+    help="For LeRobot: a signal, pattern or topic for the action. Can be repeated.",
 )
 @click.option(
     "--camera",
     "cameras",
     multiple=True,
     metavar="TOPIC",
-    help="For LeRobot: repeatable, or none. Default: all.",
+    help="For LeRobot: a camera to include, or `none`. Can be repeated. Default: all.",
 )
 @click.option(
     "--config",
     default="",
     metavar="FILE",
-    help="For LeRobot: further privacy rules, in its `fleet`.",
+    help="For LeRobot: a configuration with more privacy rules in its `fleet` section.",
 )
 @query_options
 @common.json_option
@@ -141,9 +145,15 @@ def export(
     config: str,
     as_json: bool,
 ) -> None:
-    """Write a case's signals as CSV or Parquet; or with no CASE, training data.
+    """Write the signals of a CASE to a file, or write training data from many cases.
 
-    That is a folder of Parquet tables, or with --format lerobot a LeRobot dataset.
+    \b
+    Examples:
+      memory-layer export CASE -o fall.csv
+      memory-layer export --format lerobot -o dataset --task pick_and_place
+
+    With a CASE, the output is a CSV or Parquet file. Without a CASE, the filters choose the tasks,
+    and the output is a folder: Parquet tables, or a LeRobot dataset with --format lerobot.
     """
     if kind == "lerobot":
         if case or output == "-":

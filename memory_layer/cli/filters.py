@@ -20,22 +20,34 @@ def _parsed(_: click.Context, option: click.Parameter, text: str | None) -> str 
 
 
 _OPTIONS = (
-    click.option("--task", help="A task's name, or its id or the start of that."),
-    click.option("--work-order"),
-    click.option("--robot", "--robot-id", "robot"),
-    click.option("--phase"),
-    click.option("--code"),
-    click.option("--outcome", callback=_parsed, help="The task's status, such as failed."),
-    click.option("--version", help="Of the robot's software."),
+    click.option("--task", help="Only this task: a name, an id, or the start of an id."),
+    click.option("--work-order", help="Only this work order."),
+    click.option("--robot", "--robot-id", "robot", metavar="ID", help="Only this robot."),
+    click.option("--phase", help="Only this phase."),
+    click.option("--code", help="Only this code, such as grasp_slip."),
+    click.option(
+        "--outcome",
+        callback=_parsed,
+        help="Only tasks with this status, such as failed or succeeded.",
+    ),
+    click.option("--version", help="Only this version of the robot's software."),
     click.option(
         "--label",
         callback=_parsed,
-        help="A cause, severity or replay; or pinned, any or none.",
+        help="Only this label: a cause, severity or replay value, or pinned, any or none.",
     ),
     click.option(
-        "--since", callback=_parsed, metavar="TIME", help="Such as 2h, yesterday or 2026-12-24."
+        "--since",
+        callback=_parsed,
+        metavar="TIME",
+        help="From this time, such as 2h (ago), yesterday or 2026-12-24.",
     ),
-    click.option("--until", callback=_parsed, metavar="TIME", help="A day counts whole."),
+    click.option(
+        "--until",
+        callback=_parsed,
+        metavar="TIME",
+        help="Up to this time. A date includes that whole day.",
+    ),
 )
 
 

@@ -12,7 +12,11 @@ if TYPE_CHECKING:
     from memory_layer.fleet.database import Database
 
 _url_option = click.option(
-    "--fleet", "url", required=True, metavar="URL", help="postgresql://owner@host/database"
+    "--fleet",
+    "url",
+    required=True,
+    metavar="URL",
+    help="The fleet's database: postgresql://owner@host/database.",
 )
 
 
@@ -25,16 +29,31 @@ def _database(url: str) -> "Database":
 
 @click.group()
 def fleet() -> None:
-    """Set up the fleet's database, as its owner."""
+    """Set up the fleet's database and its roles.
+
+    \b
+    Examples:
+      memory-layer fleet init --fleet URL --store s3://fleet/cases
+      memory-layer fleet grant ana --reader --fleet URL
+
+    Connect as the owner of the database.
+    """
 
 
 @fleet.command()
 @_url_option
 @click.option("--store", metavar="URL", help="Where case files go, such as s3://bucket/prefix.")
-@click.option("--endpoint", metavar="URL", help="The S3 server, if it isn't AWS.")
+@click.option(
+    "--endpoint", metavar="URL", help="The S3 server, if it is not AWS: https://host:port."
+)
 @common.place_options
 def init(_: Place, url: str, store: str | None, endpoint: str | None) -> None:
-    """Create the schema, or migrate it after an upgrade."""
+    """Create the fleet's tables, or migrate them after an upgrade.
+
+    \b
+    Examples:
+      memory-layer fleet init --fleet URL --store s3://fleet/cases
+    """
     database = _database(url)
     from memory_layer.fleet.objects import ObjectStore, parse_store
 
@@ -65,15 +84,24 @@ def init(_: Place, url: str, store: str | None, endpoint: str | None) -> None:
     "--robot-id",
     "robot_id",
     metavar="ID",
-    help="It may add and read this robot's rows, and no other's.",
+    help="The role can add and read only this robot's rows.",
 )
-@click.option("--reader", is_flag=True, help="It may read everything.")
-@click.option("--labeller", is_flag=True, help="It may read everything, and add labels.")
+@click.option("--reader", is_flag=True, help="The role can read everything.")
+@click.option("--labeller", is_flag=True, help="The role can read everything, and add labels.")
 @common.place_options
 def grant(
     _: Place, role: str, url: str, robot_id: str | None, reader: bool, labeller: bool
 ) -> None:
-    """Give an existing PostgreSQL ROLE the least that it needs, in place of what it had."""
+    """Give a PostgreSQL ROLE only the permissions that it needs.
+
+    \b
+    Examples:
+      memory-layer fleet grant g1_07 --robot g1-07 --fleet URL
+      memory-layer fleet grant ana --reader --fleet URL
+
+    The role must exist. Its earlier permissions are replaced. Give exactly one of --robot, --reader
+    and --labeller.
+    """
     if bool(robot_id) + reader + labeller != 1:
         raise click.UsageError("give one of --robot ID, --reader and --labeller")
     _database(url).grant(role, robot_id, labels=labeller)

@@ -18,10 +18,14 @@ from memory_layer.cli.common import Place, print_json, print_line
 @common.json_option
 @common.place_options
 def import_(place: Place, folders: tuple[Path, ...], as_json: bool) -> None:
-    """Add cases copied from a robot.
+    """Add cases that were copied from a robot to the data directory.
 
-    A FOLDER is a case, a folder of cases or a data directory. A case that is already here gets
-    the copy's labels.
+    \b
+    Examples:
+      memory-layer import ~/copied/cases
+
+    A FOLDER is a case, a folder of cases or a data directory. If a case is already here, it gets
+    the labels of the copy.
     """
     os.umask(0o077)
     data_dir = place.data_dir

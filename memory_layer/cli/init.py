@@ -28,17 +28,27 @@ _PATH = click.Path(path_type=Path)
 @click.command()
 @click.argument("bag", required=False, type=_PATH)
 @click.option(
-    "--output", "-o", default="memory.yaml", show_default=True, metavar="FILE", help="- prints it."
+    "--output",
+    "-o",
+    default="memory.yaml",
+    show_default=True,
+    metavar="FILE",
+    help="The file to write; - prints the configuration.",
 )
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option(
-    "--seconds", type=Number(0.1, 600), default=5.0, show_default=True, help="How long to look."
+    "--seconds",
+    type=Number(0.1, 600),
+    default=5.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to read the topics.",
 )
 @click.option(
     "--urdf",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="With the joints' names and limits.",
+    help="The robot's model, for the names and limits of the joints.",
 )
 @msgs_option
 @common.place_options
@@ -51,9 +61,15 @@ def init(
     urdf: Path | None,
     msgs: tuple[Path, ...],
 ) -> None:
-    """Write a configuration for the robot that is running, or for the one in a BAG.
+    """Write a configuration for the running robot, or for the robot in a BAG.
 
-    The robot should be standing while it is looked at.
+    \b
+    Examples:
+      memory-layer init
+      memory-layer init my_bag --urdf robot.urdf
+
+    The robot should be standing while `init` reads its topics. In a bag, it should be standing at
+    the start.
     """
     namespace = check_namespace(place.namespace)
     target = Path(output).expanduser()

@@ -15,7 +15,7 @@ from memory_layer.timeline.filters import Query
 
 
 def _values(key: str) -> str:
-    return "One of " + ", ".join(labels.VALUES[key]) + "."
+    return f"The {key} label: one of " + ", ".join(labels.VALUES[key]) + "."
 
 
 @click.command()
@@ -23,18 +23,36 @@ def _values(key: str) -> str:
 @click.option("--cause", "--root-cause", "cause", help=_values("cause"))
 @click.option("--severity", help=_values("severity"))
 @click.option("--replay", help=_values("replay"))
-@click.option("--note")
-@click.option("--pin/--unpin", "pinned", default=None, help="Retention deletes a pinned case last.")
-@click.option("--accept", is_flag=True, help="Take the suggestion for each label that isn't set.")
-@click.option("--by", default=common.user, metavar="NAME", help="Default: your user name.")
+@click.option("--note", help="A note, as free text.")
+@click.option(
+    "--pin/--unpin",
+    "pinned",
+    default=None,
+    help="Pin or unpin the case. When old cases are deleted, pinned cases are last.",
+)
+@click.option(
+    "--accept", is_flag=True, help="Use the suggested value for each label that is not set."
+)
+@click.option(
+    "--by",
+    default=common.user,
+    metavar="NAME",
+    help="Who sets the labels. Default: your user name.",
+)
 @common.json_option
 @common.archive_options
 def label(
     place: Place, case: str, accept: bool, by: str | None, as_json: bool, **given: Any
 ) -> None:
-    """Label a case, or with no option show its labels and the suggestions.
+    """Set or show the labels of a case.
 
-    Empty text, as in --cause '', clears a label.
+    \b
+    Examples:
+      memory-layer label CASE --cause actuator --note "loose ankle cable"
+      memory-layer label CASE
+
+    With no option, the labels and the suggested labels are shown. To clear a label, give empty
+    text: --cause ''.
     """
     archive = place.archive(must_exist=False)
     suggested = label_case(archive, case, given, by, common.warn, accept=accept)
@@ -53,11 +71,23 @@ def label(
 @click.command()
 @click.argument("case")
 @query_options
-@click.option("--limit", type=click.IntRange(0), default=5, show_default=True, help="0 for all.")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Show at most N cases; 0 for all.",
+)
 @common.json_option
 @common.place_options
 def similar(place: Place, case: str, query: Query, limit: int, as_json: bool) -> None:
-    """Find the cases that failed most like this one, and suggest their labels."""
+    """Find the cases that are most similar to CASE, and suggest labels from them.
+
+    \b
+    Examples:
+      memory-layer similar CASE
+    """
     found, suggested = similar_cases(place.local(), case, query, limit, common.progress)
     if as_json:
         print_json(found)

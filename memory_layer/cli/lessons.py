@@ -29,23 +29,28 @@ def _print_lessons(found: list[Json], empty: str) -> None:
 
 
 @click.command()
-@click.option("--mid-task", is_flag=True, help="Don't wait for running tasks to end.")
+@click.option("--mid-task", is_flag=True, help="Do not wait for running tasks to end.")
 @click.option(
     "--embeddings/--no-embeddings",
     default=None,
-    help="From now on, also recall by meaning. It downloads a model.",
+    help="Turn recall by meaning on or off; the choice is saved. Turning it on downloads a model.",
 )
 @click.option(
     "--model",
     metavar="NAME",
-    help=f"A sentence-transformers model or folder. Default: {DEFAULT_MODEL}.",
+    help=f"The sentence-transformers model, as a name or a folder. Default: {DEFAULT_MODEL}.",
 )
 @common.json_option
 @common.place_options
 def reflect(
     place: Place, mid_task: bool, embeddings: bool | None, model: str | None, as_json: bool
 ) -> None:
-    """Learn from the finished episodes now, and propose edits to the task tables."""
+    """Learn lessons from the finished episodes, and propose changes to the task tables.
+
+    \b
+    Examples:
+      memory-layer reflect
+    """
     chosen = model or (None if embeddings is None else DEFAULT_MODEL * embeddings)
     with Experience(place.existing().path) as experience:
         found = experience.reflect(mid_task=mid_task, model=chosen)
@@ -68,31 +73,47 @@ def reflect(
 
 @click.command()
 @click.argument("text", nargs=-1)
-@click.option("--task", help="A task's name.")
-@click.option("--phase")
-@click.option("--code")
+@click.option("--task", help="The name of a task.")
+@click.option("--phase", help="The name of a phase.")
+@click.option("--code", help="A failure code, such as grasp_slip.")
 @click.option(
     "--input",
     "inputs",
     multiple=True,
     callback=common.named_values,
     metavar="NAME=VALUE",
-    help="Repeatable.",
+    help="An input of the attempt, such as grip_force=0.4. Can be repeated.",
 )
 @click.option(
     "--limit",
     type=click.IntRange(0),
     default=5,
     show_default=True,
-    help="0 for all that fit in the tokens.",
+    metavar="N",
+    help="Show at most N lessons; 0 for all that fit in --tokens.",
 )
-@click.option("--tokens", type=click.IntRange(1), default=500, show_default=True)
+@click.option(
+    "--tokens",
+    type=click.IntRange(1),
+    default=500,
+    show_default=True,
+    metavar="N",
+    help="The maximum length of the answer, in language model tokens.",
+)
 @common.json_option
 @common.archive_options
 def recall(
     place: Place, text: tuple[str, ...], limit: int, as_json: bool, **situation: Any
 ) -> None:
-    """Give the few best lessons for a question or a situation."""
+    """Show the best lessons for a question or a situation.
+
+    \b
+    Examples:
+      memory-layer recall the box keeps slipping
+      memory-layer recall --task pick_and_place --code grasp_slip
+
+    Give TEXT, or at least one of --task, --phase and --code.
+    """
     if not text and not any(situation[key] for key in ("task", "phase", "code")):
         raise click.UsageError("give some TEXT, or --task, --phase or --code")
     found = place.archive().recall(" ".join(text), limit=limit or 1000, **situation)
@@ -110,20 +131,33 @@ class _ListsByDefault(click.Group):
 
 @click.group(cls=_ListsByDefault)
 def lessons() -> None:
-    """List, explain and forget lessons."""
+    """List, explain and forget lessons.
+
+    \b
+    Examples:
+      memory-layer lessons
+      memory-layer lessons explain LESSON
+
+    With no command, the lessons are listed.
+    """
 
 
 @lessons.command("list")
-@click.option("--task", help="A task's name.")
-@click.option("--kind", type=click.Choice(get_args(LessonKind)))
-@click.option("--all", "everything", is_flag=True, help="Archived and forgotten ones too.")
+@click.option("--task", help="The name of a task.")
+@click.option("--kind", type=click.Choice(get_args(LessonKind)), help="Only lessons of this kind.")
+@click.option("--all", "everything", is_flag=True, help="Also list archived and forgotten lessons.")
 @common.limit_option
 @common.json_option
 @common.place_options
 def list_(
     place: Place, task: str | None, kind: str | None, everything: bool, limit: int, as_json: bool
 ) -> None:
-    """List lessons, the surest first."""
+    """List the lessons, with the highest confidence first.
+
+    \b
+    Examples:
+      memory-layer lessons list --task pick_and_place
+    """
     with Store.reading(place.existing().lessons) as store:
         listed = LessonTable(store).listed(task, kind, limit, everything=everything)
         now = eras(store, place.data_dir)
@@ -139,7 +173,14 @@ def list_(
 @common.json_option
 @common.place_options
 def explain(place: Place, lesson_id: str, as_json: bool) -> None:
-    """Show a lesson with its trigger and its source episodes."""
+    """Show a lesson, its trigger and the episodes that it comes from.
+
+    \b
+    Examples:
+      memory-layer lessons explain LESSON
+
+    LESSON is an id that `lessons list` prints.
+    """
     with Store.reading(place.existing().lessons) as store:
         lesson = LessonTable(store).find(lesson_id)
         sources = [episode.row() for episode in store.episodes_with(lesson.episodes)]
@@ -162,10 +203,18 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
 
 @lessons.command()
 @click.argument("lesson_id", metavar="LESSON")
-@click.option("--undo", is_flag=True, help="Bring it back.")
+@click.option("--undo", is_flag=True, help="Restore a forgotten lesson.")
 @common.place_options
 def forget(place: Place, lesson_id: str, undo: bool) -> None:
-    """Never recall a lesson again, even if its evidence recurs."""
+    """Stop recalling a lesson.
+
+    \b
+    Examples:
+      memory-layer lessons forget LESSON
+      memory-layer lessons forget LESSON --undo
+
+    The lesson stays forgotten, even if there is new evidence for it.
+    """
     with Store.writing(place.existing().lessons) as store, store.transaction():
         lesson = LessonTable(store).forget(lesson_id, undo=undo)
     print_line(f"{'kept' if undo else 'forgotten'}: {lesson.sentence()}")
@@ -175,7 +224,12 @@ def forget(place: Place, lesson_id: str, undo: bool) -> None:
 @common.json_option
 @common.place_options
 def stats(place: Place, as_json: bool) -> None:
-    """Count episodes and lessons."""
+    """Count the episodes and the lessons.
+
+    \b
+    Examples:
+      memory-layer lessons stats
+    """
     with up_to_date(place.existing()) as store:
         found = LessonTable(store).statistics()
     if as_json:

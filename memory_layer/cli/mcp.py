@@ -14,7 +14,14 @@ from memory_layer.cli.common import Place, archive_options
 )
 @archive_options
 def mcp(place: Place, allow_write: bool) -> None:
-    """Serve the memory to a model's MCP client, on stdio. It can't command the robot."""
+    """Serve the memory to an AI agent over MCP, on standard input and output.
+
+    \b
+    Examples:
+      memory-layer mcp
+
+    The agent cannot command the robot.
+    """
     if allow_write and place.fleet:
         raise click.UsageError("a --fleet is served only for reading")
     need_extra("mcp", "this", "mcp")

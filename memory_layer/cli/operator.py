@@ -11,10 +11,10 @@ from memory_layer.ros.client.connect import connect
 from memory_layer.tasks.commands import Refusal
 
 _HELP = {
-    "task_id": "Needed only when several tasks fit.",
+    "task_id": "The id of the task. Needed only if several tasks match.",
     "operator": "Your name.",
-    "reason": "Why.",
-    "phase": "The phase to go on at.",
+    "reason": "Why you do this.",
+    "phase": "The phase at which the task continues.",
 }
 
 
@@ -41,11 +41,81 @@ def _verb(op: str, summary: str, *options: str, argument: str = "") -> click.Com
 
 
 _DETAILS = ("reason", "operator", "task_id")
-takeover = _verb("takeover", "Log that an operator is driving, and hold every task.", *_DETAILS)
-correction = _verb("correction", "Note what the operator did, or why.", *_DETAILS, argument="note")
-release = _verb(
-    "release", "End a takeover. Without --phase, its task waits for `resume`.", "phase", *_DETAILS
+takeover = _verb(
+    "takeover",
+    """Log that an operator now controls the robot, and pause every task.
+
+    \b
+    Examples:
+      memory-layer takeover --operator ada --reason "the cup is stuck"
+
+    This is not an emergency stop. `release` ends the takeover.
+    """,
+    *_DETAILS,
 )
-resume = _verb("resume", "Go on with a task that is waiting for a person.", "phase", *_DETAILS)
-abort = _verb("abort", "Give up a task.", *_DETAILS)
-mute = _verb("mute", "Make no automatic cases for a while. 0 ends it.", argument="for")
+correction = _verb(
+    "correction",
+    """Add a NOTE to a takeover, about what the operator did or why.
+
+    \b
+    Examples:
+      memory-layer correction "pulled the cup free"
+    """,
+    *_DETAILS,
+    argument="note",
+)
+release = _verb(
+    "release",
+    """End a takeover.
+
+    \b
+    Examples:
+      memory-layer release
+      memory-layer release --phase lift
+
+    With --phase, the task continues at that phase immediately. Without it, the task waits for
+    `resume`.
+    """,
+    "phase",
+    *_DETAILS,
+)
+resume = _verb(
+    "resume",
+    """Continue a task that is waiting for an operator.
+
+    \b
+    Examples:
+      memory-layer resume
+      memory-layer resume --phase grasp
+
+    The robot may move immediately.
+    """,
+    "phase",
+    *_DETAILS,
+)
+abort = _verb(
+    "abort",
+    """Abort a task.
+
+    \b
+    Examples:
+      memory-layer abort --reason "wrong box"
+
+    An aborted task cannot be resumed. This is not an emergency stop.
+    """,
+    *_DETAILS,
+)
+mute = _verb(
+    "mute",
+    """Stop making automatic cases for some time.
+
+    \b
+    Examples:
+      memory-layer mute 10min
+      memory-layer mute 0
+
+    DURATION is a time such as 30s or 10min. 0 turns automatic cases on again. `dump` still makes a
+    case.
+    """,
+    argument="for",
+)

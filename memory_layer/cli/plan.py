@@ -27,11 +27,19 @@ _Verb = Callable[..., Any]
 
 @click.group()
 def plan() -> None:
-    """Keep a work order as a tree of steps, revise it, and ask about it."""
+    """Keep a work order as a tree of steps, change it, and ask about it.
+
+    \b
+    Examples:
+      memory-layer plan add cup --task pick --work-order order-7
+      memory-layer plan show
+    """
 
 
 def _on_a_plan(verb: _Verb) -> _Verb:
-    which = click.option("--work-order", "-w", help="Default: the only plan under way.")
+    which = click.option(
+        "--work-order", "-w", help="The work order of the plan. Default: the only plan in progress."
+    )
     return which(common.json_option(common.place_options(verb)))
 
 
@@ -68,44 +76,109 @@ def _operation(op: str, summary: str, *parameters: Callable[[_Verb], _Verb]) -> 
 
 _step = click.argument("step")
 _details = (
-    click.option("--task", help="The task that performs it. A step with none is a group."),
-    click.option("--title"),
+    click.option(
+        "--task", help="The task that performs the step. A step without a task is a group."
+    ),
+    click.option("--title", help="A description of the step."),
     click.option(
         "--slot",
         "slots",
         multiple=True,
         callback=common.named_values,
         metavar="NAME=VALUE",
-        help="Repeatable.",
+        help="A value for the task, such as target=cup. Can be repeated.",
     ),
 )
 _operation(
     "add",
-    "Add a step. A new work order begins a new plan.",
+    """Add a step to the plan.
+
+    \b
+    Examples:
+      memory-layer plan add cup --task pick --slot target=cup --work-order order-7
+      memory-layer plan add box --task pack --after cup
+
+    A new work order starts a new plan.
+    """,
     _step,
     *_details,
-    click.option("--parent", metavar="STEP", help="The group that it is in."),
-    click.option("--after", multiple=True, metavar="STEP", help="What it waits for; repeatable."),
+    click.option("--parent", metavar="STEP", help="The group that contains the step."),
+    click.option(
+        "--after",
+        multiple=True,
+        metavar="STEP",
+        help="A step that must be done first. Can be repeated.",
+    ),
 )
 _operation(
     "depend",
-    "Make STEP wait for the step ON.",
+    """Make STEP wait until the step ON is done.
+
+    \b
+    Examples:
+      memory-layer plan depend box cup
+    """,
     _step,
     click.argument("on"),
-    click.option("--remove", is_flag=True, help="Stop waiting."),
+    click.option("--remove", is_flag=True, help="Remove this dependency."),
 )
-_operation("merge", "STEP is the same work as INTO: keep that one.", _step, click.argument("into"))
 _operation(
-    "replace", "Put a new step, BY, in STEP's place.", _step, click.argument("by"), *_details
+    "merge",
+    """Merge STEP into the step INTO, which is the same work.
+
+    \b
+    Examples:
+      memory-layer plan merge cup_again cup
+    """,
+    _step,
+    click.argument("into"),
 )
-_operation("rollback", "STEP and all under it no longer count.", _step)
-_operation("undo", "Take back the last change.")
+_operation(
+    "replace",
+    """Replace STEP with a new step called BY.
+
+    \b
+    Examples:
+      memory-layer plan replace cup mug --slot target=mug
+    """,
+    _step,
+    click.argument("by"),
+    *_details,
+)
+_operation(
+    "rollback",
+    """Mark STEP and all steps under it as rolled back.
+
+    \b
+    Examples:
+      memory-layer plan rollback cup
+
+    Steps that depend on STEP wait until it is replaced.
+    """,
+    _step,
+)
+_operation(
+    "undo",
+    """Undo the last change to the plan.
+
+    \b
+    Examples:
+      memory-layer plan undo
+    """,
+)
 _operation(
     "set",
-    "Set a slot of the plan, or of one step.",
+    """Set a slot (a named value) of the plan or of one step.
+
+    \b
+    Examples:
+      memory-layer plan set target mug --step cup
+    """,
     click.argument("slot"),
     click.argument("value", callback=lambda _, __, text: common.typed(text)),
-    click.option("--step"),
+    click.option(
+        "--step", metavar="STEP", help="The step that has the slot. Default: the whole plan."
+    ),
 )
 
 
@@ -127,25 +200,70 @@ def _question(question: str, summary: str, *parameters: Callable[[_Verb], _Verb]
     plan.command(question, help=summary)(common.with_options(_on_a_plan(answer), parameters))
 
 
-_question("ready", "What can start now?")
-_question("blocked", "What is blocked, and by what?", click.argument("step", required=False))
-_question("replaced", "What replaced this step?", _step)
-_question("before", "What was this slot before?", click.argument("slot"), click.option("--step"))
+_question(
+    "ready",
+    """List the steps that can start now.
+
+    \b
+    Examples:
+      memory-layer plan ready
+    """,
+)
+_question(
+    "blocked",
+    """Show which steps are blocked, and what blocks them.
+
+    \b
+    Examples:
+      memory-layer plan blocked
+      memory-layer plan blocked box
+    """,
+    click.argument("step", required=False),
+)
+_question(
+    "replaced",
+    """Show which step replaced STEP.
+
+    \b
+    Examples:
+      memory-layer plan replaced cup
+    """,
+    _step,
+)
+_question(
+    "before",
+    """Show the earlier value of a slot.
+
+    \b
+    Examples:
+      memory-layer plan before target --step mug
+    """,
+    click.argument("slot"),
+    click.option(
+        "--step", metavar="STEP", help="The step that has the slot. Default: the whole plan."
+    ),
+)
 
 
 @plan.command()
-@click.option("--mermaid", is_flag=True, help="As a Mermaid diagram.")
+@click.option("--mermaid", is_flag=True, help="Print a Mermaid diagram.")
 @click.option(
     "--digest",
     type=click.IntRange(30),
     metavar="TOKENS",
-    help="For a prompt, within so many tokens.",
+    help="Print a summary for a prompt, of at most this many tokens.",
 )
 @_on_a_plan
 def show(
     place: Place, work_order: str | None, mermaid: bool, digest: int | None, as_json: bool
 ) -> None:
-    """Show the plan as a tree."""
+    """Show the plan as a tree.
+
+    \b
+    Examples:
+      memory-layer plan show
+      memory-layer plan show --digest 300
+    """
     progress = Progress(_read(place, work_order))
     if mermaid:
         text = views.mermaid(progress)
@@ -162,7 +280,12 @@ def show(
 @plan.command()
 @_on_a_plan
 def history(place: Place, work_order: str | None, as_json: bool) -> None:
-    """List every change, those undone too."""
+    """List every change to the plan, including undone changes.
+
+    \b
+    Examples:
+      memory-layer plan history
+    """
     changes = _read(place, work_order).changes
     if as_json:
         print_json([change.model_dump(exclude={"before"}) for change in changes])
@@ -180,7 +303,12 @@ def history(place: Place, work_order: str | None, as_json: bool) -> None:
 @common.json_option
 @common.place_options
 def list_(place: Place, limit: int, as_json: bool) -> None:
-    """List the plans."""
+    """List the plans.
+
+    \b
+    Examples:
+      memory-layer plan list
+    """
     with LogReader(place.existing().log) as log:
         found = [Progress(each) for each in store.plans(log, limit)]
     if as_json:
@@ -200,17 +328,28 @@ def list_(place: Place, limit: int, as_json: bool) -> None:
     required=True,
     help="An OpenAI-compatible endpoint, such as http://localhost:8080/v1.",
 )
-@click.option("--model", envvar="MEMORY_LAYER_LLM_MODEL", show_envvar=True, required=True)
+@click.option(
+    "--model",
+    envvar="MEMORY_LAYER_LLM_MODEL",
+    show_envvar=True,
+    required=True,
+    help="The name of the language model.",
+)
 @click.option(
     "--config",
     type=click.Path(path_type=Path, resolve_path=True),
     metavar="FILE",
-    help="For its tasks. Default: those that the nodes last ran with.",
+    help="The configuration that lists the tasks. Default: the last one that the nodes used.",
 )
 @click.option(
-    "--timeout", type=Number(0.1, 3600), default=60.0, show_default=True, metavar="SECONDS"
+    "--timeout",
+    type=Number(0.1, 3600),
+    default=60.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for the model.",
 )
-@click.option("--yes", "-y", is_flag=True, help="Apply without asking.")
+@click.option("--yes", "-y", is_flag=True, help="Apply the changes without asking.")
 @_on_a_plan
 def tell(
     place: Place,
@@ -221,9 +360,14 @@ def tell(
     as_json: bool,
     **endpoint: Any,
 ) -> None:
-    """Have a language model propose operations, and apply them once you agree.
+    """Ask a language model to change the plan.
 
-    Its key, if it needs one, is $MEMORY_LAYER_LLM_KEY.
+    \b
+    Examples:
+      memory-layer plan tell "pack a bowl too" --url http://localhost:8080/v1 --model NAME
+
+    The proposed changes are shown, and are applied only if you agree. If the model needs an API
+    key, set $MEMORY_LAYER_LLM_KEY.
     """
     if not (tasks := slots_by_task(place.data_dir, config)):
         raise MemoryLayerError(

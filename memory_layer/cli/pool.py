@@ -20,12 +20,21 @@ _pool_option = click.option(
     default="pool",
     show_default=True,
     metavar="DIR",
+    help="The folder of the pool.",
 )
 
 
 @click.group()
 def pool() -> None:
-    """Keep cases as regression tests, in a plain folder."""
+    """Keep cases as regression tests, in a folder called the pool.
+
+    \b
+    Examples:
+      memory-layer pool add CASE --expect 'silent fall'
+      memory-layer pool list
+
+    `regress` runs the tests.
+    """
 
 
 @pool.command()
@@ -34,17 +43,27 @@ def pool() -> None:
     "--expect",
     multiple=True,
     required=True,
-    help="`fires NAME`, `silent NAME`, `reaches PHASE` or `always CONDITION`; repeatable.",
+    help="What should happen: `fires NAME`, `silent NAME`, `reaches PHASE` or `always "
+    "CONDITION`. Can be repeated.",
 )
 @click.option(
-    "--known-failure", is_flag=True, help="It isn't fixed yet, so failing is no regression."
+    "--known-failure",
+    is_flag=True,
+    help="The problem is not fixed yet, so a failure is not a regression.",
 )
 @_pool_option
 @common.archive_options
 def add(
     place: Place, case: str, expect: tuple[str, ...], known_failure: bool, folder: Path
 ) -> None:
-    """Pin a case and copy it into the pool, with what should now happen."""
+    """Copy a case into the pool, with what you expect from a rerun.
+
+    \b
+    Examples:
+      memory-layer pool add CASE --expect 'silent fall' --expect 'reaches lift'
+
+    The case is also pinned.
+    """
     try:
         expectations = list(map(parse_expectation, expect))
     except ValueError as error:
@@ -60,7 +79,12 @@ def add(
 @common.json_option
 @common.place_options
 def list_(_: Place, folder: Path, as_json: bool) -> None:
-    """List the pool's cases and their expectations."""
+    """List the cases in the pool, and their expectations.
+
+    \b
+    Examples:
+      memory-layer pool list
+    """
     entries = {case: pools.read_entry(case) for case in pools.members(folder)}
     if as_json:
         listed = []
@@ -77,13 +101,21 @@ def list_(_: Place, folder: Path, as_json: bool) -> None:
 @_pool_option
 @trial_options
 @click.option("--junit", metavar="FILE", help="Also write the results as JUnit XML.")
-@click.option("--strict", is_flag=True, help="Fail on an inconclusive expectation too.")
+@click.option("--strict", is_flag=True, help="Also fail if an expectation is inconclusive.")
 @common.json_option
 @common.place_options
 def regress(
     _: Place, folder: Path, run: Run, junit: str | None, strict: bool, as_json: bool
 ) -> None:
-    """Rerun the pool. Fails if an expectation is not met."""
+    """Rerun every case in the pool, and check its expectations.
+
+    \b
+    Examples:
+      memory-layer regress
+      memory-layer regress --table pick_and_place.yaml --junit results.xml
+
+    The exit status is not 0 if an expectation is not met.
+    """
     results = [r for case in pools.members(folder) for r in pools.check(case, run, strict=strict)]
     if junit:
         files.replace(common.output_path(junit, "regress.xml"), pools.junit(results), durable=False)

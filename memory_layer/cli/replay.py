@@ -99,41 +99,54 @@ def _to_nodes(
 
 @click.command()
 @click.argument("case")
-@click.option("--gazebo", is_flag=True, help="Show it on the robot's model.")
+@click.option("--gazebo", is_flag=True, help="Show the case on the robot's model in Gazebo.")
 @click.option(
-    "--speed", type=Number(0.01, 1000), help="Default: 1; in a headless Gazebo, all it can."
+    "--speed",
+    type=Number(0.01, 1000),
+    metavar="FACTOR",
+    help="1 is real time. Default: 1, or as fast as possible if Gazebo has no window.",
 )
 @click.option(
-    "--start", callback=_offset, metavar="TIME", help="After the trigger; -2s is before it."
+    "--start",
+    callback=_offset,
+    metavar="TIME",
+    help="Where to start, relative to the trigger: -2s is 2 s before it.",
 )
-@click.option("--end", callback=_offset, metavar="TIME", help="Likewise.")
+@click.option(
+    "--end",
+    callback=_offset,
+    metavar="TIME",
+    help="Where to end, relative to the trigger, such as 1s.",
+)
 @click.option(
     "--urdf",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Default: the case's /robot_description.",
+    help="With --gazebo: the robot's model. Default: the case's /robot_description.",
 )
-@click.option("--base", metavar="TOPIC", help="The topic with the base's pose, or `imu`.")
-@click.option("--headless", is_flag=True, help="Open no window.")
+@click.option(
+    "--base", metavar="TOPIC", help="With --gazebo: the topic with the pose of the base, or `imu`."
+)
+@click.option("--headless", is_flag=True, help="With --gazebo: do not open a window.")
 @click.option(
     "--frames",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Save PNG frames.",
+    help="With --gazebo: save PNG frames in this folder.",
 )
-@click.option("--video", metavar="FILE", help="Save a video, such as fall.mp4.")
+@click.option("--video", metavar="FILE", help="With --gazebo: save a video, such as fall.mp4.")
 @click.option(
     "--domain",
     type=click.IntRange(0, 232),
     metavar="N",
-    help=f"Default: {_USUAL_DOMAIN} if that is unused, or another.",
+    help=f"The ROS domain to publish in. Default: {_USUAL_DOMAIN}, or another if that is in use.",
 )
 @click.option(
     "--include",
     multiple=True,
     metavar="TOPIC",
-    help="Also publish this topic, or the role `command` or `operator`.",
+    help="Also publish this topic, or all with the role `command` or `operator`. Can be repeated.",
 )
-@click.option("--wait", is_flag=True, help="Begin once a node has subscribed.")
+@click.option("--wait", is_flag=True, help="Start only after a node has subscribed.")
 @common.json_option
 @common.archive_options
 def replay(
@@ -146,7 +159,16 @@ def replay(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Play a case in Gazebo, or publish it with /clock to nodes on this computer."""
+    """Play a case in Gazebo, or publish its topics to your nodes.
+
+    \b
+    Examples:
+      memory-layer replay CASE --gazebo --start -2s --end 1s --video fall.mp4
+      memory-layer replay CASE --wait
+
+    Without --gazebo, the topics and /clock are published on this computer only. Topics that could
+    move a robot are left out, unless you give --include.
+    """
     for name in _FOR_NODES if gazebo else _FOR_GAZEBO:
         if options[name]:
             problem = "has no effect with" if gazebo else "needs"

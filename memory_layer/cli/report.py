@@ -20,7 +20,9 @@ from memory_layer.timeline.filters import Query
 
 @click.command()
 @click.argument("case", required=False)
-@click.option("--output", "-o", metavar="FILE", help="Default: CASE.html, or buckets.html.")
+@click.option(
+    "--output", "-o", metavar="FILE", help="The file to write. Default: CASE.html, or buckets.html."
+)
 @click.option(
     "--urdf",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -31,9 +33,14 @@ from memory_layer.timeline.filters import Query
     "--reports",
     type=click.IntRange(0),
     metavar="COUNT",
-    help=f"How many of an index's cases get a report. Default: {REPORTS}.",
+    help=f"How many cases in the index get their own report. Default: {REPORTS}.",
 )
-@click.option("--language", type=click.Choice(["en", "zh"]), default="en", help="Default: en.")
+@click.option(
+    "--language",
+    type=click.Choice(["en", "zh"]),
+    default="en",
+    help="The language of the report: English or Chinese. Default: en.",
+)
 @query_options
 @common.json_option
 @common.archive_options
@@ -47,7 +54,15 @@ def report(
     query: Query,
     as_json: bool,
 ) -> None:
-    """Write an HTML report on a case, or with no CASE an index of the buckets."""
+    """Write an HTML report on a CASE, or an index of all buckets.
+
+    \b
+    Examples:
+      memory-layer report CASE
+      memory-layer report --since 1w --language zh
+
+    Without a CASE, the index is written. The filters and --reports apply only to the index.
+    """
     archive = place.archive(must_exist=not case)
     if case and query != Query():
         raise click.UsageError("filters are for the index: leave them out, or the CASE")

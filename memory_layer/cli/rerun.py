@@ -48,7 +48,15 @@ def _print_comparison(found: Json) -> None:
 @common.json_option
 @common.archive_options
 def rerun(place: Place, case: str, run: Run, as_json: bool) -> None:
-    """Run a case again, save the outcome as a new case, and compare the two."""
+    """Run a case again, save the result as a new case, and compare the two.
+
+    \b
+    Examples:
+      memory-layer rerun CASE --table pick_and_place.yaml
+      memory-layer rerun CASE --with 'python tracker.py --ros-args -p use_sim_time:=true'
+
+    A program given by --with or --simulate runs in a sandbox, so that it cannot reach a robot.
+    """
     recording = Recording(place.archive(must_exist=False).folder(case))
     done = run(recording)
     place.data_dir.create()
@@ -81,7 +89,7 @@ def _tolerances(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
     multiple=True,
     callback=_tolerances,
     metavar="SIGNAL=VALUE",
-    help="SIGNAL may be a pattern; repeatable.",
+    help="The difference to allow, in the signal's unit. SIGNAL can be a pattern. Can be repeated.",
 )
 @click.option("--output", "-o", metavar="FILE", help="Also write the comparison as HTML.")
 @common.json_option
@@ -89,7 +97,13 @@ def _tolerances(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
 def compare(
     place: Place, a: str, b: str, tolerance: dict[str, float], output: str | None, as_json: bool
 ) -> None:
-    """Show where two cases diverge, and what differed in their versions and settings."""
+    """Show where the cases A and B differ: in events, signals, versions and settings.
+
+    \b
+    Examples:
+      memory-layer compare CASE_A CASE_B
+      memory-layer compare CASE_A CASE_B --tolerance 'joint_*=0.1' -o comparison.html
+    """
     archive = place.archive(must_exist=False)
     comparison = Comparison(
         Recording(archive.folder(a), Detail.SIGNALS),

@@ -18,30 +18,38 @@ from memory_layer.rerun.trial import ProgramOutput, RerunKind, Trial
 Run = Callable[[Recording], Rerun]
 _FILE = click.Path(path_type=Path, dir_okay=False, resolve_path=True)
 _OPTIONS = (
-    click.option("--config", type=_FILE, help="Default: the case's own."),
+    click.option(
+        "--config",
+        type=_FILE,
+        help="The configuration to use. Default: the one stored in the case.",
+    ),
     click.option(
         "--table",
         "tables",
         type=_FILE,
         multiple=True,
-        help="Replaces the table of its name; repeatable.",
+        help="A task table that replaces the table with the same name. Can be repeated.",
     ),
     click.option(
-        "--with", "nodes", metavar="COMMAND", help="Your nodes, to be fed the recorded inputs."
+        "--with",
+        "nodes",
+        metavar="COMMAND",
+        help="A command that starts your nodes. They receive the recorded inputs.",
     ),
     click.option(
         "--simulate",
         metavar="COMMAND",
-        help="Your simulation, to be given the start and the commands.",
+        help="A command that starts your simulation. It receives the initial state and the "
+        "recorded commands.",
     ),
     click.option(
         "--publishes",
         "outputs",
         multiple=True,
         metavar="TOPIC",
-        help="The program's outputs. Default: all that it publishes.",
+        help="An output topic of the program. Can be repeated. Default: all that it publishes.",
     ),
-    click.option("--version", help="What to call the version under test."),
+    click.option("--version", help="A name for the version that you test."),
     click.option(
         "--domain",
         type=click.IntRange(0, 232),
@@ -52,10 +60,13 @@ _OPTIONS = (
         "--speed",
         type=Number(0.01, 100),
         default=1.0,
-        help="For a program that follows the case's clock.",
+        metavar="FACTOR",
+        help="The speed, for a program that follows the case's clock. Default: 1 (real time).",
     ),
     click.option(
-        "--no-sandbox", is_flag=True, help="Run the program on this computer's own network."
+        "--no-sandbox",
+        is_flag=True,
+        help="Run the program on this computer's network, where it can reach a real robot.",
     ),
 )
 

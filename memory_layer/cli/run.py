@@ -26,20 +26,39 @@ class _Run(click.Command):
 
 @click.command(cls=_Run)
 @click.option(
-    "--config", default="", metavar="FILE", help="Without one, the usual topics are found."
+    "--config",
+    default="",
+    metavar="FILE",
+    help="The configuration file. Without it, the usual topics are recorded.",
 )
-@click.option("--robot-id", default="", help="Default: the host name.")
 @click.option(
-    "--before", default="", metavar="TIME", help="The window before a trigger. Default: 20s."
+    "--robot-id", default="", metavar="ID", help="The name of this robot. Default: the host name."
 )
 @click.option(
-    "--after", default="", metavar="TIME", help="The window after a trigger. Default: 5s."
+    "--before",
+    default="",
+    metavar="TIME",
+    help="How much time a case keeps before its trigger. Default: 20s.",
 )
-@click.option("--use-sim-time", is_flag=True, help="Follow /clock.")
-@click.option("--params-file", metavar="FILE", help="ROS parameters. The options override them.")
+@click.option(
+    "--after",
+    default="",
+    metavar="TIME",
+    help="How much time a case keeps after its trigger. Default: 5s.",
+)
+@click.option("--use-sim-time", is_flag=True, help="Use the simulated time from /clock.")
+@click.option(
+    "--params-file", metavar="FILE", help="A ROS parameter file. The other options override it."
+)
 @place_options
 def run(place: Place, use_sim_time: bool, params_file: str | None, **options: str) -> None:
-    """Start the four nodes, and restart one that dies."""
+    """Start the four nodes, and restart any node that stops.
+
+    \b
+    Examples:
+      memory-layer run
+      memory-layer run --config memory.yaml
+    """
     options["data_dir"] = place.given
     arguments = ["--ros-args", "--params-file", params_file] if params_file else []
     parameters = RosArguments(arguments).parameters(check_namespace(place.namespace))

@@ -21,7 +21,7 @@ msgs_option = click.option(
     multiple=True,
     type=_PATH,
     metavar="DIR",
-    help="A folder of .msg files, for types that a bag lacks.",
+    help="A folder of .msg files, for types that the bag does not define. Can be repeated.",
 )
 
 
@@ -44,15 +44,20 @@ def _times(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
 
 @click.command()
 @click.argument("bags", nargs=-1, required=True, type=_PATH, metavar="BAG...")
-@click.option("--config", default="", metavar="FILE", help="With the detectors; `init` writes one.")
+@click.option(
+    "--config",
+    default="",
+    metavar="FILE",
+    help="A configuration with detectors. `init` writes one.",
+)
 @click.option(
     "--at",
     multiple=True,
     callback=_times,
     metavar="SECONDS",
-    help="Cut a case this long after the bag's start. It needs no --config, and may be repeated.",
+    help="Cut a case at this time from the start of the bag, such as 7.8 or 1:05. Can be repeated.",
 )
-@click.option("--robot-id", default="", help="The robot that was recorded.")
+@click.option("--robot-id", default="", metavar="ID", help="The robot that was recorded.")
 @msgs_option
 @common.json_option
 @common.place_options
@@ -65,7 +70,15 @@ def scan(
     msgs: tuple[Path, ...],
     as_json: bool,
 ) -> None:
-    """Run the detectors over recordings, and cut cases from them."""
+    """Find failures in existing bags, and cut cases from them.
+
+    \b
+    Examples:
+      memory-layer scan my_bag --config memory.yaml --data-dir scanned
+      memory-layer scan my_bag --at 7.8 --data-dir scanned
+
+    Give --config to run its detectors, or --at if you know the time of the failure.
+    """
     if not (config or at):
         raise click.UsageError("give --config with detectors, or --at with the time of a failure")
     setup = load_setup(

@@ -32,7 +32,12 @@ _PAYLOADS: Json = {
 @json_option
 @place_options
 def schema(_: Place, name: str | None, as_json: bool) -> None:
-    """Print the JSON Schema of one payload, or of all by name."""
+    """Print the JSON Schema of one payload, or of all payloads.
+
+    \b
+    Examples:
+      memory-layer schema emit
+    """
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     schemas = {key: dialect | TypeAdapter(model).json_schema() for key, model in _PAYLOADS.items()}
     print_json(schemas[name] if name else schemas)

@@ -45,30 +45,37 @@ def _source(place: Place) -> "ConsoleSource":
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help="The address to listen on; 0.0.0.0 for all. Any but loopback needs the token.",
+    metavar="ADDRESS",
+    help="The address to listen on; 0.0.0.0 for all.",
 )
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8470,
     show_default=True,
-    help="0 for any free one.",
+    metavar="PORT",
+    help="The port to listen on; 0 for any free port.",
 )
 @click.option(
     "--allow-host",
     "names",
     multiple=True,
     metavar="NAME",
-    help="Another DNS name that browsers use for this computer; repeatable.",
+    help="Another DNS name that browsers use for this computer. Can be repeated.",
 )
-@click.option("--certificate", type=_FILE, help="Serve HTTPS, with the key and certificate in it.")
+@click.option(
+    "--certificate",
+    type=_FILE,
+    help="A PEM file with the private key and the certificate, to serve HTTPS.",
+)
 @click.option("--urdf", type=_FILE, help="The robot's model, for cases that have none.")
 @click.option(
     "--fleet",
     is_flag=False,
     flag_value="postgresql://",
     metavar="[URL]",
-    help="Show the fleet: postgresql://user@host/database. Default: PGHOST, PGUSER and so on.",
+    help="Show the fleet: postgresql://user@host/database. Without a URL, PGHOST, PGUSER and so "
+    "on are used.",
 )
 @common.place_options
 def serve(
@@ -79,9 +86,15 @@ def serve(
     certificate: Path | None,
     urdf: Path | None,
 ) -> None:
-    """Serve the console, and print its URL.
+    """Start the web console, and print its URL.
 
-    The token is $MEMORY_LAYER_TOKEN, or else one that is made once and kept in the data directory.
+    \b
+    Examples:
+      memory-layer serve
+      memory-layer serve --host 0.0.0.0
+
+    Access from other computers needs a token. The token is $MEMORY_LAYER_TOKEN. If that is not set,
+    a token is created once and kept in the data directory.
     """
     need_extra("web", "the console", *CONSOLE_MODULES)
     from memory_layer.robot_model.urdf import read_urdf

@@ -137,11 +137,19 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("case", required=False)
-@click.option("--task", metavar="ID", help="Show this task's failures instead.")
+@click.option("--task", metavar="ID", help="Show the failures of this task, instead of one case.")
 @common.json_option
 @common.archive_options
 def show(place: Place, case: str | None, task: str | None, as_json: bool) -> None:
-    """Show a case and the verdict on it."""
+    """Show a case and its verdict: what failed, and the likely cause.
+
+    \b
+    Examples:
+      memory-layer show CASE
+      memory-layer show --task TASK_ID
+
+    CASE is an id that `cases` prints, a unique part of an id, or the folder of a case.
+    """
     if bool(case) == bool(task):
         raise click.UsageError("give a CASE, or else --task")
     if task:

@@ -68,14 +68,16 @@ def _print_comparison(found: VersionComparison) -> None:
 
 @click.command()
 @click.option(
-    "--by", type=click.Choice(get_args(GroupBy), case_sensitive=False), help="Default: task."
+    "--by",
+    type=click.Choice(get_args(GroupBy), case_sensitive=False),
+    help="How to group the rows. Default: task.",
 )
 @click.option(
     "--compare",
     "versions",
     nargs=2,
     metavar="A B",
-    help="Say which of two versions is better, where, and whether that could be chance.",
+    help="Show which of two versions is better, where, and whether it could be chance.",
 )
 @query_options
 @common.json_option
@@ -83,10 +85,16 @@ def _print_comparison(found: VersionComparison) -> None:
 def stats(
     place: Place, by: GroupBy | None, versions: tuple[str, str] | None, query: Query, as_json: bool
 ) -> None:
-    """Show success rates, takeovers, time between failures and cycle times, from the log.
+    """Show success rates, takeovers, time between failures and cycle times.
 
-    The filters choose tasks, by their start. MTBF is the working time between failed attempts.
-    CYCLE is the median time of a success, and 9 in 10 are within CYCLE P90.
+    \b
+    Examples:
+      memory-layer stats --by phase --since 1w
+      memory-layer stats --compare v1 v2
+
+    The figures come from the log. --since and --until choose tasks by their start time. MTBF is the
+    mean working time between failed attempts. CYCLE is the median time of a success, and CYCLE P90
+    is the 90th percentile.
     """
     if by and versions:
         raise click.UsageError("--compare goes by task and phase: leave out --by")

@@ -41,7 +41,14 @@ def _topic_row(topic: Json) -> tuple[object, ...]:
 @common.json_option
 @common.place_options
 def status(place: Place, as_json: bool) -> None:
-    """Show each node and topic. Fails if a node is down or reports an error."""
+    """Show the state of each node and each recorded topic.
+
+    \b
+    Examples:
+      memory-layer status
+
+    The exit status is not 0 if a node is not running or reports an error.
+    """
     found = read_status(place.existing())
     (print_json if as_json else _print)(found)
     if problem := found.problem():

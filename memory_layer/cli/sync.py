@@ -60,21 +60,36 @@ def _dry_run(
 
 
 @click.command()
-@click.option("--fleet", "url", metavar="URL", help="Default: the configuration's fleet.url.")
-@click.option("--config", default="", metavar="FILE", help="For its `fleet` section.")
+@click.option(
+    "--fleet",
+    "url",
+    metavar="URL",
+    help="The fleet's database. Default: fleet.url in the configuration.",
+)
+@click.option(
+    "--config",
+    default="",
+    metavar="FILE",
+    help="The configuration file. Its `fleet` section is used.",
+)
 @click.option(
     "--bandwidth",
     metavar="SIZE",
     callback=_bandwidth,
-    help="The most to send in a second. Default: 2MB.",
+    help="The maximum to send per second, in bytes. Default: 2MB.",
 )
 @click.option(
-    "--follow", "-f", is_flag=True, help="Keep going, as a service, and outlast any outage."
+    "--follow",
+    "-f",
+    is_flag=True,
+    help="Keep running as a service, and try again after network failures.",
 )
-@click.option("--dry-run", is_flag=True, help="Send nothing: show what the privacy rules hide.")
-@click.option("--force", is_flag=True, help="Send, though a privacy rule looks misspelt.")
+@click.option("--dry-run", is_flag=True, help="Send nothing, and show what the privacy rules hide.")
+@click.option("--force", is_flag=True, help="Send even if a privacy rule seems to be misspelt.")
 @click.option(
-    "--drop-rules", is_flag=True, help="Give up earlier privacy rules that are now missing."
+    "--drop-rules",
+    is_flag=True,
+    help="Stop using the earlier privacy rules that are not in --config.",
 )
 @common.json_option
 @common.place_options
@@ -89,7 +104,15 @@ def sync(
     drop_rules: bool,
     as_json: bool,
 ) -> None:
-    """Send case files to the fleet's store, and the index to its database."""
+    """Send this robot's cases, events and lessons to the fleet.
+
+    \b
+    Examples:
+      memory-layer sync --config memory.yaml --dry-run
+      memory-layer sync --fleet postgresql://robot@host/fleet --follow
+
+    Case files go to the fleet's store, and the index goes to the fleet's database.
+    """
     os.umask(0o077)
     os.nice(19)
     if drop_rules and not config:

@@ -16,13 +16,19 @@ from memory_layer.timeline.filters import Query
 
 
 @click.command()
-@click.option("--open", "only_open", is_flag=True, help="Only those under way.")
+@click.option("--open", "only_open", is_flag=True, help="Only tasks that have not ended.")
 @query_options
 @common.limit_option
 @common.json_option
 @common.place_options
 def tasks(place: Place, query: Query, only_open: bool, limit: int, as_json: bool) -> None:
-    """List the newest tasks, oldest first."""
+    """List the newest tasks, in order of time.
+
+    \b
+    Examples:
+      memory-layer tasks --open
+      memory-layer tasks --outcome failed --since yesterday
+    """
     found = place.local().tasks(query, limit, only_open=only_open)
     common.note_limit(len(found), limit)
     if as_json:
@@ -42,7 +48,14 @@ def tasks(place: Place, query: Query, only_open: bool, limit: int, as_json: bool
 @common.json_option
 @common.place_options
 def task(place: Place, task_id: str, as_json: bool) -> None:
-    """Show a task's phases, attempts, judgements and operator actions."""
+    """Show one task: its phases, attempts, results and operator actions.
+
+    \b
+    Examples:
+      memory-layer task TASK_ID
+
+    TASK_ID is an id that `tasks` prints.
+    """
     found = task_history(place.existing(), task_id)
     if as_json:
         print_json(found)
@@ -77,9 +90,14 @@ def task(place: Place, task_id: str, as_json: bool) -> None:
 @common.json_option
 @common.archive_options
 def takeovers(place: Place, query: Query, each: bool, limit: int, as_json: bool) -> None:
-    """Count takeovers and their time, by task, phase and reason.
+    """Count the takeovers and their time, by task, phase and reason.
 
-    One that held two tasks counts for each.
+    \b
+    Examples:
+      memory-layer takeovers --since 1w
+      memory-layer takeovers --each
+
+    A takeover that paused two tasks is counted for both.
     """
     found = place.archive().takeovers(query, limit if each else 0)
     groups = group_takeovers(found, time.time())[-limit:]
