@@ -1,5 +1,6 @@
 """Each verb's `--help` has an example that parses, and explains every option."""
 
+import inspect
 import shlex
 
 import click
@@ -22,12 +23,13 @@ def parse(example):
     for parameter in command.params:
         if parameter.required:
             value = values.get(parameter.name)
-            assert value and isinstance(value, str | tuple | list), (example, parameter.name)
+            assert isinstance(value, str | tuple | list), (example, parameter.name)
+            assert value, (example, parameter.name)
 
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_help_has_a_sentence_and_then_examples_that_parse(verb):
-    summary, examples, *_ = VERBS[verb].help.split("\n\n")
+    summary, examples, *_ = inspect.cleandoc(VERBS[verb].help).split("\n\n")
     assert summary.endswith(".")
     no_wrap, heading, *lines = examples.splitlines()
     assert (no_wrap, heading) == ("\b", "Examples:")
