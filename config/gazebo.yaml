@@ -7,8 +7,8 @@ signals:
   joints_age: {topic: joint_states, as: age}
   tilt: {topic: imu, field: orientation, as: tilt}
   spin: {topic: imu, field: angular_velocity, as: norm}
-  acceleration: {topic: imu, field: linear_acceleration, as: norm, smooth: 10ms}  # past solver spikes
-  # A contact sensor says nothing while it touches nothing.
+  acceleration: {topic: imu, field: linear_acceleration, as: norm, smooth: 10ms}  # hides solver spikes
+  # A contact sensor publishes no message while it has no contact.
   left_contact: {topic: left_foot/contact, field: contacts, as: length, max_age: 100ms, when_silent: 0}
   right_contact: {topic: right_foot/contact, field: contacts, as: length, max_age: 100ms, when_silent: 0}
   support: {of: [left_contact, right_contact], as: support}
@@ -16,4 +16,4 @@ detectors:
   fall: {when: tilt > 0.8, for: 50ms, rearm: 1s, scope: stop}
   impact: {when: acceleration > 60, rearm: 1s}
   joints_silent: {when: finite(joints_age) and joints_age > 1, scope: degraded}
-  # Nothing looks for a frozen sensor: one without noise repeats itself whenever the robot rests.
+  # There is no detector for frozen sensors: a sensor without noise repeats its value at rest.

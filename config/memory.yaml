@@ -1,5 +1,5 @@
 # A starting point. Every key may be left out; docs/configuration.md lists them all.
-# `memory-layer init` writes one with signals and detectors that fit your robot.
+# `memory-layer init` writes a configuration with signals and detectors that fit your robot.
 robot_id: humanoid-01
 window: {before: 20s, after: 5s}
 discover: true                  # the usual topics, those that signals read, and these:

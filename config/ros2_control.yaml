@@ -1,5 +1,5 @@
 # A robot on ros2_control, with its broadcasters and trajectory controller under their usual names.
-# Use it with `profile: ros2_control`, and `remap` the topics that are called otherwise.
+# Use it with `profile: ros2_control`, and `remap` the topics that have other names.
 discover: true
 signals:
   joint_position: {topic: joint_states, field: position}
@@ -16,7 +16,7 @@ signals:
 detectors:
   fall: {when: tilt > 0.8, for: 50ms, rearm: 1s, scope: stop}
   impact: {when: acceleration > 60, rearm: 1s}
-  # `finite` keeps these quiet until their topic has been heard once.
+  # `finite` stops these from firing before the first message on their topic.
   joints_silent: {when: finite(joints_age) and joints_age > 1, scope: degraded}
   imu_silent: {when: finite(imu_age) and imu_age > 1, scope: degraded}
   imu_frozen: {when: imu_unchanged > 2, scope: degraded}

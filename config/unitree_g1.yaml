@@ -23,7 +23,7 @@ signals:
   mode_machine: {topic: lowstate, field: mode_machine}
   joint_load:
     of: [joint_effort, mode_machine]
-    # Of the revision 1.0 models (4, 5, 6 and 9), and of any that is not listed below.
+    # For the revision 1.0 models (4, 5, 6 and 9), and for any model that is not listed below.
     divide_by: {
       left_hip_pitch_joint: 88, left_hip_roll_joint: 139, left_hip_yaw_joint: 88,
       left_knee_joint: 139, left_ankle_pitch_joint: 35, left_ankle_roll_joint: 35,

@@ -1,4 +1,4 @@
-# Navigation with nobody around. Needs the signal charge_current, as in config/memory.yaml.
+# Navigation without an operator. Needs the signal charge_current, as in config/memory.yaml.
 task: dock_and_charge
 slots: [dock]
 phases:

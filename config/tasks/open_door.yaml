@@ -1,4 +1,4 @@
-# Contact-rich work. Needs the signals wrist_force and door_angle, as in config/memory.yaml.
+# Work with contact forces. Needs the signals wrist_force and door_angle, as in config/memory.yaml.
 task: open_door
 slots: [door]
 phases:
@@ -9,7 +9,7 @@ phases:
     timeout: 5s
     on_restart: face_door
   push_open:
-    until: door_angle > 1.2 for 200ms       # the door says when this is done, not the skill
+    until: door_angle > 1.2 for 200ms       # the door's angle ends this phase, not the skill
     guards: [{when: wrist_force > 120, for: 100ms, fail: blocked}]
     timeout: 15s
   walk_through: {timeout: 30s}

@@ -5,7 +5,7 @@ phases:
   approach_object: {timeout: 30s}
   pre_grasp:
     requires: target_age < 0.2
-    guards: [{when: target_age > 0.8, fail: target_lost}]   # a shorter flicker changes nothing
+    guards: [{when: target_age > 0.8, fail: target_lost}]   # a shorter loss is ignored
     timeout: 20s
   grasp: {timeout: 5s, on_restart: pre_grasp}
   lift: {timeout: 10s}
