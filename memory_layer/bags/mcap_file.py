@@ -141,4 +141,4 @@ def _checked(blocks: Iterable[bytes], size: int, crc: int) -> Iterator[bytes]:
             raise ValueError("a chunk is larger than it declares")
         yield block
     if total == size and crc not in (0, found):
-        raise ValueError("a chunk fails its checksum")
+        raise ValueError("a chunk has a wrong checksum")

@@ -70,7 +70,9 @@ def structure(
 
     def message(name: str, depth: int) -> dict[str, MessageField]:
         if name not in types or depth > _MAX_DEPTH:
-            problem = "contains itself" if name in types else f"lacks that of {name}"
+            problem = (
+                "contains itself" if name in types else f"needs the missing definition of {name}"
+            )
             raise SignalError(f"the definition of {type_name} {problem}")
         if name not in built:
             built[name] = {key: field(description, depth) for key, description in types[name][1]}

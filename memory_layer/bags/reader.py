@@ -143,7 +143,8 @@ class Bag:
                 file.write(block)  # its reader notices what is lost
                 if file.tell() > room:
                     raise ValueError(
-                        f"unpacked, it takes over half the free space in {plain.parent}"
+                        "after decompression it would use more than half of the free space in "
+                        f"{plain.parent}"
                     )
         return plain
 

@@ -202,8 +202,8 @@ class DataDir:
 
     def _in_use(self, process: str) -> AlreadyRunning:
         return AlreadyRunning(
-            f"{self.path} is already in use by {process} (process {self.holder(process)}): "
-            "stop that one, or choose another data directory"
+            f"{self.path} is already in use by {process} (process {self.holder(process)}): stop "
+            "that process, or choose another data directory"
         )
 
 

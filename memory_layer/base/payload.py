@@ -60,7 +60,10 @@ class BadPayload(ValueError):
 
 
 def parse_object(text: bytes) -> dict[str, Any]:
-    too_big = f"it has {len(text)} bytes, and the limit is {MAX_BYTES}: put bulk data behind `ref`"
+    too_big = (
+        f"it has {len(text)} bytes, and the limit is {MAX_BYTES}: put large data in a file, and "
+        "name it in `ref`"
+    )
     if len(text) > 64 * MAX_BYTES:
         raise BadPayload("oversized", too_big)
     try:

@@ -29,6 +29,7 @@ def check_namespace(namespace: str) -> str:
     namespace = "/" + namespace.strip("/")
     if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
         raise MemoryLayerError(
-            f"{namespace!r} is not a ROS namespace: use letters, _ and digits after those"
+            f"{namespace!r} is not a ROS namespace: use letters, digits and _, and do not start "
+            "with a digit"
         )
     return namespace

@@ -84,7 +84,7 @@ class Detectors:
                 draft = Draft(type="alarm", source=DETECTOR, code=name, scope=scope, data=data)
                 found.append((draft, moment))
         for name, cause in self.condition_set.newly_unknown().items():
-            message = f"the detector {name} can't tell: {cause}"
+            message = f"the detector {name} cannot decide: {cause}"
             found.append((alarm("signal_unknown", message, "failure_trigger", detector=name), beat))
         for draft, moment in found:
             about = draft.data.get("condition") or draft.data["detector"]

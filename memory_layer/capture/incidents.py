@@ -45,7 +45,9 @@ def is_storm(event: Event, within_reach: Sequence[Capture], begun: Sequence[Even
 def extend_storm(capture: Capture, event: Event) -> None:
     """The capture stays open for the rest of a storm."""
     if capture.storm_until is None:
-        capture.warnings.append("too many failures came at once, so the further ones joined it")
+        capture.warnings.append(
+            "too many failures came at once, so the later failures were added to this case"
+        )
     capture.storm_until = to_ns(event.window_time) + _STORM_PAUSE
 
 

@@ -39,7 +39,7 @@ def read_log_excerpt(capture: Capture, log_path: Path, warnings: list[str]) -> L
         with LogReader(log_path) as log:
             return _read(capture, log, warnings)
     except (sqlite3.Error, MemoryLayerError) as error:
-        warnings.append(f"the events are missing, since the log could not be read: {error}")
+        warnings.append(f"the events are missing, because the log could not be read: {error}")
         return LogExcerpt(capture.trigger, [capture.trigger])
 
 

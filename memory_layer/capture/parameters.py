@@ -80,7 +80,7 @@ class ParameterHistory:
             earlier = [change for change in node.changes if change["wall_time"] <= when]
             note = None if node.answered else "did not answer"
             if node.gone_at and node.gone_at <= when:
-                note = f"left the graph {when - node.gone_at:.0f} s before the trigger"
+                note = f"left the ROS graph {when - node.gone_at:.0f} s before the trigger"
             shown = earlier[-_CHANGES_SHOWN:]
             found[name] = {"values": dict(sorted(values.items())), "changes": shown, "note": note}
         return found

@@ -318,7 +318,9 @@ class CaptureRecorder:
             length = (now.time - began) / NS if duration is None else duration
             capture.end = max(capture.end, began + to_ns(min(length, limit)) + capture.after)
             if length > limit:
-                capture.cut_short = f"the takeover outlasted window.max_takeover ({limit:g} s)"
+                capture.cut_short = (
+                    f"the takeover was longer than window.max_takeover ({limit:g} s)"
+                )
             if length > limit or duration is not None:
                 capture.held_by.remove(takeover_id)
                 self._unsaved.add(capture.case_id)
@@ -337,7 +339,7 @@ class CaptureRecorder:
                 return True
         if self._moved and now.steady - self._moved.steady > _PAUSE_LIMIT:
             if not capture.has_its_window:
-                capture.cut_short = "simulated time stood still"
+                capture.cut_short = "simulated time stopped"
             return True
         return False
 

@@ -64,7 +64,7 @@ def _raw(message: bytes) -> Any:
 
     image = _type_store().deserialize_cdr(message, CAMERA_TYPES[0])
     if image.height * image.step > len(image.data) or image.width > image.step:
-        raise ValueError("it has fewer bytes than its size calls for")
+        raise ValueError("it has too few bytes for its width and height")
     if image.encoding in _LUMA_AT:
         return _from_yuv(image, _LUMA_AT[image.encoding])
     if image.encoding not in _ENCODINGS:

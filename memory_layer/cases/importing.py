@@ -34,7 +34,7 @@ def check_whole(case: Path) -> None:
     for _ in bag.messages(any_order=True):
         pass
     if bag.warnings:
-        raise MemoryLayerError(f"{case} is not whole: {'; '.join(bag.warnings)}")
+        raise MemoryLayerError(f"{case} is incomplete: {'; '.join(bag.warnings)}")
 
 
 def copy_case(source: Path, parent: Path) -> tuple[Path, bool]:

@@ -138,13 +138,13 @@ def find_case(data_dir: DataDir, given: str) -> Path:
     if given and path.exists():
         return (path if path.is_dir() else path.parent).resolve()
     if (data_dir.captures / path.name).is_file():
-        raise MemoryLayerError(f"the case {path.name} is still being captured: try again shortly")
+        raise MemoryLayerError(f"the case {path.name} is still being captured: try again soon")
     fitting = names_fitting(given, names)
     if len(fitting) == 1:
         return data_dir.cases / fitting[0]
     if fitting:
         raise MemoryLayerError(
-            f"{given!r} fits {len(fitting)} cases, such as {', '.join(fitting[-3:])}"
+            f"{given!r} matches {len(fitting)} cases, such as {', '.join(fitting[-3:])}"
         )
     hint = choices(given, names[-200:])
     raise MemoryLayerError(f"{given!r} is neither a folder nor a case in {data_dir.cases}; {hint}")

@@ -251,7 +251,7 @@ class Recording:
         )
         if span[0] >= span[1]:
             raise MemoryLayerError(
-                "nothing lies between that start and end: "
-                f"the case runs from {first:+.1f} s to {last:+.1f} s"
+                f"there is no data between that start and end: the case runs from {first:+.1f} s "
+                f"to {last:+.1f} s"
             )
         return span

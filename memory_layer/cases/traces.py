@@ -92,16 +92,16 @@ def left_out(recording: Recording) -> Iterator[str]:
     for name, (topic, _) in recording.bag.tracks.items():
         try:
             if len(obvious_fields(topic)) == MOST_FIELDS:
-                yield f"of {name}, only the first {MOST_FIELDS} fields are shown"
+                yield f"{name}: only the first {MOST_FIELDS} fields are shown"
         except SignalError as error:
             yield f"{name} is not shown: {error}"
     yield from recording.unreadable
     for name, channel in channels.items():
         width, most = len(frame.samples[name].labels), _most_columns(channel, frame.samples[name])
         if width == MAX_COLUMNS == most:
-            yield f"of {name}, only the first {most} columns are shown, which is the limit"
+            yield f"{name}: only the first {most} columns are shown, which is the limit"
         elif width > most:
-            yield f"of {name}, only the first {most} columns are shown: make it a signal to get all"
+            yield f"{name}: only the first {most} columns are shown; make it a signal to get all"
 
 
 def traces_of(recording: Recording, *, unused: bool = False) -> list[SignalTrace]:

@@ -50,7 +50,9 @@ def _show(path: Path, found: Baseline, as_json: bool) -> None:
         ("learnt", f"{local_time(found.wall_time)}, from {found.seconds:.0f} s of {source}"),
         *(("", bag) for bag in found.bags),
         ("robot", joined(found.robot_id, f"{len(found.layout.joints)} joints", by=", ")),
-        *common.listed("software", software or ["not known, so a change of it is not noticed"]),
+        *common.listed(
+            "software", software or ["unknown, so a software change cannot be detected"]
+        ),
     ]
     print_table(("", ""), rows)
     print()
@@ -66,7 +68,9 @@ def _show(path: Path, found: Baseline, as_json: bool) -> None:
     headings = ("RELATION", "MODULE", "USUAL", "LARGEST", "WHAT IT CHECKS")
     print_table(headings, fits, empty="no relation can be checked")
     if fits:
-        print_line("USUAL and LARGEST are the healthy error. A relation breaks above 100%.")
+        print_line(
+            "USUAL and LARGEST are the errors of the healthy robot. A relation breaks above 100%."
+        )
     if found.unchecked:
         print()
         print_table(("", ""), common.listed("not checked", by_reason(found.unchecked)))
@@ -147,7 +151,7 @@ def learn(
     write_baseline(path, learnt)
     _show(path, learnt, as_json)
     if previous and not as_json:
-        print_line(f"\nthe baseline before this one is kept as {previous}")
+        print_line(f"\nthe previous baseline is kept as {previous}")
 
 
 @baseline.command()
@@ -165,7 +169,7 @@ def show(place: Place, case: str | None, as_json: bool) -> None:
     if case:
         path = place.local(must_exist=False).folder(case) / BASELINE_FILE
         if (own := read_baseline(path)) is None:
-            raise MemoryLayerError(f"the case {path.parent.name} carries no baseline")
+            raise MemoryLayerError(f"the case {path.parent.name} has no baseline")
         _show(path, own, as_json)
     elif found := baseline_in_use(place.data_dir, running_software(place.data_dir)):
         _show(*found, as_json)

@@ -161,7 +161,9 @@ def output_path(given: str | None, default: str) -> Path:
     if path.exists() and not path.is_file():
         raise MemoryLayerError(f"{path} is not a regular file")
     if (path.parent / "case.json").exists() and path.suffix in (".json", ".yaml", ".mcap", ".db3"):
-        raise MemoryLayerError(f"{path} would be taken for part of the case that it is in")
+        raise MemoryLayerError(
+            f"{path} is inside a case, and would be read as part of the case: choose another folder"
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 

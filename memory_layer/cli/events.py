@@ -53,7 +53,7 @@ def events(
     """
     if follow and as_json:
         raise click.UsageError(
-            "--json prints one document, so it can't --follow: subscribe to memory/events"
+            "--json cannot be used with --follow: for a stream of JSON, subscribe to memory/events"
         )
     if follow and place.fleet:
         raise click.UsageError("--follow is for one robot, and not for a --fleet")

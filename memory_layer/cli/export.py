@@ -30,7 +30,7 @@ def _print_dataset(found: Json) -> None:
         ("frames", f"{found['frames']}, at {found['fps']} a second"),
         *((name, some_of(found[name]) or "none") for name in ("state", "action", "cameras")),
     ]
-    skipped = (f"{n} frames, for lack of {why}" for why, n in found["skipped_frames"].items())
+    skipped = (f"{n} frames without {why}" for why, n in found["skipped_frames"].items())
     rows += common.listed("skipped", common.at_most(10, list(skipped)))
     if count := found["tasks_without_frames"]:
         rows.append(("left out", f"{count} tasks that no case covers; see `sample` in `triggers`"))
@@ -157,7 +157,9 @@ def export(
     """
     if kind == "lerobot":
         if case or output == "-":
-            raise click.UsageError("a dataset is a folder of tasks: choose them with the filters")
+            raise click.UsageError(
+                "a LeRobot dataset takes no CASE and no `-o -`: choose its tasks with the filters"
+            )
         folder = Path(output or "lerobot_dataset").expanduser().resolve()
         named = {"state": signals, "action": action, "cameras": cameras}
         found, unread = _export_lerobot(place, query, folder, rate, config, **named)
@@ -170,13 +172,13 @@ def export(
     if not case:
         if kind == "csv" or Path(output or "").suffix in (".csv", ".parquet") or output == "-":
             raise click.UsageError(
-                "training data is a folder of Parquet files: name one, or a CASE"
+                "training data is a folder of Parquet files: give --output a folder, or give a CASE"
             )
         folder = Path(output or "training").expanduser()
         _export_training(place, query, folder, rate or 50, signals, as_json)
         return
     if query != Query():
-        raise click.UsageError("filters are for training data: leave them out, or the CASE")
+        raise click.UsageError("filters are for training data: give filters or a CASE, not both")
     recording = Recording(place.archive(must_exist=False).folder(case), Detail.SIGNALS)
     if not (kind := kind or _FORMATS.get(Path(output or "").suffix.lower())):
         raise click.UsageError("name the file .csv or .parquet, or give --format")

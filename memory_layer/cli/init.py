@@ -121,5 +121,5 @@ def _require_types(samples: list[TopicSample], *, is_live: bool) -> None:
     if is_live:
         cause = f"the type is not installed: source the workspace that has {packages}"
     raise MemoryLayerError(
-        f"the configuration leaves out {topics}, since {cause}, and run this again with --force"
+        f"the configuration leaves out {topics}, because {cause}, and run this again with --force"
     )

@@ -55,7 +55,9 @@ def reflect(
     with Experience(place.existing().path) as experience:
         found = experience.reflect(mid_task=mid_task, model=chosen)
     if found["postponed"]:
-        common.warn("a task is running, so the rest is left for later; --mid-task goes on anyway")
+        common.warn(
+            "a task is running, so the rest is left for later; give --mid-task to continue now"
+        )
     if as_json:
         print_json(found)
         return
@@ -120,7 +122,7 @@ def recall(
     if as_json:
         print_json(found)
     else:
-        _print_lessons(found, "no lesson bears on that")
+        _print_lessons(found, "no matching lesson")
 
 
 class _ListsByDefault(click.Group):
@@ -197,7 +199,7 @@ def explain(place: Place, lesson_id: str, as_json: bool) -> None:
         "learnt": joined(local_time(lesson.created), lesson.version, by="; last seen in version "),
     }
     lines = (f"{episode['episode_id']}  {episode['summary']}" for episode in sources)
-    wordings = common.listed("also worded", lesson.wordings)
+    wordings = common.listed("other wordings", lesson.wordings)
     print_table(("", ""), [*rows.items(), *wordings, *common.listed("episodes", lines)])
 
 

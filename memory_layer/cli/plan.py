@@ -177,7 +177,7 @@ _operation(
     click.argument("slot"),
     click.argument("value", callback=lambda _, __, text: common.typed(text)),
     click.option(
-        "--step", metavar="STEP", help="The step that has the slot. Default: the whole plan."
+        "--step", metavar="STEP", help="The step that has the slot. Default: the plan itself."
     ),
 )
 
@@ -240,7 +240,7 @@ _question(
     """,
     click.argument("slot"),
     click.option(
-        "--step", metavar="STEP", help="The step that has the slot. Default: the whole plan."
+        "--step", metavar="STEP", help="The step that has the slot. Default: the plan itself."
     ),
 )
 

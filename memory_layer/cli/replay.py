@@ -72,8 +72,8 @@ def _in_gazebo(
     if not quiet:
         common.print_line(
             f"{found['joints_matched']} joints; Gazebo's links were within "
-            f"{found['link_max_error']:.2g} m of the URDF's kinematics; "
-            f"the base from {found['base_from'] or 'the feet'}"
+            f"{found['link_max_error']:.2g} m of the URDF's kinematics; the base pose is from "
+            f"{found['base_from'] or 'the feet'}"
         )
     return found
 
@@ -88,7 +88,7 @@ def _to_nodes(
     left_out = topics_left_out(recording, options["include"])
     common.print_note(f"to listen: {command_to_join(os.environ, middleware(os.environ))}")
     if left_out:
-        common.print_note(f"left out, since they could move a robot: {', '.join(left_out)}")
+        common.print_note(f"left out, because they could move a robot: {', '.join(left_out)}")
     with common.progress("replaying", span[1] - span[0]) as advance:
         passing = _narrator(recording, span[0], advance, quiet)
         found = replay_to_nodes(

@@ -65,9 +65,9 @@ def report(
     """
     archive = place.archive(must_exist=not case)
     if case and query != Query():
-        raise click.UsageError("filters are for the index: leave them out, or the CASE")
+        raise click.UsageError("filters are for the index: give filters or a CASE, not both")
     if case and reports is not None:
-        raise click.UsageError("--reports is for the index: leave it out, or the CASE")
+        raise click.UsageError("--reports is for the index: give --reports or a CASE, not both")
     if urdf:
         read_urdf(urdf)  # a bad one stops the command before any case is read
     if case:

@@ -37,7 +37,7 @@ def _print_comparison(found: Json) -> None:
         sections |= {f"phases in {k.upper()}": [", ".join(v) or "none"] for k, v in phases.items()}
     sections |= {key: timed(found[key]) for key in ("events", "signals")}
     sections["settings"] = _some(found["settings"])
-    sections["bear in mind"] = found["notes"]
+    sections["notes"] = found["notes"]
     rows = [row for heading, lines in sections.items() for row in common.listed(heading, lines)]
     print_table(("", ""), rows)
 

@@ -38,7 +38,9 @@ def _times(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
             raise click.BadParameter(f"{text!r} is not a time such as 7.8, 500ms or 1:05") from None
         found.append(sum(part * 60**place for place, part in enumerate(reversed(parts))))
         if found[-1] > _DATE:
-            raise click.BadParameter(f"{text} looks like a date: count from the bag's start")
+            raise click.BadParameter(
+                f"{text} looks like a date: give the seconds from the bag's start"
+            )
     return found
 
 
@@ -110,7 +112,7 @@ def scan(
         print_json(results)
     elif results:
         if not results[-1]["has_baseline"]:
-            print_line(f"no early warnings were looked for: {setup.data_dir.path} has no baseline")
+            print_line(f"early warnings were not checked: {setup.data_dir.path} has no baseline")
         if any(found["cases"] for found in results):
             print_line(f"the cases are in {setup.data_dir.cases}")
     if errors:

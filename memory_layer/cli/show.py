@@ -112,9 +112,9 @@ def _verdict_rows(diagnosis: Diagnosis) -> Iterator[tuple[str, object]]:
     if verdict.relation is None:
         changes = [f"{change.time:+.2f} s: {change.text}" for change in verdict.changes[:3]]
         yield from common.listed("changed first", changes or [diagnosis.if_no_change])
-    yield from common.listed("checked, held", textwrap.wrap(", ".join(verdict.held), 80))
+    yield from common.listed("checked, OK", textwrap.wrap(", ".join(verdict.held), 80))
     yield from common.listed("not checked", by_reason(verdict.unchecked))
-    yield from common.listed("bear in mind", verdict.caveats)
+    yield from common.listed("notes", verdict.caveats)
     if verdict.since_last_success is not None:
         lines = common.at_most(20, verdict.since_last_success)
         yield from common.listed("since success", lines or ["nothing that was recorded differs"])
@@ -151,7 +151,7 @@ def show(place: Place, case: str | None, task: str | None, as_json: bool) -> Non
     CASE is an id that `cases` prints, a unique part of an id, or the folder of a case.
     """
     if bool(case) == bool(task):
-        raise click.UsageError("give a CASE, or else --task")
+        raise click.UsageError("give either a CASE or --task")
     if task:
         _show_task(place, task, as_json)
         return

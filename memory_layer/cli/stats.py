@@ -54,7 +54,8 @@ def _print_comparison(found: VersionComparison) -> None:
                 *map(_sample, (each.a, each.b)),
                 formatting.p_value(each.p_value),
                 each.better
-                or f"unclear; {each.runs_needed} runs of each would show {each.points} points",
+                or f"unclear; {each.runs_needed} runs of each would show a difference of "
+                f"{each.points} points",
             )
             for each in found.comparisons
         ]
@@ -63,7 +64,7 @@ def _print_comparison(found: VersionComparison) -> None:
     print()
     _print_groups("version", found.versions)
     if found.not_compared:
-        print_line(f"only one of them has finished: {', '.join(found.not_compared)}")
+        print_line(f"tasks that only one version has finished: {', '.join(found.not_compared)}")
 
 
 @click.command()
@@ -97,7 +98,7 @@ def stats(
     is the 90th percentile.
     """
     if by and versions:
-        raise click.UsageError("--compare goes by task and phase: leave out --by")
+        raise click.UsageError("--compare always groups by task and phase: leave out --by")
     with (archive := place.archive()).counts(query) as counts:
         rows = summarize(counts, "version" if versions else by or "task", time.time())
         comparison = versions and compare_versions(counts, *versions, rows)

@@ -56,7 +56,7 @@ def _dry_run(
     if objections:
         raise MemoryLayerError("\n".join(objections))
     for rule in earlier.lacking:
-        common.warn(f"{rule} would be given up")
+        common.warn(f"{rule} would be dropped")
 
 
 @click.command()
@@ -126,7 +126,7 @@ def sync(
     check = PrivacyCheck(common.warn, force=force)
     check.admit(setup, earlier, drop=drop_rules)
     if drop_rules and not follow and setup.data_dir.holder("sync") is not None:
-        common.print_note("a sync is already running, and will go on from here")
+        common.print_note("a sync is already running, and will continue")
         return
     common.need_fleet()
     from memory_layer.fleet.database import Database

@@ -29,7 +29,7 @@ def parse_bandwidth(value: object) -> int:
     if re.search("(b|bits?|bps)$", text):
         raise ValueError(f"{value} looks like bits: give bytes, such as 2MB, which is 16 Mbit")
     if (size := parse_size(text)) < _LEAST_BANDWIDTH:
-        raise ValueError(f"that is {size} bytes a second: give 1kB or more, such as 2MB")
+        raise ValueError(f"that is only {size} bytes a second: give 1kB or more, such as 2MB")
     return size
 
 

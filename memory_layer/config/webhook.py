@@ -19,7 +19,9 @@ def _http_url(url: str) -> str:
     if not re.fullmatch(r"(?i)https?://([^/?#\[\]]+|\[[0-9a-f:.]+\](:\d+)?)([/?#].*)?", url):
         raise ValueError("this must begin with http:// or https://, and then name a host")
     if re.search("[^!-~]", url):
-        raise ValueError("this has a space or a letter outside ASCII: write those as in %20")
+        raise ValueError(
+            "this has a space or a letter outside ASCII: use percent-encoding, such as %20"
+        )
     if re.match("[^/]*//[^/?#]*@", url):
         raise ValueError("give the user and the password in `headers`, as Authorization")
     return url

@@ -137,4 +137,4 @@ def run_demo(data_dir: Path) -> None:
     print("\nThe report on the fall, for your browser:\n")
     print("  " + _run_verb("report", fall, "-o", data_dir / "fall.html"))
     print(f"More about the fall:\n\n  {_typed('show', fall)}\n")
-    print(f"To go through it all in the console:\n\n  {serve}")
+    print(f"To see all of this in the console:\n\n  {serve}")

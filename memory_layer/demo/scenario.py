@@ -132,14 +132,14 @@ class Scenario:
             return
         if not self._is_weakening:
             self._is_weakening = True
-            self.announce(f"the drive of {_WEAK_JOINT} begins to weaken; nobody is told")
+            self.announce(f"the drive of {_WEAK_JOINT} begins to weaken; no error is reported")
         lost = (self._body.time - self._weakens_at) / _WEAKENING
         self._body.strength[self._body.joints.index(_WEAK_JOINT)] = max(0, 1 - lost)
 
     def _operate(self) -> None:
         self._was_helped = True
         self.announce("an operator takes over, and turns the robot to a free spot")
-        self._memory.command("takeover", operator="demo", reason="the spot is taken")
+        self._memory.command("takeover", operator="demo", reason="the spot is occupied")
         self._robot.teleop_turn = 0.3
         self._motions.turn_to_free_spot()
         self._robot.teleop_turn = None

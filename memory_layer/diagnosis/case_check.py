@@ -177,7 +177,7 @@ class CaseCheck:
                 )
             return stored, self._inputs.grid(stored.layout)
         if stored:
-            self.caveats.append("the baseline was not used: it is of a robot with other joints")
+            self.caveats.append("the baseline was not used: it is for a robot with other joints")
         return self._fit_to_lead_up()
 
     def _fit_to_lead_up(self) -> tuple[Baseline, Grid]:

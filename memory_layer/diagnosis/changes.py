@@ -109,7 +109,7 @@ def _judge(
         times, values = times[1:], np.diff(values)
     elif channel.quantity == "position" and trace.command:
         kind = "tracking"
-        what = "strayed from its command, by up to {size}"
+        what = "differed from its command, by up to {size}"
         floor = _TRACKING_FLOOR
         values = tracking_error(trace, trace.command)
     elif channel.is_command or (
@@ -199,7 +199,7 @@ def _silences(
                 continue
             if topic.role != "operator" and is_unusual and not in_gap:
                 length = float(steps[index])
-                what = "went silent to the end" if is_last else f"went silent for {length:.2f} s"
+                what = "went silent until the end" if is_last else f"went silent for {length:.2f} s"
                 yield SignalChange("silence", name, float(start), 100, what, length=length)
 
 

@@ -149,8 +149,8 @@ class Diagnosis:
         yield from self.check.caveats
         if self.check.is_of_lead_up and self.check.checked:
             yield (
-                "the case has no baseline, so one was fitted to the start of its own lead-up, "
-                "and the evidence is weaker: see `memory-layer baseline learn`"
+                "the case has no baseline, so one was learnt from the start of this case, and "
+                "the evidence is weaker: see `memory-layer baseline learn`"
             )
 
 

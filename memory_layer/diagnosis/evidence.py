@@ -83,7 +83,9 @@ def from_dropouts(
         topic = change.trace.channel.topic if change.trace else change.name
         channels = [channel for channel in recording.channels.values() if channel.topic == topic]
         if (module := _owner(recording.bag.tracks[topic][0], channels)) is None:
-            yield Evidence("external", 0, f"{_at(change)}, and nothing says whose topic it is")
+            yield Evidence(
+                "external", 0, f"{_at(change)}, and the module that publishes it is unknown"
+            )
             continue
         weight = STRONG
         if change.time > check.until or (check.is_decisive and change.time > check.broken_at):
@@ -148,7 +150,7 @@ def from_events(recording: Recording) -> Iterator[Evidence]:
                 yield Evidence(module, WEAK, text)
     if trigger.type in ("takeover", "abort"):  # worth reading, though it says nothing of the cause
         reason = trigger.data.get("reason") or "no reason was given"
-        yield Evidence("process", 0, f"an operator stepped in: {reason}")
+        yield Evidence("process", 0, f"an operator took over: {reason}")
     yield from _from_detection(recording, trigger)
     if (trigger.type, trigger.code) == ("notice", "dump"):  # it says nothing of what went wrong
         earlier = (e for e in recording.events if -_BEFORE_A_DUMP < recording.when(e) <= 0)
@@ -165,7 +167,7 @@ def _from_detection(recording: Recording, event: Event) -> Iterator[Evidence]:
             yield Evidence("actuator", weight, text)
         elif channel.signal.kind == "age" and _is_alone_silent(recording, channel, event):
             joint = channel.signal.joint[0]
-            text = f"{channel.topic} went on without {joint}: its publisher stopped"
+            text = f"{channel.topic} continued without {joint}: its publisher stopped"
             yield Evidence("actuator", STRONG, text, joint=joint)
         elif channel.signal.kind == "unchanged":
             yield Evidence("perception", STRONG, f"{channel.topic} kept repeating one value")
@@ -179,7 +181,7 @@ def from_the_retry(recording: Recording) -> Iterator[Evidence]:
                 found = differences(flat_inputs(own), flat_inputs(later))
                 if inputs := [str(each) for each in found if each.kind == "input"]:
                     yield Evidence(
-                        "planning", WEAK, f"a later try succeeded, with {', '.join(inputs[:3])}"
+                        "planning", WEAK, f"a later attempt succeeded, with {', '.join(inputs[:3])}"
                     )
                 return
 

@@ -83,7 +83,7 @@ def fit_healthy(
     for _ in range(_ROUNDS):
         places = [(n, *rows) for n, mask in enumerate(masks) for rows in _stretches(~mask)]
         if not places:
-            raise MemoryLayerError(f"nothing healthy is left to learn from: {left_out[0].reason}")
+            raise MemoryLayerError(f"no healthy data is left to learn from: {left_out[0].reason}")
         kept = [grids[index].rows(start, stop) for index, start, stop in places]
         baseline, known = fit_baseline(kept, robot, source), len(left_out)
         for number, name, is_faulty in _faults(baseline, kept):

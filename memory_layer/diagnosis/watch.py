@@ -60,7 +60,7 @@ class BaselineWatch:
     def problem(self) -> str | None:
         """Why the baseline is not used, or is used only in part."""
         if self.baseline and self._is_of_other_joints:
-            return "the baseline is not used: it is of a robot with other joints"
+            return "the baseline is not used: it is for a robot with other joints"
         return self._problem
 
     def _load(self) -> Iterator[Draft]:

@@ -48,7 +48,7 @@ from memory_layer.signals.conditions import Values
 _LEAST_GAP, _GAP_PERIODS = 0.1, 2.5  # seconds, and a topic's usual periods: a gap is over both
 _SHORTEST_EPISODE = 0.5  # seconds
 _CASES_TO_CHOOSE_FROM = 3
-_NO_TASK = "no case covers a task that fits, so there is nothing to export"
+_NO_TASK = "no case covers a matching task, so there is nothing to export"
 _ROUNDING = 1e-6  # seconds
 
 
@@ -196,7 +196,7 @@ class LeRobotExport:
             skipped = Counter(why for task in self._tasks.values() for why in task.skipped.values())
             if not self._writer.episodes:
                 causes = ", ".join(why for why, _ in skipped.most_common(3))
-                lacking = f"nothing was written: no frame is whole. They lack {causes}"
+                lacking = f"nothing was written: no frame is complete. The frames lack {causes}"
                 raise MemoryLayerError(lacking if causes else _NO_TASK)
             skipped += Counter({"a case": sum(task.uncovered for task in self._tasks.values())})
             self._writer.finish()

@@ -33,6 +33,6 @@ def privacy_for_export(data_dir: str, namespace: str, config: str, *, of_fleet: 
     if checked.config.fleet.rules and (
         mistakes := preview(privacy_of(checked), checked.data_dir).mistakes
     ):
-        advice = "nothing was written: give a --config in which that is corrected"
+        advice = "nothing was written: give a --config in which the privacy rule is fixed"
         raise MemoryLayerError("\n".join([*mistakes, advice]))
     return privacy_of(whole)

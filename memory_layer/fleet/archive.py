@@ -230,7 +230,7 @@ class FleetArchive:
                 break
         if len(found) != 1:
             examples = ", ".join(row["case_id"] for row in found)
-            several = f"{given!r} fits several cases, such as {examples}"
+            several = f"{given!r} matches several cases, such as {examples}"
             raise MemoryLayerError(several if found else f"the fleet has no case {given!r}")
         return found[0]
 

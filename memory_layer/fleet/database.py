@@ -102,7 +102,7 @@ class Database:
             text = f"the fleet's database {self}: {mask_secrets(cause)}"
             if isinstance(error, psycopg.errors.InsufficientPrivilege):
                 raise PermissionDenied(
-                    f"{text}; its owner allows it with `memory-layer fleet grant`"
+                    f"{text}; the database's owner can allow this with `memory-layer fleet grant`"
                 ) from None
             raise MemoryLayerError(text) from None
 
@@ -147,7 +147,7 @@ class Database:
         if int((found := self._meta())["version"]) < len(MIGRATIONS):
             state = "needs migrating" if int(found["version"]) else "has not been set up"
             raise MemoryLayerError(
-                f"the fleet's database {self} {state}: its owner runs `memory-layer fleet init`"
+                f"the fleet's database {self} {state}: its owner must run `memory-layer fleet init`"
             )
         return found
 

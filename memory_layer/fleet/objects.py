@@ -139,7 +139,7 @@ class ObjectStore:
                         journal.unlink()  # the store has forgotten it
                         self._in_parts(path, target, checksum, journal, body)
                 if not self._has(key, size, checksum):
-                    raise ValueError(f"{key} can't be read back whole after its upload")
+                    raise ValueError(f"{key} cannot be read back completely after its upload")
         return {"key": key, "size": size, "sha256": checksum}
 
     def _in_parts(

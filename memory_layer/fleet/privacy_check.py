@@ -36,12 +36,12 @@ def objections_to(
     """Any of these stops everything."""
     objections = []
     if mistakes and not force:
-        objections += [*mistakes, "nothing was sent: mend that, or give --force"]
+        objections += [*mistakes, "nothing was sent: fix the privacy rule, or give --force"]
     if earlier.lacking and not drop:
         objections += [
             f"earlier privacy rules are missing: {', '.join(map(str, earlier.lacking))}",
-            "nothing was sent: give a --config that has them; if you have respelt them, "
-            "or mean to give them up, run it once with that --config and --drop-rules",
+            "nothing was sent: give a --config that has these rules. If you changed or removed "
+            "them on purpose, run `sync` once with the new --config and --drop-rules",
         ]
     return objections
 
@@ -61,7 +61,7 @@ class PrivacyCheck:
         if objections := objections_to(mistakes, earlier, force=self._force, drop=drop):
             raise MemoryLayerError("\n".join(objections))
         for rule in earlier.lacking:
-            self._warn(f"{rule} is given up")
+            self._warn(f"{rule} is dropped")
         earlier.accept()
         if idle != self._warned:
             self._warned = idle

@@ -37,7 +37,7 @@ class Uplink:
         """A backlog can take hours, and whoever adds a rule meanwhile wants it now."""
         if self._config and load_config(self._config)[0].fleet.rules != self.privacy.settings.rules:
             raise MemoryLayerError(
-                f"stopped, since the privacy rules in {self._config} have changed"
+                f"stopped, because the privacy rules in {self._config} have changed"
             )
 
     def insert(self, table: str, rows: Sequence[Json], on_conflict: str = "DO NOTHING") -> None:

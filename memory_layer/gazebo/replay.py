@@ -35,8 +35,8 @@ class GazeboReplay:
     def warnings(self) -> Iterator[str]:
         if missing := sorted(self.model.missing_meshes):
             yield (
-                f"{len(missing)} meshes were not found, such as {missing[0]}: "
-                "stand-in shapes are drawn"
+                f"{len(missing)} meshes were not found, such as {missing[0]}: simple shapes are "
+                "drawn instead"
             )
         yield from self.trajectory.warnings
         if names := self.trajectory.not_in_model:

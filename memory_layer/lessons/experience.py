@@ -129,7 +129,7 @@ class Experience:
             if self._embedding_index is None or self._embedding_index[0] != model:
                 self._embedding_index = (model, EmbeddingIndex(store, self._data_dir.path, model))
         except MemoryLayerError as error:
-            warnings.warn(f"going by words alone, since {error}", stacklevel=3)
+            warnings.warn(f"searching by words only, because {error}", stacklevel=3)
             return None
         return self._embedding_index[1]
 

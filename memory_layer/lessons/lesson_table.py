@@ -54,7 +54,9 @@ class LessonTable:
     def find(self, given: str) -> Lesson:
         """By its id, or the start of that."""
         if len(found := self.select("WHERE instr(id, ?) = 1 LIMIT 2", given)) != 1:
-            raise MemoryLayerError(f"{given!r} fits {'several lessons' if found else 'no lesson'}")
+            raise MemoryLayerError(
+                f"{given!r} matches {'several lessons' if found else 'no lesson'}"
+            )
         return found[0]
 
     def listed(

@@ -175,7 +175,7 @@ class Store(database.Closeable):
         found = exact or list(self.each_episode("WHERE instr(id, ?) LIMIT 2", given))
         if len(found) != 1:
             fitting = "several episodes" if found else "no episode"
-            raise MemoryLayerError(f"{given!r} fits {fitting}")
+            raise MemoryLayerError(f"{given!r} matches {fitting}")
         return found[0]
 
     def events(self, episode_id: str, phase: str | None = None) -> list[EpisodeEvent]:

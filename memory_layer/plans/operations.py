@@ -214,7 +214,7 @@ def apply(
 ) -> PlanRecord:
     """All of them, as one change, or else a Refusal."""
     if len(operations) > 1 and any(isinstance(operation, Undo) for operation in operations):
-        raise _refuse("`undo` must come by itself")
+        raise _refuse("`undo` cannot be combined with other operations")
     steps = {name: step.model_copy(deep=True) for name, step in plan.steps.items()}
     new = plan.model_copy(update={"steps": steps, "changes": list(plan.changes)})
     for operation in operations:

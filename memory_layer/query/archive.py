@@ -185,5 +185,8 @@ class Archive:
         with self._log() as log:
             found = log.documents("takeover", only_open=False, limit=limit * (query == Query()))
             if (since := log.whole_since(0)) and (query.since or 0) < since:
-                self.warn(f"the log before {local_time(since)} is pruned; `stats` still counts it")
+                self.warn(
+                    f"the events before {local_time(since)} were deleted from the log; `stats` "
+                    "still counts them"
+                )
         return fitting_takeovers(map(Takeover.model_validate, found), query, self.counts)[-limit:]

@@ -56,7 +56,9 @@ def read_status(data_dir: DataDir) -> MemoryStatus:
     with LenientReader(data_dir.log) as log:
         tasks, last_seq = open_tasks(log), log.last_seq()
     if log.problem:
-        message = f"{log.problem}; the nodes set a damaged log aside when they run"
+        message = (
+            f"{log.problem}; when the nodes run, they rename a damaged log and start a new log"
+        )
         others["log"] = Check(name="log", level="error", message=message)
     topics = [check for name, check in others.items() if name[0] == "/"]
     return MemoryStatus(

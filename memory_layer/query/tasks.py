@@ -32,7 +32,9 @@ def _find(log: LogReader, given: str) -> TaskView:
     recent = {each["task_id"]: each for each in log.documents("task", only_open=False, limit=1000)}
     if len(fitting := [key for key in recent if given in key]) == 1:
         return TaskView.model_validate(recent[fitting[0]])
-    problem = f"{given!r} fits {len(fitting)} tasks" if fitting else f"there is no task {given!r}"
+    problem = (
+        f"{given!r} matches {len(fitting)} tasks" if fitting else f"there is no task {given!r}"
+    )
     raise MemoryLayerError(f"{problem}; {choices(given, fitting or recent)}")
 
 
@@ -63,7 +65,7 @@ def task_failures(archive: Searchable, given: str, warn: Notify) -> TaskFailures
     if isinstance(archive, Archive):
         ids |= {task.task_id for task in archive.tasks(Query(task=given), 0)}
     if given not in ids and len(ids) != 1:
-        several = f"{given!r} fits {len(ids)} tasks, such as {', '.join(sorted(ids)[:3])}"
+        several = f"{given!r} matches {len(ids)} tasks, such as {', '.join(sorted(ids)[:3])}"
         problem = several if ids else f"there is no task {given!r}"
         raise MemoryLayerError(f"{problem}; `memory-layer tasks` lists them")
     task_id = given if given in ids else ids.pop()

@@ -156,7 +156,9 @@ class RobotView:
         yield from self._base_notes(trajectory)
         yield from self._contact_notes()
         if not any(trace.command for trace in trajectory.traces.values()):
-            yield Text("No joint positions were commanded in this case, so there is no ghost.")
+            yield Text(
+                "No joint positions were commanded in this case, so no commanded pose is drawn."
+            )
         if trajectory.is_in_model_order:
             yield Text("The case's joints have only numbers, and are taken in the model's order.")
         if names := trajectory.not_in_case:
@@ -164,7 +166,7 @@ class RobotView:
         yield from self.warnings()
         if missing := sorted(model.missing_meshes):
             yield Text(
-                "Simple shapes stand in for missing meshes (%(count)s), such as %(name)s.",
+                "Simple shapes replace missing meshes (%(count)s), such as %(name)s.",
                 count=len(missing),
                 name=missing[0],
             )
@@ -180,12 +182,12 @@ class RobotView:
                 topic=base.topic,
             ),
             BaseSource.FEET: Text(
-                "The case has no base pose or IMU, so the feet are kept level: a fall can't show."
+                "The case has no base pose or IMU, so the feet are kept level: no fall is shown."
             ),
-            BaseSource.FIXED: Text("The base is taken to be fixed."),
+            BaseSource.FIXED: Text("The base is assumed to be fixed."),
         }[base.source]
         if base.is_mount_assumed:
-            yield Text("The IMU is not in the model. Its slant is taken from the upright pose.")
+            yield Text("The IMU is not in the model. Its angle is estimated from the upright pose.")
         if base.source not in (BaseSource.POSE, BaseSource.FIXED):
             yield Text("Its position is inferred: the lowest point stays on the floor.")
 

@@ -255,17 +255,20 @@ class Comparison:
                 f"only if it differs by more than it varied before {self.usual_until:+.1f} s"
             )
             if not all(each.is_of_one_side for each in self.events):
-                yield "an event that both have at some time does not count as the first divergence"
+                yield (
+                    "an event that both cases have, at any time, does not count as the first "
+                    "divergence"
+                )
             headings = {pair.a.signal for pair in self.pairs.values() if pair.is_of_heading}
             if headings:
                 names = some_of(sorted(headings))
-                yield f"not compared, since separate runs go their own ways: {names}"
+                yield f"not compared, because they always differ between separate runs: {names}"
         if isinstance(self.first, Fault):
-            yield "the first divergence is where a relation broke: signals may stray by chance"
+            yield "the first divergence is where a relation broke: signals may differ by chance"
         if self.shift and not self._is_of_a_rerun:
             yield (
-                "they are alike at first by their clocks, and so are lined up by those: "
-                f"B's trigger is at {self.shift:+.2f} s"
+                "the cases start alike by their clocks, so they are aligned by clock time: B's "
+                f"trigger is at {self.shift:+.2f} s"
             )
         for fault in self.faults:
             if fault is not self.first:
@@ -294,7 +297,7 @@ class Comparison:
     def _settings_notes(self, ours: FlatProvenance, theirs: FlatProvenance) -> Iterator[str]:
         for name, own, other in (("A", ours, theirs), ("B", theirs, ours)):
             if kinds := [kind for kind, values in own.items() if values and kind not in other]:
-                yield f"not compared, since only {name} has them: {some_of(kinds, 8)} values"
+                yield f"not compared, because only {name} has them: {some_of(kinds, 8)} values"
         a, b = (side.manifest.provenance.configuration for side in (self.a, self.b))
         others = [key for key in a if key not in (*_JUDGED, *_OF_THE_HOST) and a[key] != b.get(key)]
         if others:

@@ -94,7 +94,7 @@ def observe(
             )
     if not any(truth for _, _, truth in runs):
         return Finding(None, "its signals have no values")
-    return Finding(True, "it holds throughout")
+    return Finding(True, "it is always true")
 
 
 def _require(name: str, known: Collection[str], what: str) -> None:
@@ -117,9 +117,9 @@ def _why_not_tested(expectation: Expectation, rerun: Rerun) -> str | None:
         return _only_replayed(expectation.condition, rerun)
     if name == OFF_BASELINE and name not in setup.detectors:
         if not (recording.folder / BASELINE_FILE).exists():
-            return "the case carries no baseline"
+            return "the case has no baseline"
         is_anew = rerun.trial.kind == "simulation"
-        return None if is_anew else f"{name} is judged anew only in a simulation"
+        return None if is_anew else f"{name} is checked again only in a simulation"
     if detector := setup.detectors.get(name):
         empty = (n for n in detector.condition.signals if not len(rerun.frame.samples[n]))
         if unread := [n for n in empty if setup.signals[n].kind != "age"]:
@@ -175,7 +175,7 @@ def _if_absent(expectation: Expectation, rerun: Rerun) -> Finding | None:
     tried = {event.phase for event in rerun.events if event.attempt and recording.is_within(event)}
     tried |= {task["phase"] for task in recording.opening.tasks if task["attempt"]}
     if guards and tried.isdisjoint(name for name, _ in guards):
-        return Finding(None, f"{guards[0][0]} is never attempted, so its guard is never asked")
+        return Finding(None, f"{guards[0][0]} is never attempted, so its guard is never checked")
     if stop is None:
         return None
     if not guards:

@@ -40,7 +40,7 @@ class Rerun:
                 "the case lacks the state at its start, so its first seconds may differ"
             )
         if not case.complete:
-            self.warnings.append("the case has gaps or losses, so it may differ for that alone")
+            self.warnings.append("the case has gaps or losses, which can make the rerun differ")
         self.warnings += [f"cannot read the signal {name}" for name in self.frame.unreadable]
         ran = {event.task for event in recording.events}
         tables = self.setup.tables.items()

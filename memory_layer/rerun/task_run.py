@@ -147,10 +147,10 @@ class TaskRun:
                 return None
             return f"it tries {task.phase}, and the recording has no further attempt"
         if then.phase != task.phase:
-            return f"it goes on with {task.phase}, where the recording has {then.phase}"
+            return f"it continues with {task.phase}, where the recording has {then.phase}"
         if then.result and then.end is not None and now > then.end + LATENCY:
             ending = " ".join(filter(None, (then.result.type, then.result.code)))
-            return f"{task.phase} goes on, where the recording ends it with {ending}"
+            return f"{task.phase} continues, where the recording ends it with {ending}"
         return None
 
     def _stop(self, task: Task, reason: str) -> None:

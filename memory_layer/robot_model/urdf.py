@@ -185,7 +185,7 @@ class RobotModel:
         self._mesh_bounds = mesh_bounds or (lambda _: np.zeros((2, 3)))
         try:
             if "\0" in text:
-                raise ValueError("it is not UTF-8 text: save it as that")
+                raise ValueError("it is not UTF-8 text: save the file as UTF-8")
             robot = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
             if any("xacro" in str(element.tag) for element in robot.iter()):
                 raise ValueError("it is a xacro file: expand it with `xacro` first")

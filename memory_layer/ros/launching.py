@@ -80,8 +80,8 @@ def _refuse_renaming(context: Any) -> None:
     for name, to in context.launch_configurations.get("ros_remaps", ()):
         if name in ("__node", "__name", "__ns"):
             raise MemoryLayerError(
-                f"the remap {name}:={to} would apply to all four memory nodes, which need names "
-                "of their own: to tell robots apart, give the argument `namespace`"
+                f"the remap {name}:={to} would apply to all four memory nodes, which need "
+                "different names: for several robots, give the argument `namespace`"
             )
 
 
@@ -107,7 +107,9 @@ def describe_launch() -> Any:
     arguments = [
         *(_optional(name, text) for name, text in _ARGUMENTS.items()),
         DeclareLaunchArgument("use_sim_time", default_value="", description="true: follow /clock."),
-        DeclareLaunchArgument("console", default_value="false", description="true: serve it too."),
+        DeclareLaunchArgument(
+            "console", default_value="false", description="true: also start the web console."
+        ),
         _optional("console_host", "The console's address. Default: 127.0.0.1."),
         _optional("console_port", "The console's port. Default: 8470."),
     ]
@@ -138,7 +140,11 @@ def describe_replay() -> Any:
     return LaunchDescription(
         [
             DeclareLaunchArgument("case", description="A case's id or folder."),
-            DeclareLaunchArgument("gazebo", default_value="true", description="Or to live nodes."),
+            DeclareLaunchArgument(
+                "gazebo",
+                default_value="true",
+                description="true: play in Gazebo. false: publish to running nodes.",
+            ),
             DeclareLaunchArgument("gui", default_value="true", description="Open Gazebo's window."),
             *(_optional(name, "As for `memory-layer replay`.") for name in _REPLAY_OPTIONS),
             OpaqueFunction(function=_replay),

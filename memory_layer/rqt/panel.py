@@ -192,7 +192,10 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
                 given["takeover_id"] = takeover.takeover_id
             self.source.act("release", **given)
 
-        about = "With a phase, the task goes on there at once. With none, it waits for a resume."
+        about = (
+            "With a phase, the task continues there immediately. Without a phase, it waits for a "
+            "resume."
+        )
         if takeover and takeover.operator:
             about = f"This ends the takeover by {takeover.operator}. {about}"
         self._ask("Release", about, ("note", "phase"), held.phases if held else [], send)
@@ -200,8 +203,8 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
     def _resume(self) -> None:
         if task := self.tasks.chosen():
             about = (
-                f"{task.task_id} stopped in {task.phase}, and the robot will move again. "
-                "With no phase chosen, it goes on where its table says."
+                f"{task.task_id} stopped in {task.phase}, and the robot will move again. If you "
+                "choose no phase, the task table decides where it continues."
             )
             self._ask("Resume", about, ("phase",), task.phases, self._sender("resume", task))
 

@@ -96,8 +96,8 @@ def learn_baseline(
     for bag, each in zip(bags, recordings, strict=True):
         for key in (key for key in Input if key in heard and not len(each.readings.get(key, ()))):
             warn(
-                f"{bag.path} lacks {key.described}, so no relation can use that signal: "
-                "learn without this bag to have them all"
+                f"{bag.path} lacks {key.described}, so no relation can use that signal: to use "
+                "it, learn without this bag"
             )
     grids = [each.grid(layout) for each in recordings]
     baseline, left_out = fit_healthy(grids, describe_robot(urdf, inputs), LearntFrom.BAGS)
@@ -105,7 +105,7 @@ def learn_baseline(
         start, end = ((t - recordings[part.grid].bag.start) / NS for t in (part.start, part.end))
         warn(f"{bags[part.grid].path}: {start:.1f} s to {end:.1f} s is left out: {part.reason}")
     if baseline.seconds < _LEAST_SECONDS:
-        warn(f"{baseline.seconds:.1f} s is little to learn from: give a minute or more")
+        warn(f"{baseline.seconds:.1f} s is too short for a good baseline: give a minute or more")
     if not baseline.relations:
         warn("no relation can be checked with these recordings")
     software = Provenance(version=setup.version(), **survey(setup.config.provenance, None))

@@ -88,7 +88,7 @@ class DetectorThread:
         has_stopped = self._beat and time.monotonic_ns() - self._beat.steady > _STOPPED
         if has_stopped and not self._said_stopped:
             self._said_stopped = True
-            message = "state_window has stopped, so no detector can tell anything"
+            message = "state_window has stopped, so no detector can work"
             self._outbox.send(alarm("signal_unknown", message, "failure_trigger"))
 
     def remember(self, position: Json | None) -> None:
@@ -125,7 +125,7 @@ class DetectorThread:
             causes: dict[str, list[str]] = {}
             for name in unknown:
                 causes.setdefault(self.detectors.condition_set.why_unknown(name), []).append(name)
-            parts = (f"{', '.join(names)} can't tell ({why})" for why, names in causes.items())
+            parts = (f"{', '.join(names)} cannot decide ({why})" for why, names in causes.items())
             check.message = "; ".join(parts)
         return [check]
 

@@ -186,9 +186,7 @@ class FailureTrigger:
         """Its writer can't tell, if the old one was deleted while that was not running."""
         count, self._recorder.lost_log_at = self._recorder.lost_log_at, None
         if count is not None:
-            message = (
-                f"this log is a new one: the earlier one, with {count} or more events, has gone"
-            )
+            message = f"this log is new: the earlier log, with {count} or more events, is missing"
             self._outbox.send(alarm("log_replaced", message, "failure_trigger"))
 
     def checks(self) -> list[Check]:

@@ -154,7 +154,7 @@ class LogWriter:
         if database.is_damage(error):
             with contextlib.suppress(OSError):  # before closing, which may delete the journal
                 aside = database.set_aside(self._path)
-                message = f"the log was damaged, and has been set aside as {aside}"
+                message = f"the log was damaged, and has been moved to {aside}"
                 self._news, self._is_replaced = alarm("log_damaged", message, _NODE), True
         elif self._is_deleted():
             return  # its connection is the only copy

@@ -160,5 +160,5 @@ class TaskContext:
 
 
 def _lost_takeovers(count: int) -> Draft:
-    message = f"{count} takeovers or releases by button were not logged, since the log was down"
+    message = f"{count} takeovers or releases by button were not logged, because the log was down"
     return alarm("events_dropped", message, "task_context", count=count)

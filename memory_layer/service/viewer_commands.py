@@ -33,7 +33,7 @@ def answer_events(log: LogReader, command: ListEvents) -> Reply:
 def answer_label(data_dir: DataDir, command: Label) -> Reply:
     fitting = [name for name in files.names_in(data_dir.cases) if name.startswith(command.case_id)]
     if len(fitting) != 1:
-        raise Refusal("unknown_case", f"{command.case_id!r} fits {len(fitting)} cases, not one")
+        raise Refusal("unknown_case", f"{command.case_id!r} matches {len(fitting)} cases, not one")
     given = command.model_dump(include=set(labels.UNSET))
     try:
         entry = labels.change(given, command.by, time.time())

@@ -230,7 +230,7 @@ class TimedCondition(Settings):
     def _one_hold(self) -> "TimedCondition":
         if self.hold and self.when.hold:
             raise problems_at(
-                [(("for",), "the condition has a `for` of its own: keep one of them")]
+                [(("for",), "the condition already has a `for`: give the duration only once")]
             )
         return self
 

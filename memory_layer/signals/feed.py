@@ -244,7 +244,7 @@ class Feed:
             if cause := self.problems.get(needed) or self._derivers[needed].note:
                 return f"{needed}: {cause}"
             if (topic := self.signals[needed].topic) and not len(self._last[needed]):
-                return f"{needed}: nothing has been heard on {topic}"
+                return f"{needed}: nothing has been received on {topic}"
         if self.signals[name].kind == "tilt":
             return f"{name} is NaN, as from an IMU that gives no orientation, or out of date"
         return f"{name} is NaN, out of date, or has no such column"

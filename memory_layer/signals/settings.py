@@ -151,11 +151,17 @@ def broken_links(signals: Mapping[str, Signal]) -> Iterator[tuple[Location, str]
             if source not in signals:
                 yield (name, "of"), f"unknown signal {source!r}; {choices(source, signals)}"
             elif signals[source].kind == "age":
-                yield (name, "of"), "nothing can be made of an age: use it in a condition"
+                yield (
+                    (name, "of"),
+                    "an `as: age` signal cannot be used in `of`: use it in a condition",
+                )
         reached = set(signal.of)
         for _ in range(16):
             reached = {
                 further for each in reached if each in signals for further in signals[each].of
             }
         if reached:
-            yield (name, "of"), "this signal is made of itself, or of more than 16 in a row"
+            yield (
+                (name, "of"),
+                "this signal is made of itself, or of a chain of more than 16 signals",
+            )

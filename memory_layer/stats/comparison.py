@@ -145,8 +145,8 @@ def _summary(a: str, b: str, found: Sequence[RateComparison]) -> str:
     if min(clearest.a.runs, clearest.b.runs) >= needed:
         return f"Neither is clearly better. {seen} There are enough runs to show {size} there."
     return (
-        f"There are too few runs to tell. {seen} To show {size} takes about {needed} runs of each, "
-        f"and they have {clearest.a.runs} and {clearest.b.runs}."
+        f"There are too few runs to decide. {seen} To show {size} takes about {needed} runs of "
+        f"each, and they have {clearest.a.runs} and {clearest.b.runs}."
     )
 
 
@@ -159,12 +159,14 @@ def compare_versions(
     if counts.query.version:
         raise MemoryLayerError("a comparison names its own versions: leave out the version filter")
     if counts.query.outcome or counts.query.code or counts.query.label:
-        raise MemoryLayerError("a filter by outcome, code or label would decide the comparison")
+        raise MemoryLayerError(
+            "a filter by outcome, code or label would bias the comparison: leave it out"
+        )
     known = {row.group: row for row in versions if row.group}
     for version in (a, b):
         if version not in known:
-            hint = choices(version, known) if known else "the configuration's `version` names it"
-            raise MemoryLayerError(f"no task that fits ran with the version {version!r}; {hint}")
+            hint = choices(version, known) if known else "set `version` in the configuration"
+            raise MemoryLayerError(f"no matching task ran with the version {version!r}; {hint}")
     trials: dict[tuple[str, str], list[Json]] = {}
     for row in (*counts.trials(a), *counts.trials(b)):
         trials.setdefault((row["task"], row["phase"]), []).append(row)

@@ -101,7 +101,7 @@ def _find(
         raise Refusal("wrong_status", f"this needs a task that is {' or '.join(statuses)}: {found}")
     if len(fitting) > 1:
         found = ", ".join(task.task_id for task in fitting)
-        raise Refusal("ambiguous_task", f"several tasks fit, so name one with `task_id`: {found}")
+        raise Refusal("ambiguous_task", f"several tasks match, so name one with `task_id`: {found}")
     return fitting[0]
 
 
@@ -114,7 +114,8 @@ def _start(
         return existing
     if existing := existing or past.ended_task(task_id):
         raise Refusal(
-            "task_exists", f"{task_id} is taken, by a {existing.task} task ({existing.status})"
+            "task_exists",
+            f"{task_id} is already used by a {existing.task} task ({existing.status})",
         )
     table = tables.get(command.task)
     if command.mode == "follow" and (table is None or table.mode != "follow"):

@@ -166,7 +166,7 @@ class Table(Settings):
         for index, row in enumerate(rows):
             failures = [(p, c) for p in row.phase or self.all_phases for c in row.code or ["\0any"]]
             if all(any(above.matches(*failure) for above in rows[:index]) for failure in failures):
-                yield (key, index), "this row can never match: the rows above it always do first"
+                yield (key, index), "this row can never match: the rows above it always match first"
 
     def _dead_ends(self) -> _Problems:
         entered, undone = set(self.phases), set[str]()
@@ -182,7 +182,7 @@ class Table(Settings):
             if name not in entered | undone:
                 yield ("recovery", name), f"{name!r} is unreachable: no rollback leads to it"
             elif name in entered and not phase.next:
-                yield ("recovery", name), f"{name!r} needs `next`: the phase to go on with"
+                yield ("recovery", name), f"{name!r} needs `next`: the phase to continue with"
             path = [name]
             while path[-1] in self.recovery and (after := self.following(path[-1])):
                 if after == name:

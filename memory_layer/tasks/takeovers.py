@@ -122,7 +122,9 @@ def release(step: MachineStep, command: Release) -> Task | None:
     ending = [item for item in holding if command.takeover_id in (None, item.takeover_id)]
     if not ending:
         holder = holding[-1].operator or "an operator"
-        raise Refusal("no_takeover", f"that takeover has ended, and {holder} has another")
+        raise Refusal(
+            "no_takeover", f"that takeover has ended, and {holder} has started another takeover"
+        )
     ids = {held.task_id for takeover in ending for held in takeover.tasks}
     freed = [task for task in state.tasks.values() if task.task_id in ids]
     about = state.tasks.get(command.task_id or "") or (freed[0] if len(freed) == 1 else None)

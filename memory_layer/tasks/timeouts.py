@@ -35,7 +35,7 @@ def next_move(
         if holds := signal_source.holds(phase.requires):
             return phases.begin_attempt
         if overdue:
-            return _failure("precondition", f"{phase.requires} did not come true in time")
+            return _failure("precondition", f"{phase.requires} did not become true in time")
         settled = now.time - task.current.get("noted", task.began or 0) >= NS  # against flicker
         return _note_precondition(holds) if settled and holds != task.preconditions_hold else None
     if task.stage in ("attempt", "confirming"):

@@ -112,7 +112,9 @@ class Listeners:
         if not matches(name, self._settings.diagnostics):
             return
         if key not in self._levels and len(self._levels) >= _MOST_KNOWN:
-            text = f"more than {_MOST_KNOWN} diagnostics have had trouble; the rest are counted"
+            text = (
+                f"more than {_MOST_KNOWN} diagnostics have reported problems; the rest are counted"
+            )
             self._offer(_MOST_KNOWN, alarm("listener_flood", text, "failure_trigger"), now)
         else:
             self._levels[key] = level

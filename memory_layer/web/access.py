@@ -112,7 +112,9 @@ class AccessGuard:
 
     def _refusal(self, request: Request) -> Response | None:
         if not self._rules.knows_host(request.headers.get("host", "")):
-            text = "The console does not answer to this name. Use its IP address, or start it with "
+            text = (
+                "The console does not accept this host name. Use its IP address, or start it with "
+            )
             return PlainTextResponse(f"{text}--allow-host NAME.", 400)
         if _is_from_another_site(request):
             return PlainTextResponse("A page of another site may not use the console.", 403)

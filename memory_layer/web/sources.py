@@ -53,9 +53,11 @@ class LocalSource:
         names = files.names_in(self.data_dir.cases)
         fitting = [given] if given in names else names_fitting(given, names)
         if len(fitting) > 1:
-            raise HTTPException(404, f"{given!r} fits {len(fitting)} cases, such as {fitting[-1]}")
+            raise HTTPException(
+                404, f"{given!r} matches {len(fitting)} cases, such as {fitting[-1]}"
+            )
         if not fitting and given in files.names_in(self.data_dir.captures):
-            raise HTTPException(404, f"the case {given} is still being captured: try again shortly")
+            raise HTTPException(404, f"the case {given} is still being captured: try again soon")
         if not fitting:
             raise HTTPException(404, f"there is no case {given!r}: retention may have deleted it")
         return fitting[0]
@@ -64,7 +66,9 @@ class LocalSource:
         folder = self.data_dir.cases / case_id
         if link := next((path for path in (folder, *folder.iterdir()) if path.is_symlink()), None):
             raise HTTPException(
-                403, f"{link.name} is a symbolic link, and the console follows none: use `import`"
+                403,
+                f"{link.name} is a symbolic link, and the console does not follow links: use "
+                "`import`",
             )
         return folder
 

@@ -41,7 +41,7 @@ def test_parameters_are_given_as_they_stood_even_for_a_node_that_has_gone():
 
     assert history.at(15)["/arm"]["values"] == {"kd": "nan", "kp": 2}
     assert history.at(30)["/arm"]["values"]["kp"] == 3
-    assert history.at(30)["/arm"]["note"] == "left the graph 5 s before the trigger"
+    assert history.at(30)["/arm"]["note"] == "left the ROS graph 5 s before the trigger"
 
 
 @pytest.mark.parametrize(

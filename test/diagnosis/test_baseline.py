@@ -187,7 +187,7 @@ def test_a_rerun_keeps_the_warning_and_the_baseline(case, tmp_path):
     assert (again / "baseline.json").read_bytes() == (case / "baseline.json").read_bytes()
     cli("pool", "add", case, "--expect", "silent off_baseline", "--pool", tmp_path / "pool")
     tried = cli("regress", "--pool", tmp_path / "pool", "--data-dir", tmp_path)
-    assert "off_baseline is judged anew only in a simulation" in tried.stdout
+    assert "off_baseline is checked again only in a simulation" in tried.stdout
 
 
 @pytest.mark.parametrize(("weak", "warnings"), [((), 0), ((9, 99), 1)])

@@ -171,7 +171,7 @@ def test_a_later_try_that_succeeds_with_other_inputs_points_to_planning(tmp_path
     (evidence,) = from_the_retry(Recording(scene.last_case()))
     assert (evidence.module, evidence.text) == (
         "planning",
-        "a later try succeeded, with input force: 5 -> 9",
+        "a later attempt succeeded, with input force: 5 -> 9",
     )
 
 
@@ -243,5 +243,5 @@ def test_a_takeover_is_shown_and_blames_no_module(tmp_path):
     scene.do("takeover", reason="the box was crooked")
     scene.do("release")
     shown = cli("show", case := scene.last_case()).stdout
-    assert "- an operator stepped in: the box was crooked" in shown
+    assert "- an operator took over: the box was crooked" in shown
     assert (judge(case)["module"], judge(case)["finding"]) == (None, None)

@@ -130,7 +130,7 @@ def test_a_frame_that_cannot_be_decoded_says_why():
     pixels = np.zeros((2, 2), np.uint8)
     with pytest.raises(MemoryLayerError, match="bayer_rggb8"):
         picture_of(RAW, raw(pixels, "bayer_rggb8"))
-    with pytest.raises(MemoryLayerError, match="fewer bytes"):
+    with pytest.raises(MemoryLayerError, match="too few bytes"):
         picture_of(RAW, raw(pixels, "rgb8", width=10**9, height=10**9))
 
 

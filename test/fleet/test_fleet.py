@@ -494,7 +494,7 @@ def test_a_misspelt_field_holds_back_its_case_until_it_is_mended_and_given_up(fl
     assert "did you mean data" in sync("dta", "--force", check=False)
     assert "missing: dta in /x in fleet.mask_fields" in sync("data", "--force", check=False)
     assert fleet.objects() == {}
-    assert "is given up" in sync("data", "--drop-rules", check=True)
+    assert "is dropped" in sync("data", "--drop-rules", check=True)
     assert (sync("data", check=True), fleet.count("cases")) == ("", 1)
 
 

@@ -82,7 +82,7 @@ def test_the_real_icub_walk_replays_with_all_its_joints(tmp_path):
     assert found["link_max_error"] < 0.001
     assert found["base_max_error"] < 0.001
     assert "l_wrist_yaw" in found["joints_not_in_case"]
-    assert "stand-in shapes" in done.stderr
+    assert "simple shapes are drawn instead" in done.stderr
     frames = sorted((tmp_path / "frames").iterdir())
     assert 11 <= len(frames) == found["frames"] <= 14
     assert all(height > 1.5 * width > 50 for height, width in map(robot_in, frames))

@@ -89,7 +89,7 @@ def test_the_verbs_take_filters_as_people_type_them(shift):
     assert [case["code"] for case in cli_json("show", "--task", "t5", *place)["cases"]] == [
         "jammed"
     ]
-    assert "fits 6 tasks" in cli("show", "--task", "t", *place, check=False).stderr
+    assert "matches 6 tasks" in cli("show", "--task", "t", *place, check=False).stderr
     assert cli_json("show", shift.cases()[1].name[:18], *place)["code"] == "dropped_4"
 
 
@@ -167,7 +167,7 @@ def test_import_refuses_what_is_not_a_whole_case_and_goes_on(shift, copy, tmp_pa
     next(half.glob("*.mcap")).write_bytes(next(copy.glob("*.mcap")).read_bytes()[:900])
     (hostile / "case.json").write_text(json.dumps(manifest(copy) | {"case_id": "../../escaped"}))
     errors = cli("import", copy.parent, "--data-dir", tmp_path / "laptop", check=False).stderr
-    assert "half is not whole" in errors
+    assert "half is incomplete" in errors
     assert "not a case's id" in errors
     assert [path.name for path in (tmp_path / "laptop" / "cases").iterdir()] == [
         shift.cases()[0].name

@@ -117,7 +117,7 @@ def test_mimics_follow_in_a_chain_and_missing_joints_gaps_and_contact_are_told(t
     notes = " ".join(map(str, view.notes()))
     assert "drawn at zero: left_hip." in notes
     assert "not drawn: tail." in notes
-    assert "a fall can't show" in notes
+    assert "no fall is shown" in notes
     assert "contact, it is unknown" in notes
 
 

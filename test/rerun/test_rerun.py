@@ -164,7 +164,7 @@ def test_another_table_is_named_as_the_difference_and_stops_where_the_recording_
         ("pick.phases.reach.guards.0.when", "target_age > 2")
     ]
     assert (
-        "reach goes on, where the recording ends it with fail lost" in found["stops"][0]["reason"]
+        "reach continues, where the recording ends it with fail lost" in found["stops"][0]["reason"]
     )
     assert manifest(found["path"])["rerun"]["of"] == lost.name
     assert cli_json("rerun", lost, "--table", patient) == found
@@ -175,7 +175,7 @@ def test_another_table_is_named_as_the_difference_and_stops_where_the_recording_
 def test_a_table_that_takes_another_path_stops_at_its_first_step(lost, tmp_path):
     retrying = written(tmp_path / "t.yaml", TABLE.replace("[slip, timeout]", "[lost]"))
     found = cli_json("rerun", lost, "--config", retrying)
-    assert "goes on with reach, where the recording has look" in found["stops"][0]["reason"]
+    assert "continues with reach, where the recording has look" in found["stops"][0]["reason"]
     assert events_in(found["path"])[-1]["code"] == "unrecorded"
     bad = written(tmp_path / "t.yaml", TABLE.replace("touching", "touch"))
     assert "t.yaml:5" in cli("rerun", lost, "--table", bad, check=False).stderr

@@ -99,14 +99,14 @@ def test_init_takes_the_bodys_imu_and_names_the_others(field):
     robot = field("wrong-imu").scan()
     assert robot.found["detections"] == {}
     assert "chose: the IMU on /body/imu/data" in robot.said
-    assert "passed over: /lidar/imu" in robot.said
-    assert "passed over: /head_camera/imu" in robot.said
+    assert "skipped: /lidar/imu" in robot.said
+    assert "skipped: /head_camera/imu" in robot.said
 
 
 def test_init_says_what_is_not_cdr(field):
     said = field("not-cdr").scan().said
-    assert "passed over: /web/imu: it is in json" in said
-    assert "passed over: /battery: it is in protobuf" in said
+    assert "skipped: /web/imu: it is in json" in said
+    assert "skipped: /battery: it is in protobuf" in said
 
 
 def test_a_signal_on_a_topic_that_is_not_cdr_fails_the_scan(tmp_path):

@@ -1,4 +1,4 @@
-"""`init` goes by the data, and says what it chose, passed over and could not cover."""
+"""`init` goes by the data, and says what it chose, skipped and could not cover."""
 
 import sqlite3
 
@@ -71,7 +71,7 @@ def test_the_frame_tells_imus_apart_and_one_that_begins_late_is_looked_at(tmp_pa
     ]
     robot = Tried(record(tmp_path, streams, seconds=12))
     assert (robot.signals["tilt"].topic, robot.detections) == ("/xsens/data", {"fall": 1})
-    assert "passed over: /imu: by its name or frame" in robot.said
+    assert "skipped: /imu: by its name or frame" in robot.said
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_odometry_tells_a_fall_unless_it_is_flat(tmp_path, height):
 
     robot = Tried(record(tmp_path, [("/odom", 20, odometry)]))
     assert robot.detections == ({"fall": 1} if height else {})
-    assert ("passed over: /odom: it is a 2D pose" in robot.said) == (not height)
+    assert ("skipped: /odom: it is a 2D pose" in robot.said) == (not height)
 
 
 def controller(chosen, field="reference"):
@@ -154,7 +154,7 @@ def test_joints_on_several_topics_are_all_read_and_a_copy_is_passed_over(tmp_pat
         STOP,
     ]
     robot = Tried(record(tmp_path, streams))
-    assert "passed over: /joint_states: its joints are already on" in robot.said
+    assert "skipped: /joint_states: its joints are already on" in robot.said
     assert blamed(robot) == ("actuator", "elbow", False)
 
 
@@ -205,7 +205,7 @@ def test_a_urdf_names_joints_that_have_no_names_and_one_of_another_robot_is_refu
     assert robot.detections == {"effort_limit": 1}
     assert "joint_load[b]" in robot.case.manifest.trigger.data["message"]
     (other := tmp_path / "other").mkdir()
-    with pytest.raises(MemoryLayerError, match=r"robot\.urdf is of another robot: it has wheel"):
+    with pytest.raises(MemoryLayerError, match=r"robot\.urdf is for another robot: it has wheel"):
         Tried(record(other, THREE_CONTROLLERS[:1]), limits={"wheel": 3})
 
 
@@ -377,7 +377,7 @@ def test_a_second_arm_with_the_same_joint_names_is_not_taken_for_a_copy(tmp_path
 def test_a_bool_fires_when_it_turns_to_trouble_and_is_otherwise_named(tmp_path, name, value, fires):
     flag = (name, 10, lambda t: None if value(t) is None else blank(BOOL, data=value(t)))
     robot = Tried(record(tmp_path, [THREE_CONTROLLERS[0], flag]))
-    assert (len(robot.detections), f"passed over: {name}" in robot.said) == (fires, not fires)
+    assert (len(robot.detections), f"skipped: {name}" in robot.said) == (fires, not fires)
 
 
 def test_names_from_a_bag_stay_text_in_the_configuration(tmp_path):

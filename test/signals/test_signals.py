@@ -118,7 +118,10 @@ def test_nan_raises_one_alarm_and_neither_fires_nor_rearms(tmp_path):
 
 @pytest.mark.parametrize(
     ("signal", "cause"),
-    [({"field": "dta"}, "did you mean data?"), ({"topic": "/y"}, "nothing has been heard on /y")],
+    [
+        ({"field": "dta"}, "did you mean data?"),
+        ({"topic": "/y"}, "nothing has been received on /y"),
+    ],
 )
 def test_a_detector_that_cannot_tell_says_why(tmp_path, signal, cause):
     ((draft, _),) = Robot(tmp_path, config("x", **signal)).run(7, x(lambda t: 1)).found

@@ -122,9 +122,9 @@ def test_the_comparison_names_the_version_and_the_phase(weeks):
     assert [each["better"] for each in found["comparisons"] if each["phase"] == "reach"] == [None]
     assert cli(*compare, "v1", "v2").stdout.startswith("v1 is better than v2 in pick/grasp")
     few = cli(*compare, "v1", "v2", "--since", 1800190000, "--until", 1800215000).stdout
-    assert few.startswith("There are too few runs to tell")
+    assert few.startswith("There are too few runs to decide")
     assert "did you mean v" in cli(*compare, "v1", "v22", check=False).stderr
-    assert "would decide" in cli(*compare, "v1", "v2", "--outcome", "failed", check=False).stderr
+    assert "would bias" in cli(*compare, "v1", "v2", "--outcome", "failed", check=False).stderr
     assert len(cli_json(*compare, "v1", "v2", "--phase", "reach")["comparisons"]) == 1
     assert "two different" in cli(*compare, "v1", "v1", check=False).stderr
 
@@ -137,7 +137,7 @@ def test_the_figures_are_the_same_in_batches_of_any_size_and_after_pruning(weeks
     for by in ("phase", "version"):
         assert stats(copy, "--by", by) == stats(weeks[0], "--by", by)
     assert cli("stats", "--data-dir", copy).stderr == ""
-    assert "`stats` still counts it" in cli("takeovers", "--data-dir", copy).stderr
+    assert "`stats` still counts them" in cli("takeovers", "--data-dir", copy).stderr
 
 
 def test_events_that_were_pruned_before_they_were_counted_are_reported(copy):

@@ -148,7 +148,7 @@ def test_a_search_of_the_log_goes_on_where_it_stopped(shift, monkeypatch, patien
         ("/cases?page=-1", 400, "not a whole number"),
         (f"/events?before={10**30}", 400, "not a whole number"),
         ("/cases/19990101", 404, "there is no case"),
-        ("/cases/2", 404, "fits 4 cases"),
+        ("/cases/2", 404, "matches 4 cases"),
         ("/compare?case=x", 400, "needs two cases"),
     ],
 )

@@ -13,7 +13,7 @@ from memory_layer.signals.conditions import Values
 
 Module = Literal["perception", "planning", "control", "actuator", "external", "process"]
 Parameters = dict[str, Values]
-TOO_SHORT = "there is too little unbroken recording"
+TOO_SHORT = "there is too little recording without gaps"
 
 
 class Basis(Enum):

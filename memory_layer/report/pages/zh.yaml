@@ -4,7 +4,7 @@
 "%(count)s more": 另有 %(count)s 项
 "Not listed here: %(count)s more.": 另有 %(count)s 项未在此列出。
 (not set): （未设置）
-Bear in mind: 注意事项
+Notes: 注意事项
 Kind: 类别
 Name: 名称
 Value: 值
@@ -23,7 +23,7 @@ Time: 时间
 Seconds after the trigger: 触发后的秒数
 Show this moment: 查看这一时刻
 Step back (←): 后退一步（←）
-Step on (→): 前进一步（→）
+Step forward (→): 前进一步（→）
 Play or pause (space): 播放或暂停（空格）
 Speed ([ and ]): 速度（[ 和 ]）
 Trigger: 触发
@@ -103,19 +103,19 @@ No data here for %(names)s. The nearest known pose is shown.: 此时没有 %(nam
 The base's pose is from %(topic)s.: 基座位姿来自 %(topic)s。
 The base's orientation is from %(topic)s.: 基座姿态来自 %(topic)s。
 "%(topic)s gives no orientation, so that is estimated from its other readings.": "%(topic)s 不提供姿态，因此姿态由它的其他读数估计得出。"
-"The case has no base pose or IMU, so the feet are kept level: a fall can't show.": 案例中没有基座位姿或 IMU，因此保持双足水平：无法显示摔倒。
-The base is taken to be fixed.: 基座按固定处理。
-The IMU is not in the model. Its slant is taken from the upright pose.: 模型中没有该 IMU，其安装倾角由直立姿态推定。
+"The case has no base pose or IMU, so the feet are kept level: no fall is shown.": 案例中没有基座位姿或 IMU，因此保持双足水平：无法显示摔倒。
+The base is assumed to be fixed.: 基座按固定处理。
+The IMU is not in the model. Its angle is estimated from the upright pose.: 模型中没有该 IMU，其安装倾角由直立姿态推定。
 "Its position is inferred: the lowest point stays on the floor.": 基座位置为推断值：最低点始终保持在地面上。
 Foot contact is from %(names)s.: 足部接触来自 %(names)s。
 Where no sensor gives a foot's contact, it is inferred from its height.: 没有接触传感器的足，其接触状态由高度推断。
 Where no sensor gives a foot's contact, it is unknown.: 没有接触传感器的足，其接触状态未知。
-No joint positions were commanded in this case, so there is no ghost.: 此案例中没有关节位置指令，因此不显示指令姿态。
+No joint positions were commanded in this case, so no commanded pose is drawn.: 此案例中没有关节位置指令，因此不显示指令姿态。
 The case's joints have only numbers, and are taken in the model's order.: 案例中的关节只有编号，因此按模型中的顺序对应。
 "Not in the case, and so drawn at zero: %(names)s.": 案例中没有以下关节，按零位绘制：%(names)s。
 "Not in the model, and so not drawn: %(names)s.": 模型中没有以下关节，未绘制：%(names)s。
 "The mesh %(name)s is not drawn: %(cause)s.": 未绘制网格 %(name)s：%(cause)s。
-Simple shapes stand in for missing meshes (%(count)s), such as %(name)s.: 缺失的网格（%(count)s 个，如 %(name)s）以简单形状代替。
+Simple shapes replace missing meshes (%(count)s), such as %(name)s.: 缺失的网格（%(count)s 个，如 %(name)s）以简单形状代替。
 
 # A case
 in: ·
@@ -184,7 +184,7 @@ Versions, parameters and settings: 版本、参数与设置
 Events that differ: 存在差异的事件
 Signals that differ: 存在差异的信号
 Timeline, with the first signals to differ: 时间线（最先出现差异的信号在前）
-A signal differs by how far it is from all that the other case did within %(seconds)s s, so the lines may be further apart.: 信号的差值是它超出另一案例前后 %(seconds)s s 内取值范围的量，因此两条曲线的间距可能更大。
+The difference is measured to the nearest value of the other case within %(seconds)s s, so the lines may be further apart.: 信号的差值是它超出另一案例前后 %(seconds)s s 内取值范围的量，因此两条曲线的间距可能更大。
 "Listed here, and not drawn above: %(count)s.": 在此列出但未在上方绘制：%(count)s 个。
 
 # The index

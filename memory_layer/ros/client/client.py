@@ -218,7 +218,7 @@ class Client:
                 raise MemoryLayerError(f"the event was refused: {bad}") from None
             self._connection.send_event(failure.id, text)
             raise MemoryLayerError(
-                f"the event is not valid: {bad}. It reports a failure, so it is sent all the same"
+                f"the event is not valid: {bad}. It reports a failure, so it is still sent"
             ) from None
         self._connection.send_event(event_id, text)
         return event_id
@@ -285,7 +285,7 @@ class Client:
             f"{t.task_id} is {t.status} in {t.phase} (of {', '.join(t.phases) or 'any'})"
             for t in known
         )
-        raise NoAnswer(f"no {what} came up in time: {state or 'no task is under way'}")
+        raise NoAnswer(f"no {what} appeared in time: {state or 'no task is under way'}")
 
     def _report(self, attempt: Attempt, result: Json | None) -> None:
         self._held[attempt.id].reported = True
@@ -353,7 +353,7 @@ class Client:
         dropped = self._connection.dropped_events - self._reported_drops
         if dropped and self._heard and not self._connection.unlogged_events:
             self._reported_drops += dropped
-            message = f"{self._owner} dropped {dropped} events while the log was out of reach"
+            message = f"{self._owner} dropped {dropped} events while the log could not be reached"
             data = {"message": message, "count": dropped}
             self.emit("alarm", "memory/client", code="events_dropped", data=data)
 
@@ -369,5 +369,5 @@ class Client:
 def _only(tasks: list[TaskView]) -> TaskView | None:
     if len(tasks) > 1:
         found = ", ".join(task.task_id for task in tasks)
-        raise Refusal("ambiguous_task", f"several tasks fit, so name one with `task_id`: {found}")
+        raise Refusal("ambiguous_task", f"several tasks match, so name one with `task_id`: {found}")
     return tasks[0] if tasks else None

@@ -27,7 +27,7 @@ def main(folder: str, wanted: str, *case_ids: str) -> int:
             break
         try:
             if (capture := Spool(data_dir.spool).load(case_id)) is None:
-                raise FileNotFoundError("its capture has gone from the spool")
+                raise FileNotFoundError("its capture is no longer in the spool")
             assemble(capture, data_dir, writer)
         except Exception as error:  # one bad capture must not hold up the others
             print(f"{case_id}: {str(error) or repr(error)}", file=sys.stderr)

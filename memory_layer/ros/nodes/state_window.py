@@ -106,7 +106,7 @@ class StateWindow:
             if self._ticks and not self._clock.started:
                 own.level, own.message = "warning", "use_sim_time is on, and /clock is silent"
         if self._stall and now.steady - self._stall[0] < _WARN_FOR:
-            own.level, own.message = "warning", f"was held up for {self._stall[1] / NS:.1f} s"
+            own.level, own.message = "warning", f"was blocked for {self._stall[1] / NS:.1f} s"
         self._keep_ring()
         if ring.restored_at is not None and now.steady - ring.restored_at < _WARN_FOR:
             own.level, own.message = "warning", DELETED

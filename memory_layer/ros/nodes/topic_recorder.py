@@ -196,10 +196,12 @@ class TopicRecorder:
         }
         if writer.squeezed_at is not None and now.steady - writer.squeezed_at < _WARN_FOR:
             check.level = "warning"
-            advice = "give it more room, or set a max_rate"
+            advice = "give it more space, or set a max_rate"
             check.message = f"only {writer.seconds_held:.0f} s fit in the ring: {advice}"
             if writer.topic.thinned:
-                check.message = "thinned to fit the ring: raise ring.size to keep more of it"
+                check.message = (
+                    "some messages are skipped to fit the ring: raise ring.size to keep more"
+                )
         elif self._lost_at is not None and now.steady - self._lost_at < _WARN_FOR:
             check.level, check.message = "warning", f"{writer.lost} messages have been lost"
         elif self._hash_warning:

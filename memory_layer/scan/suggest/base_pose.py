@@ -41,7 +41,7 @@ def add_base_pose(suggestion: Suggestion) -> bool:
             continue
         suggestion.say(Note.CHOSE, f"{where} for the base's tilt and height")
         if np.ptp(out_of_plane[np.isfinite(up.values[:, 0])], axis=0).max() < _STILL:
-            doubt = "never tilted, rose or sank; if it is a 2D pose, `fall` can't fire"
+            doubt = "never changed its tilt or height; if it is a 2D pose, `fall` can't fire"
             suggestion.say(Note.NOT_COVERED, f"perhaps falls: {where} {doubt}")
         add_fall(suggestion, sample, orientation, up)
         suggestion.signal("base_height", sample, f"field: {word(height)}")

@@ -61,7 +61,7 @@ def _add_named(suggestion: Suggestion, sample: TopicSample, covered: dict[str, s
     fields = _NAMED_FIELDS[sample.topic.kind]
     field = next((each for each in fields if len(sample.read(each))), None)
     if field is None:
-        cause = "it gave no command" if sample.times else "no message was heard"
+        cause = "it gave no command" if sample.times else "no message was received"
         suggestion.pass_over(sample, f"{cause}; a case that has commands on it will use them")
         return
     quantity, joints = field if field in covered else "position", sample.read(field).labels

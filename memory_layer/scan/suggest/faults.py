@@ -20,7 +20,7 @@ def add_faults(suggestion: Suggestion) -> None:
         if sample.topic.kind != "Bool" or not any(map(_TROUBLE.fullmatch, words)):
             continue
         if words & _REQUEST:
-            suggestion.pass_over(sample, "by its name, it is a request and no fault")
+            suggestion.pass_over(sample, "by its name, it is a request and not a fault")
         else:
             _add_detector(suggestion, sample, start, trouble=words.isdisjoint(_OPPOSITE))
 
@@ -40,4 +40,6 @@ def _add_detector(
         suggestion.pass_over(sample, f"it was {value} at first, so its detector is only a comment")
     else:
         suggestion.detectors.append(detector)
-        suggestion.say(Note.CHOSE, f"a detector for {sample.name}, as if {value} means trouble")
+        suggestion.say(
+            Note.CHOSE, f"a detector for {sample.name}, assuming that {value} means a fault"
+        )

@@ -61,12 +61,12 @@ def pass_over_imus(suggestion: Suggestion, chosen: TopicSample) -> None:
         if other is chosen:
             continue
         if not other.times:
-            reason = "no message was heard"
+            reason = "no message was received"
         elif _place(other) > 0:
             reason = "by its name or frame, it is not on the body"
         else:
-            reason = _orientation_problem(other) or "nothing shows it to be the better one"
-        advice = f"if it is the body's, put it in place of {chosen.name}"
+            reason = _orientation_problem(other) or "it does not seem better than the chosen IMU"
+        advice = f"if it is the body's IMU, use it instead of {chosen.name}"
         suggestion.pass_over(other, reason + (f"; {advice}" if chosen.topic.kind == "Imu" else ""))
 
 
@@ -75,7 +75,7 @@ def add_imu(suggestion: Suggestion) -> bool:
     if not (sample := min(suggestion.of_kind("Imu"), key=_rank, default=None)):
         return False
     doubt = ", though by its name or frame it may not be on the body" * (_place(sample) > 0)
-    unheard = ", though no message was heard" * (not sample.times)
+    unheard = ", though no message was received" * (not sample.times)
     suggestion.say(Note.CHOSE, f"the IMU on {sample.name}{doubt or unheard}")
     pass_over_imus(suggestion, sample)
     has_tilt = _add_tilt(suggestion, sample)
@@ -116,7 +116,7 @@ def _add_tilt(suggestion: Suggestion, sample: TopicSample) -> bool:
         add_fall(suggestion, sample, "linear_acceleration", felt, is_gravity=True)
     else:
         suggestion.say(
-            Note.PASSED_OVER, f"the tilt of {sample.name}: {problem}, and feels no gravity"
+            Note.PASSED_OVER, f"the tilt of {sample.name}: {problem}, and measures no gravity"
         )
         return False
     return True

@@ -85,7 +85,9 @@ def add_joints(suggestion: Suggestion, limits: JointLimits | None) -> list[Joint
         adds = [each for each in _QUANTITIES if set(source.joints(each)) - covered[each]]
         if not sample.times and not used:
             adds = list(_QUANTITIES[:3])
-            suggestion.say(Note.CHOSE, f"the joints on {sample.name}, though no message was heard")
+            suggestion.say(
+                Note.CHOSE, f"the joints on {sample.name}, though no message was received"
+            )
         elif adds:
             what = f"{len(source.all_joints)} joints on {sample.name}, with {', '.join(adds)}"
             suggestion.say(Note.CHOSE, what)
@@ -134,7 +136,7 @@ def _is_another_robot(source: JointSource, used: JointSource) -> bool:
 
 def _why_not(source: JointSource, used: Sequence[JointSource]) -> str:
     if not source.sample.times:
-        return "no message was heard"
+        return "no message was received"
     if not source.all_joints:
         return "it has no position, velocity, effort or temperature"
     return f"its joints are already on {some_of([each.sample.name for each in used])}"
@@ -160,7 +162,9 @@ def _add_publishers(suggestion: Suggestion, source: JointSource, quantity: str) 
         times = np.array(sample.times)[table.named[:, columns[0]]]
         where = f"{some_of(joints)} on {sample.name}"
         if len(times) < _FEWEST:
-            suggestion.say(Note.NOT_COVERED, f"a silence of {where}: too few messages were heard")
+            suggestion.say(
+                Note.NOT_COVERED, f"a silence of {where}: too few messages were received"
+            )
             continue
         name = identifier(joints[0])
         rest = f"{source.settings(quantity)}, joint: {word(joints[0])}, "

@@ -35,7 +35,8 @@ class JointLimits:
         if self.is_given and joints and self.efforts.keys().isdisjoint(joints):
             own = some_of(list(self.efforts)) or "no joint that moves"
             raise MemoryLayerError(
-                f"{self.source} is of another robot: it has {own}, and this has {some_of(joints)}"
+                f"{self.source} is for another robot: it has {own}, and this robot has "
+                f"{some_of(joints)}"
             )
 
 
@@ -73,7 +74,7 @@ def add_effort_limit(
         return
     suggestion.say(Note.CHOSE, f"the effort limits of {len(known)} joints from {limits.source}")
     suggestion.signals += [
-        f"joint_load{suffix}:  # as a share of each joint's limit",
+        f"joint_load{suffix}:  # as a fraction of each joint's limit",
         f"  of: {effort}",
         "  divide_by:",
         *(f"    {word(name)}: {limit:f}".rstrip("0").rstrip(".") for name, limit in known.items()),

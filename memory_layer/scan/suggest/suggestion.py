@@ -18,7 +18,7 @@ class Note(Enum):
     """The kinds of thing that `init` says. The value begins the line."""
 
     CHOSE = "chose"
-    PASSED_OVER = "passed over"
+    PASSED_OVER = "skipped"
     NOT_COVERED = "not covered"
 
 
@@ -106,7 +106,7 @@ class Suggestion:
             others.append(f"# - {entry}  # {printable(sample.topic.type)}")
         lines = [
             f"# Written by `memory-layer init` from {printable(origin)}.",
-            "# The thresholds are a start: check them against your robot.",
+            "# The thresholds are only initial values: check them on your robot.",
             *(f"# {note}" for note in self.notes()),
             "window: {before: 20s, after: 5s}",
             *self.top,

@@ -46,11 +46,11 @@ def add_unitree(suggestion: Suggestion, given: JointLimits | None) -> bool:
         is_exact = by_motors and by_motors.joints.keys() == used
         if is_exact and by_motors and model and by_motors.name != model.name:
             raise MemoryLayerError(
-                f"{given.source} is of another robot: it is a Unitree {model.name}'s, "
-                f"and the {seen} are a Unitree {by_motors.name}'s"
+                f"{given.source} is for another robot: it is a Unitree {model.name}'s, and the "
+                f"{seen} are a Unitree {by_motors.name}'s"
             )
     if model:
-        advice = "; if it is another, give its model with --urdf"
+        advice = "; if it is another robot, give its model with --urdf"
         advice = f", and the joints in {given.source}" if given else advice
         suggestion.say(Note.CHOSE, f"a Unitree {model.name}, from the {seen}{advice}")
     if model and model.name == G1:

@@ -13,7 +13,7 @@ That is not the token.: 访问令牌不正确。
 This console needs its token. It is in the file console.token in the data directory, or in MEMORY_LAYER_TOKEN.: 此控制台需要访问令牌。令牌位于数据目录的 console.token 文件中，或在 MEMORY_LAYER_TOKEN 中。
 The console needs its token again: 需要重新输入访问令牌
 No connection to the console: 与控制台的连接已断开
-"This page is out of date, and keeps trying. Last heard:": 页面内容已过时，正在自动重连。最后更新于
+"This page is out of date, and is trying to reconnect. Last update:": 页面内容已过时，正在自动重连。最后更新于
 
 # Alerts
 Turn on alerts: 开启提醒
@@ -35,16 +35,16 @@ Abort: 中止
 Cancel: 取消
 Your name: 您的姓名
 Reason: 原因
-Go on at phase: 从哪个阶段继续
+Continue at phase: 从哪个阶段继续
 "None: wait for Resume": 暂不继续，等待“继续”命令
 As the task table says: 按任务表的设定
 Saves the last seconds as a case.: 将最近一段时间的数据保存为案例。
-Holds every task until you release. This is not an emergency stop.: 暂停所有任务，直到结束接管。这不是急停。
-Ends this takeover. With a phase, the robot goes on there at once, unless another person holds it too.: 结束此次接管。若选择阶段且没有其他人接管，机器人将立即从该阶段继续。
+Pauses every task until you release. This is not an emergency stop.: 暂停所有任务，直到结束接管。这不是急停。
+Ends this takeover. With a phase, the robot continues there immediately, unless another person has also taken over.: 结束此次接管。若选择阶段且没有其他人接管，机器人将立即从该阶段继续。
 Sending. It cannot be cancelled now.: 正在发送，现在无法取消。
-The robot may move at once.: 机器人可能会立即动作。
-Gives up the task. It cannot be resumed. This is not an emergency stop.: 放弃该任务，之后无法继续。这不是急停。
-"The console did not answer. The command may have been carried out: look at the timeline.": 控制台没有响应。命令可能已经执行，请查看时间线。
+The robot may move immediately.: 机器人可能会立即动作。
+Aborts the task. It cannot be resumed. This is not an emergency stop.: 放弃该任务，之后无法继续。这不是急停。
+"The console did not answer. The command may have been executed: look at the timeline.": 控制台没有响应。命令可能已经执行，请查看时间线。
 The case %(case)s is being saved.: 正在保存案例 %(case)s。
 The takeover is logged.: 已记录接管。
 The release is logged.: 已结束接管。
@@ -122,18 +122,18 @@ The last 4 of %(count)s versions: 共 %(count)s 个版本，显示最近 4 个
 A bucket has the failures with one task, phase, code and source. They are counted from the log. The largest comes first.: 任务、阶段、代码和来源都相同的故障归为一组，次数按日志统计，最多的排在最前。
 No case: 没有案例
 "%(count)s in the log": 日志中共 %(count)s 次
-A filter takes a whole value, in the same letter case.: 筛选条件须填写完整的值，并区分大小写。
+A filter must match the whole value, and is case-sensitive.: 筛选条件须填写完整的值，并区分大小写。
 There are no such cases.: 没有符合条件的案例。
 There are no such events.: 没有符合条件的事件。
-The search has gone back to %(time)s. Next goes on from there.: 已搜索至 %(time)s。点击“下一页”继续搜索更早的事件。
+The search has gone back to %(time)s. Next continues from there.: 已搜索至 %(time)s。点击“下一页”继续搜索更早的事件。
 "Cases that cannot be read: %(count)s": 有 %(count)s 个案例无法读取
 rerun: 重跑
 cut short: 提前结束
 incomplete: 不完整
 unreadable: 无法读取
 Compare: 对比
-Tick two cases to compare them.: 勾选两个案例进行对比。
-Tick the case to compare with %(case)s.: 勾选要与 %(case)s 对比的案例。
+Select two cases to compare them.: 勾选两个案例进行对比。
+Select the case to compare with %(case)s.: 勾选要与 %(case)s 对比的案例。
 
 # A report
 Its bucket: 所属故障分组
@@ -197,11 +197,11 @@ Failed attempts: 失败的尝试
 Per hour: 每小时
 Operator minutes: 操作员用时（分钟）
 90th percentile: 第 90 百分位
-A range holds the true rate at least 95 times in 100. All figures are counted from the log, and not from cases.: 区间的置信度至少为百分之九十五。所有数字均按日志统计，而不是按案例统计。
+Each range contains the true rate at least 95 times in 100. All figures are counted from the log, and not from cases.: 区间的置信度至少为百分之九十五。所有数字均按日志统计，而不是按案例统计。
 There are no such tasks.: 没有符合条件的任务。
 Which version is better?: 哪个版本更好？
 '%(version)s is better.': '%(version)s 更好。'
-Each is better somewhere.: 两个版本各有更好的地方。
+Each version is better in some places.: 两个版本各有更好的地方。
 Neither is clearly better.: 没有哪个版本明显更好。
 Measure: 指标
 Rate and range: 比率与区间
@@ -209,4 +209,4 @@ Better: 更好的版本
 No takeover: 无接管比例
 '%(rate)s of %(runs)s': '%(rate)s，共 %(runs)s 次'
 Unclear. To show %(points)s points takes about %(runs)s runs of each.: 尚不明确。要确认 %(points)s 个百分点的差异，每个版本约需运行 %(runs)s 次。
-'Only one of them has finished:': 只有一个版本完成过：
+'Tasks that only one version has finished:': 只有一个版本完成过：

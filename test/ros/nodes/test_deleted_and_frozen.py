@@ -47,7 +47,7 @@ def test_the_data_directory_and_the_ring_come_back_and_later_cases_have_data(nod
     (case,) = nodes.cases(1)
     assert (manifest(case)["code"], len(contents(case, "/count")) > 10) == ("comma", True)
     with Client() as client:
-        with pytest.raises(MemoryLayerError, match="sent all the same"):
+        with pytest.raises(MemoryLayerError, match="so it is still sent"):
             client.emit("fail", "gripper", code="of_a_client")
         client.flush()
     assert [manifest(case)["code"] for case in nodes.cases(2)] == ["comma", "of_a_client"]

@@ -139,7 +139,7 @@ def test_a_frozen_node_cannot_hold_up_a_publisher_and_its_stall_shows(nodes, pee
         until(lambda: load.ask()["sent"][1] > sent + 6000)  # more than any queue holds
         nodes.signal(signal.SIGCONT, *PROCESSES)
         until(lambda: level(nodes, "state_window") == "warning")
-        assert "held up" in nodes.check("state_window").message
+        assert "was blocked" in nodes.check("state_window").message
         if has_sequence_numbers():
             until(lambda: level(nodes, "/imu") == "warning")
         else:
