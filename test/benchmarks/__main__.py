@@ -12,6 +12,7 @@ isolate_this_process()
 
 from benchmarks import (  # noqa: E402
     console,
+    cost,
     cpu,
     decoding,
     diagnosis,
@@ -28,8 +29,9 @@ from benchmarks import (  # noqa: E402
 from memory_layer.capture.software_versions import ProvenanceSettings, survey  # noqa: E402
 
 PARTS = {
-    "cpu": cpu.compare,
-    "clock": functools.partial(cpu.compare, simulated=True),
+    "cpu": cost.compare,
+    "cameras": functools.partial(cost.compare, cameras=True),
+    "clock": functools.partial(cost.compare, simulated=True),
     "idle": cpu.idle,
     "overload": cpu.overload,
     "publisher": cpu.publisher,

@@ -1,72 +1,17 @@
-"""CPU against the other recorders, turn about under one load; and what the publisher pays."""
+"""The nodes' CPU when idle, overloaded or on a disk; and what a frozen node costs a publisher."""
 
 import os
 import signal
 import time
-from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
 
 from benchmarks import rig
-from benchmarks.rig import Memory, cpu_percent, report
+from benchmarks.rig import Memory, cpu_percent, publish_time, report
 from memory_layer.base.data_dir import PROCESSES
 from support import until
 from support.load import Load
 
-ROUNDS, SETTLE, SECONDS = 3, 3, 6
-
-
-def publish_time(load, during):
-    before = load.ask()
-    result = during()
-    after = load.ask()
-    return result, 1e6 * (after["publishing"] - before["publishing"]) / (
-        sum(after["sent"]) - sum(before["sent"])
-    )
-
-
-def measure(load, pids):
-    until(lambda: load.ask()["matched"])
-    time.sleep(SETTLE)
-    used, publishing = publish_time(load, lambda: cpu_percent(pids, SECONDS))
-    return {**used, "all": sum(used.values()), "publish": publishing}
-
-
-def one_round(load, simulated):
-    found = {}
-    with Memory(*["--use-sim-time"] * simulated) as memory:
-        memory.start_task()
-        found["ours"] = measure(load, memory.pids)
-    peers = {
-        "rosbag2": find_spec("rosbag2_py") and rig.rosbag2(simulated),
-        "plain": not simulated and rig.plain(),
-    }
-    for name, peer in peers.items():
-        if peer:
-            until(lambda: not load.ask()["matched"])
-            with peer as process:
-                found[name] = measure(load, {name: process.pid})
-    return found
-
-
-def compare(simulated=False):
-    with Load(*["--clock"] * simulated) as load:
-        rounds = [one_round(load, simulated) for _ in range(ROUNDS)]
-    mode = " with /clock" * simulated
-    for name, parts in rounds[0].items():
-        figures = ", ".join(f"{part} {median(r[name][part] for r in rounds):.1f}" for part in parts)
-        report(f"{name}{mode}, % of a core (publish in us)", figures)
-    targets = [("all", "rosbag2", 0.7)] + [
-        ("state_window", "rosbag2", 0.45),
-        ("all", "plain", 0.14),
-    ] * (not simulated)
-    for part, peer, target in targets:
-        if peer in rounds[0]:
-            ratios = sorted(r["ours"][part] / r[peer]["all"] for r in rounds)
-            spread = f"{median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-            report(f"{part} / {peer}{mode}", spread, f"at most {target}", median(ratios) <= target)
-        else:
-            report(f"{part} / {peer}{mode}", "not measured, since rosbag2 is not installed")
+SETTLE = 3
 
 
 def idle():

@@ -56,6 +56,15 @@ def cpu_percent(pids, seconds):
     }
 
 
+def publish_time(load, during):
+    before = load.ask()
+    result = during()
+    after = load.ask()
+    return result, 1e6 * (after["publishing"] - before["publishing"]) / (
+        sum(after["sent"]) - sum(before["sent"])
+    )
+
+
 def megabytes(pid):
     """Its PSS, without the files in shared memory that it has mapped."""
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
