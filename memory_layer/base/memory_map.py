@@ -8,6 +8,7 @@ import os
 import numpy as np
 
 _MAP_FIXED, _MFD_CLOEXEC = 0x10, 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_void_p
 _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
@@ -34,6 +35,15 @@ def memory_file(name: str) -> int:
     if (descriptor := int(_libc.memfd_create(name.encode(), _MFD_CLOEXEC))) < 0:
         raise _last_error()
     return descriptor
+
+
+def keep_freed_memory() -> None:
+    """For a process that takes camera frames: `malloc` then uses the same pages for each.
+
+    By default it returns them to the kernel, and faulting them in again costs more than the copy.
+    """
+    _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+    _libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _last_error() -> OSError:

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal
 
-import numpy as np
-
 from memory_layer.base.clock import Moment
-from memory_layer.ring.segment import Times
 
 _SLACK = 100_000_000  # ns by which a message may seem older than the drain before its own
 _DRIFT = 20_000  # ns a batch by which the publisher's clock may fall behind ours
@@ -27,6 +25,10 @@ class _Backlog:
     reached: int  # the time of that batch's last message
 
 
+def _shifted(times: list[int], by: int) -> list[int]:
+    return [time + by for time in times]
+
+
 class Arrivals:
     """Gives each message of one topic its own time on this host's monotonic clock."""
 
@@ -38,17 +40,18 @@ class Arrivals:
         self._since_doubt: list[tuple[int, bool]] = []  # each batch's longest delay, and its doubt
 
     def times(
-        self, received: Times | None, sent: Times, since: int, drain: Moment, now: int
-    ) -> Times:
+        self, received: list[int] | None, sent: list[int], since: int, drain: Moment, now: int
+    ) -> list[int]:
         """Times for messages taken between `drain` and `now`, and not there at `since`.
 
         The middleware's receive times are used where they are believable. They aren't when they
         are absent, are just the time of the take (Cyclone DDS), or straddle a step of the wall
         clock. Then the spacing of the send times is used, and failing that an even spacing.
         """
-        if (np.diff(sent, prepend=self._last_sent) < 0).any():  # its clock has stepped back
+        is_in_order = sent == sorted(sent)
+        if not is_in_order or sent[0] < self._last_sent:  # its clock has stepped back
             self._delay = None
-        self._last_sent = int(sent[-1])
+        self._last_sent = sent[-1]
         backlog, self._backlog = self._backlog, None
         if backlog and backlog.taken >= since - _SLACK and now - backlog.began < _LONGEST_BACKLOG:
             received, since = None, min(since, backlog.reached)
@@ -56,21 +59,23 @@ class Arrivals:
             backlog = None
         self.is_estimated = False
         if received is not None:
-            times: Times = received + (drain.steady - drain.wall)
+            times = _shifted(received, drain.steady - drain.wall)
             if since - _SLACK <= times[0] < drain.steady and times[0] <= times[-1] <= now + _SLACK:
-                self._delay = int(times[-1] - sent[-1])
-                return np.maximum.accumulate(np.minimum(times, now))
+                self._delay = times[-1] - sent[-1]
+                if times[-1] <= now and times == sorted(times):
+                    return times
+                return list(accumulate((min(time, now) for time in times), max))
         self.is_estimated = True
-        if sent[0] > 0 and not (np.diff(sent) < 0).any():
-            longest = now - int(sent[-1])
-            for delay in (self._learn(longest, since - int(sent[0])), longest):
+        if sent[0] > 0 and is_in_order:
+            longest = now - sent[-1]
+            for delay in (self._learn(longest, since - sent[0]), longest):
                 if sent[0] + delay >= since - _SLACK:
                     self._delay = delay
                     if longest - delay > _SLACK:
                         began = backlog.began if backlog else now
-                        self._backlog = _Backlog(began, taken=now, reached=int(sent[-1]) + delay)
-                    return sent + delay
-        return since + np.arange(1, len(sent) + 1) * (now - since) // len(sent)
+                        self._backlog = _Backlog(began, taken=now, reached=sent[-1] + delay)
+                    return _shifted(sent, delay)
+        return [since + (n + 1) * (now - since) // len(sent) for n in range(len(sent))]
 
     def _learn(self, longest: int, shortest: int) -> int:
         """From the bounds of one batch's delay: it came after the last drain, and before now."""
@@ -96,14 +101,15 @@ class Losses:
         self._count_publishers = count_publishers
         self._latest: list[int] = []  # each publisher's last number, most recently heard last
 
-    def before_each(self, numbers: list[int | None]) -> list[int] | int:
+    def before_each(self, numbers: list[int | None]) -> list[int] | None:
+        """None if no message is missing, or if that is unknown."""
         first, last = numbers[0], numbers[-1]
         if not first or not last:
             self.quality = "unknown"
-            return 0
+            return None
         if len(self._latest) == 1 and numbers == list(range(self._latest[0] + 1, last + 1)):
             self._latest[0] = last
-            return 0
+            return None
         publishers = max(1, self._count_publishers())
         if publishers > 1:
             self.quality = "estimated"

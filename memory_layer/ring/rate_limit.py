@@ -1,8 +1,6 @@
 """A topic's `max_rate`."""
 
-import numpy as np
-
-from memory_layer.ring.segment import Batch
+from memory_layer.ring.messages import Messages
 
 
 class RateLimit:
@@ -13,15 +11,17 @@ class RateLimit:
         self._last_slot = -1
         self._lost = 0  # before messages that were skipped
 
-    def apply(self, batch: Batch) -> Batch | None:
+    def apply(self, messages: Messages) -> Messages | None:
         """Losses are kept, on the next message that is let through."""
-        slots = batch.times // self._period
-        kept = np.flatnonzero(np.diff(slots, prepend=self._last_slot)).tolist()
-        self._last_slot = int(slots[-1])
-        self._lost += int(batch.entries["lost"].sum())
+        kept = []
+        for index, time in enumerate(messages.times):
+            if (slot := time // self._period) != self._last_slot:
+                self._last_slot = slot
+                kept.append(index)
+        self._lost += sum(messages.lost or ())
         if not kept:
             return None
-        batch = batch.select(kept)
-        batch.entries["lost"] = 0
-        batch.entries["lost"][0], self._lost = self._lost, 0
-        return batch
+        passed = messages.select(kept)
+        passed.lost = [self._lost] + [0] * (len(kept) - 1)
+        self._lost = 0
+        return passed

@@ -10,13 +10,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from memory_layer.base import files
-from memory_layer.base.clock import PACKED_SIZE, Moment, boot_id
+from memory_layer.base.clock import Moment, boot_id
 from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
+from memory_layer.ring.heartbeat import HeartbeatReader
 from memory_layer.ring.segment import FORMAT, NEVER, Batch, Segment
 from memory_layer.ring.topic import Topic
 
-DRAIN_PERIOD = 70_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
+DRAIN_PERIOD = 80_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
 _DRAIN_TAKES = 4_000_000
 STALE = NS // 2  # a writer that has been quiet for longer counts as stopped
 _MAPPED = 4  # a mapping keeps a dropped segment's memory in use, so only the newest few stay
@@ -60,6 +61,7 @@ class TopicReader:
 
     def __init__(self, folder: Path, topic: Topic) -> None:
         self.folder = folder
+        self.key = str(folder)  # a Path is slow to hash
         self.topic = topic
         self._listing = _Listing(folder, ".seg")
         self._mapped: dict[str, Segment | None] = {}
@@ -76,6 +78,10 @@ class TopicReader:
                 if name in self._mapped:
                     self._mapped[name] = segment
                 yield segment
+
+    def is_newest(self, segment: Segment) -> bool:
+        """Of those that `segments` last found."""
+        return self._listing.names[-1:] == [segment.path.name]
 
     def has_messages(self) -> bool:
         return next(self.segments(newest_first=True), None) is not None
@@ -94,7 +100,7 @@ class Generation:
         self.name = folder.name
         self._tracks: dict[str, TopicReader] = {}
         self._listing = _Listing(folder)
-        self._clock = str(folder / "clock")
+        self.clock = HeartbeatReader(str(folder / "clock"))
         self._described = str(folder / "generation.json")
         self._description_at: tuple[object, Json] = ((), {})
 
@@ -112,16 +118,7 @@ class Generation:
 
     def heartbeat(self) -> Moment | None:
         """The moment up to which this generation is complete."""
-        for _ in range(5):
-            try:
-                descriptor = os.open(self._clock, os.O_RDONLY)
-            except FileNotFoundError:
-                return None
-            packed = os.read(descriptor, PACKED_SIZE)
-            os.close(descriptor)
-            if moment := Moment.unpack(packed):
-                return moment
-        return None
+        return self.clock.read()
 
     def _description(self) -> Json:
         try:
@@ -181,6 +178,7 @@ class Ring:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._known: dict[str, Generation] = {}
+        self._newest: Generation | None = None  # with a heartbeat
         self._listing = _Listing(root / "generations")
 
     def generations(self) -> list[Generation]:
@@ -193,9 +191,18 @@ class Ring:
         return list(self._known.values())
 
     def heartbeat(self) -> Moment | None:
+        if self._newest and (recent := self._newest.clock.recent()):
+            return recent[0]
         for generation in reversed(self.generations()):
             if beat := generation.heartbeat():
+                self._newest = generation
                 return beat
+        return None
+
+    def revision(self) -> tuple[str, int] | None:
+        """While it stays the same, the ring has no new file. None if that is not known."""
+        if self._newest and (recent := self._newest.clock.recent()):
+            return self._newest.name, recent[1]
         return None
 
     def now(self, *, simulated: bool) -> Moment:

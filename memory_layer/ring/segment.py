@@ -8,8 +8,9 @@ import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, repeat
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ ENTRY = np.dtype(
         ("lost", "<u4"),  # messages missing just before this one
     ]
 )
+_PACK_ENTRY = struct.Struct("<qqIIII").pack
+_OFFSET, _CRC = 4, 6  # among an entry's eight words
 _MAGIC = b"MLRG"
 _HEADER = struct.Struct("<4sIIIq36sI")  # magic, format, count, capacity, previous time, epoch, crc
 _SEAL = 0x5EA1ED01  # so that an entry of zeros is not a good one
@@ -42,7 +45,7 @@ TimedMessage = tuple[int, int, bytes]
 """Its time on the window's clock and its send time, in ns, and its bytes."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """Consecutive messages of one topic, as a view that copies nothing."""
 
@@ -57,15 +60,10 @@ class Batch:
         sent: Sequence[int] | Times | int = 0,
         lost: Sequence[int] | int = 0,
     ) -> "Batch":
-        entries = np.empty(len(messages), ENTRY)
-        sizes = np.fromiter(map(len, messages), np.uint32, len(messages))
-        entries["time"] = times
-        entries["sent"] = sent
-        entries["size"] = sizes
-        entries["offset"] = sizes.cumsum() - sizes
-        entries["crc"] = list(map(zlib.crc32, messages))
-        entries["lost"] = lost
-        return cls(entries, b"".join(messages))
+        sizes = list(map(len, messages))
+        offsets, sums = accumulate(sizes, initial=0), map(zlib.crc32, messages)
+        rows = map(_PACK_ENTRY, _each(times), _each(sent), offsets, sizes, sums, _each(lost))
+        return cls(np.frombuffer(bytearray().join(rows), ENTRY), b"".join(messages))
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -80,8 +78,9 @@ class Batch:
     @property
     def extent(self) -> tuple[int, int]:
         """Where the messages start and end in the buffer."""
-        offsets = self.entries["offset"]
-        return int(offsets[0]), int(offsets[-1]) + int(self.entries["size"][-1])
+        _, _, start, _, _, _ = self.entries.item(0)
+        _, _, last, size, _, _ = self.entries.item(-1)
+        return start, last + size
 
     def between(self, start: int, end: int) -> "Batch":
         times = self.times
@@ -122,6 +121,12 @@ class Batch:
         return copy
 
 
+def _each(values: Sequence[int] | Times | int) -> Iterable[int]:
+    if isinstance(values, np.ndarray):
+        return list(values.tolist())
+    return repeat(values) if isinstance(values, int) else values
+
+
 def _sealed(entries: NDArray[Any]) -> Any:
     """Folds a checksum into its entry's other fields, or takes it out of them again."""
     return np.bitwise_xor.reduce(entries.view("<u4").reshape(-1, 8), axis=1, initial=_SEAL)
@@ -156,7 +161,7 @@ class SegmentWriter:
             draft.unlink(missing_ok=True)
             raise
         self._count = memoryview(self._map)[_COUNT].cast("I")
-        self._entries = np.frombuffer(self._map, ENTRY, capacity, _HEADER.size)
+        self._words = np.frombuffer(self._map, "<u4", 8 * capacity, _HEADER.size).reshape(-1, 8)
         self._end = _HEADER.size + capacity * ENTRY.itemsize
 
     def append(self, batch: Batch) -> int:
@@ -164,18 +169,18 @@ class SegmentWriter:
         count = self._count[0]
         start, end = batch.extent
         room = len(self._map) - self._end
-        if len(batch) > len(self._entries) - count or end - start > room:
+        if len(batch) > len(self._words) - count or end - start > room:
             ends = batch.entries["size"].cumsum()
-            batch = batch[: min(len(self._entries) - count, int(ends.searchsorted(room, "right")))]
+            batch = batch[: min(len(self._words) - count, int(ends.searchsorted(room, "right")))]
             if not len(batch):
                 return 0
             end = batch.extent[1]
         # Written through the mapping, every new page would cost a fault.
         os.pwrite(self._file.fileno(), memoryview(batch.buffer)[start:end], self._end)
-        added = self._entries[count : count + len(batch)]
-        added[:] = batch.entries
-        added["offset"] += np.uint32((self._end - start) % 2**32)
-        added["crc"] = _sealed(added)
+        added = self._words[count : count + len(batch)]
+        added.data.cast("B")[:] = batch.entries.tobytes()
+        added[:, _OFFSET] += (self._end - start) % 2**32
+        added[:, _CRC] = np.bitwise_xor.reduce(added, axis=1, initial=_SEAL)
         self._end += end - start
         memory_fence()  # whoever sees the new count also sees the messages
         self._count[0] = count + len(batch)
@@ -192,7 +197,7 @@ class SegmentWriter:
         os.fdatasync(self._file.fileno())
 
     def close(self) -> None:
-        del self._entries
+        del self._words
         self._count.release()
         self._map.close()
         self._file.close()
@@ -227,7 +232,7 @@ class Segment:
             os.close(descriptor)
         return None
 
-    def read(self) -> Batch:
+    def read(self, skip: int = 0) -> Batch:
         count = self._count[0]
         memory_fence()  # see SegmentWriter.append
-        return Batch(self._entries[:count], self._map)
+        return Batch(self._entries[skip:count], self._map)

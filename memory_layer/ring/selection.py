@@ -49,13 +49,17 @@ class Selection:
             return None
         kind = type_name.rpartition("/")[2]
         usual = _usual_role(name, kind)
-        needed = any(resolve(topic, self.namespace) == name for topic in self.needed)
+        needed = self.is_read(name)
         for rule in self.rules:
             if rule.matches(name, self.namespace) and (rule.record or not needed):
                 return TopicChoice(rule.role or usual, rule.max_rate) if rule.record else None
         if needed or (self.discover and self._in_scope(name) and _is_usual(name, kind)):
             return TopicChoice(usual)
         return None
+
+    def is_read(self, name: str) -> bool:
+        """By a signal."""
+        return any(resolve(topic, self.namespace) == name for topic in self.needed)
 
     def _in_scope(self, name: str) -> bool:
         return name.startswith(resolve("", self.namespace)) or name in ("/tf", "/tf_static")

@@ -8,7 +8,6 @@ import numpy as np
 
 from memory_layer.base.clock import Moment, boot_id
 from memory_layer.base.units import NS
-from memory_layer.ring.segment import Times
 
 TICKS_PER_DRAIN = 32  # the newest ones: all of a /clock up to 400 Hz
 _TICKS_KEPT = 64 * TICKS_PER_DRAIN
@@ -76,7 +75,7 @@ class SimulatedClock:
             return replace(self._resumes, wall=host.wall, steady=host.steady)
         return host
 
-    def in_step_with_ticks(self, estimated: Times, sent: Times) -> Times:
+    def in_step_with_ticks(self, estimated: list[int], sent: list[int]) -> list[int]:
         """Better arrival times for messages that have only estimates, as with Cyclone DDS.
 
         Each topic's delay is estimated apart, which can put a message beside the wrong tick. The
@@ -84,16 +83,17 @@ class SimulatedClock:
         """
         if not self._sent:
             return estimated
-        first = max(0, bisect.bisect_right(self._sent, int(sent[0])) - 1)
+        first = max(0, bisect.bisect_right(self._sent, sent[0]) - 1)
         ticks_sent = np.array(self._sent[first:])
         delays = np.array(self._sent_arrivals[first:]) - ticks_sent
-        changes = np.interp(sent - ticks_sent[0], ticks_sent - ticks_sent[0], delays - delays[0])
-        times: Times = np.maximum.accumulate(sent + delays[0] + changes.astype(np.int64))
-        return times if np.abs(times - estimated).max() < _SAME_CLOCK else estimated
+        own = np.array(sent)
+        changes = np.interp(own - ticks_sent[0], ticks_sent - ticks_sent[0], delays - delays[0])
+        times = np.maximum.accumulate(own + delays[0] + changes.astype(np.int64))
+        return list(times.tolist()) if np.abs(times - estimated).max() < _SAME_CLOCK else estimated
 
-    def place(self, arrivals: Times) -> list[tuple[str, slice, Times]]:
+    def place(self, arrivals: list[int]) -> list[tuple[str, slice, list[int]]]:
         """The epoch and times of each run of messages; a reset among them makes two runs."""
-        split = int(arrivals.searchsorted(self._began)) if self._before else 0
+        split = bisect.bisect_left(arrivals, self._began) if self._before else 0
         runs = []
         if self._before and split:
             runs.append((self._before._epoch, slice(split), self._before._map(arrivals[:split])))
@@ -105,15 +105,14 @@ class SimulatedClock:
         """The index of the last tick up to then, or else of the first."""
         return max(0, bisect.bisect_right(self._arrivals, arrival) - 1)
 
-    def _map(self, arrivals: Times) -> Times:
+    def _map(self, arrivals: list[int]) -> list[int]:
         if not self._values:
             return arrivals
-        first = max(0, self._tick_before(int(arrivals[0])) - 1)
+        first = max(0, self._tick_before(arrivals[0]) - 1)
         xs, ys = np.array(self._arrivals[first:]), np.array(self._values[first:])
         if len(xs) > 1:
             # Assume one more tick like the last, so that a slow /clock bunches no messages.
             xs = np.append(xs, 2 * xs[-1] - xs[-2])
             ys = np.append(ys, 2 * ys[-1] - ys[-2])
-        since_first = np.interp(arrivals - xs[0], xs - xs[0], ys - ys[0])
-        times: Times = since_first.astype(np.int64) + ys[0]
-        return times
+        since_first = np.interp(np.array(arrivals) - xs[0], xs - xs[0], ys - ys[0])
+        return list((since_first.astype(np.int64) + ys[0]).tolist())

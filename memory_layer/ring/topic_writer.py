@@ -13,7 +13,9 @@ from memory_layer.base import files
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS
 from memory_layer.ring.latched import MAX_MESSAGES, Latched
+from memory_layer.ring.messages import Messages
 from memory_layer.ring.rate_limit import RateLimit
+from memory_layer.ring.reader import DRAIN_PERIOD
 from memory_layer.ring.segment import BULKY, NEVER, Batch, Segment, SegmentWriter, size_for
 from memory_layer.ring.topic import Topic
 
@@ -22,6 +24,7 @@ _BULKY_SEGMENT_SECONDS = 0.1  # thinning drops whole segments
 _SMALLEST = 8 * 1024
 _DENSEST = NS // 4  # the newest part of a thinned topic, which is thinned last
 _THINNING = 0.7  # the time between kept messages grows as this power of their age
+_SQUEEZED_FOR = 2 * NS
 
 _T = TypeVar("_T")
 
@@ -30,6 +33,7 @@ class RingSpace(Protocol):
     """What a topic needs of the ring that it shares with the others."""
 
     on_disk: bool
+    keep: int
     steady: int
     largest_segment: float
     problem: str | None
@@ -67,6 +71,7 @@ class TopicWriter:
         self.lost = 0
         self.size = 0
         self.is_bulky = False
+        self._is_skipping = False
         self.squeezed_at: int | None = None  # when the budget last cost it part of its window
         folder.mkdir(exist_ok=True)
         self.describe(topic)
@@ -84,25 +89,54 @@ class TopicWriter:
         return (held[-1].last - held[0].first) / NS if held else 0.0
 
     def record(
-        self, epoch: str, batch: Batch, *, latch: bool = False, is_backlog: bool = False
+        self,
+        epoch: str,
+        messages: Messages,
+        *,
+        latch: bool = False,
+        is_backlog: bool = False,
+        may_skip: bool = False,
     ) -> None:
-        """Store what the topic's `max_rate` lets through. A backlog has no times of its own."""
+        """Store what the topic's `max_rate` lets through. A backlog has no times of its own.
+
+        With `may_skip`, these are the messages of one drain, and no signal reads them.
+        """
         if latch:
-            kept = Batch(batch.entries[-MAX_MESSAGES:].copy(), batch.buffer)
+            kept = messages.select(range(len(messages))[-MAX_MESSAGES:]).copied()
             if is_backlog:
                 kept.entries["time"] = NEVER
             self.latch(epoch, kept)
-        if passed := self._limit.apply(batch) if self._limit else batch:
-            self.append(epoch, passed)
+        if not (passed := self._limit.apply(messages) if self._limit else messages):
+            return
+        self._is_skipping = may_skip and self._is_far_too_large(len(passed.contents[-1]))
+        if self._is_skipping and len(passed) > 1 and epoch == self._last[0]:
+            passed = self._skip_to_newest(passed)
+        self.append(epoch, passed.copied())
+
+    def _is_far_too_large(self, message_size: int) -> bool:
+        """Whether thinning would drop most of its messages, even with only one from each drain."""
+        if self.squeezed_at is None or self._ring.steady - self.squeezed_at > _SQUEEZED_FOR:
+            return False
+        one_a_drain = message_size * self._ring.keep // DRAIN_PERIOD
+        return self.topic.thinned and one_a_drain > 2 * self.size
+
+    def _skip_to_newest(self, messages: Messages) -> Messages:
+        """The others are not copied. Readers see the hole that a dropped segment would leave."""
+        self.close_segment()
+        self.count += len(messages) - 1
+        self._last = (self._last[0], max(self._last[1], messages.times[-2]))
+        newest = messages.select([-1])
+        newest.lost = [sum(messages.lost or ())]
+        return newest
 
     def append(self, epoch: str, batch: Batch) -> None:
         """Store a batch, which this may change. What can't be stored is counted as lost."""
         if epoch != self._last[0]:
             self.close_segment()
             self._last = (epoch, NEVER)
-        if batch.times[0] < self._last[1]:
+        if batch.entries.item(0)[0] < self._last[1]:
             np.maximum(batch.times, self._last[1], out=batch.times)
-        self.lost += int(batch.entries["lost"].sum())
+        self.lost += sum(batch.entries["lost"].tolist())
         if self._unreported:
             batch.entries["lost"][0] += self._unreported
             self._unreported = 0
@@ -110,9 +144,11 @@ class TopicWriter:
             if self._open and (stored := self._open.append(batch)):
                 self.count += stored
                 held = self._held[-1]
-                held.last = int(batch.times[stored - 1])
+                held.last = batch.entries.item(stored - 1)[0]
                 held.touched = self._ring.steady
                 self._last = (epoch, held.last)
+                if stored == len(batch):
+                    return
                 batch = batch[stored:]
                 continue
             try:
@@ -125,20 +161,22 @@ class TopicWriter:
 
     def _open_segment(self, epoch: str, batch: Batch) -> None:
         self.close_segment()
-        sizes = batch.entries["size"]
-        typical = max(1, int(sizes.mean()))
+        sizes = batch.entries["size"].tolist()
+        typical = max(1, sum(sizes) // len(sizes))
         self.is_bulky = typical >= BULKY
         length, largest = float(_SEGMENT_SECONDS), self._ring.largest_segment
         if self.is_bulky:
             length, largest = _BULKY_SEGMENT_SECONDS, largest / 4
         wanted: float = _SMALLEST
-        if self._held:  # aim at a steady length in seconds, growing fourfold at the most
+        if (
+            self._held and not self._is_skipping
+        ):  # aim at a steady length in seconds, growing fourfold at the most
             before = self._held[-1]
             seconds = max(int(batch.times[0]) - before.first, 1) / NS
             wanted = before.size * min(4, length / seconds)
         wanted = min(max(wanted, _SMALLEST), largest)
         capacity = max(1, int(wanted) // (typical + 32))
-        size = size_for(capacity, max(capacity * typical, int(sizes[0])))
+        size = size_for(capacity, max(capacity * typical, sizes[0]))
         path = self._folder / f"{self.count:012}.seg"
         self._ring.make_room(size, self)
         self._open = self._ring.with_room(

@@ -20,6 +20,7 @@ from memory_layer.base import files
 from memory_layer.base.clock import PACKED_SIZE, Moment
 from memory_layer.base.memory_map import map_file
 from memory_layer.base.units import NS
+from memory_layer.ring import heartbeat
 from memory_layer.ring.cursor import AFTER_START
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import FORMAT
@@ -54,6 +55,7 @@ class RingWriter:
         self.topics: list[TopicWriter] = []
         self.restored_at: int | None = None  # when its files were last found deleted
         self._restored = 0
+        self._revision = 0
         self.keep = keep
         self._spans: list[tuple[str, int, int | None]] = []
         self._now: Moment | None = None
@@ -72,15 +74,16 @@ class RingWriter:
         number = max(time.time_ns() // 1000, int(earlier[-1].name) + 1 if earlier else 0)
         self.root = root.resolve()
         self.folder = self.root / "generations" / f"{number:018}"
+        self._clock_path = str(self.folder / "clock")
         files.make_folder(self.folder)
         self.largest_segment = min(_LARGEST, budget / 32, shutil.disk_usage(self.folder).total / 32)
         self._clock = self.with_room(self._map_clock)
         self._save(closed=False)
 
     def _map_clock(self) -> mmap.mmap:
-        with (self.folder / "clock").open("w+b") as file:
-            os.posix_fallocate(file.fileno(), 0, PACKED_SIZE)
-            return map_file(file.fileno(), PACKED_SIZE, writable=True)
+        with open(self._clock_path, "w+b") as file:
+            os.posix_fallocate(file.fileno(), 0, heartbeat.SIZE)
+            return map_file(file.fileno(), heartbeat.SIZE, writable=True)
 
     @property
     def size(self) -> int:
@@ -110,7 +113,7 @@ class RingWriter:
         if changed:
             with contextlib.suppress(OSError):
                 self._save(closed=False)
-        self._clock[:] = now.pack()
+        self._clock[:] = heartbeat.pack(now, self._revision)
 
     def _settle(self, now: Moment) -> bool:
         """Whether the time to find publishers has just run out."""
@@ -123,7 +126,7 @@ class RingWriter:
 
     def is_deleted(self) -> bool:
         """A quick look. `restore` makes a thorough one."""
-        return not (self.folder / "clock").exists()
+        return not os.access(self._clock_path, os.F_OK)
 
     def restore(self) -> None:
         """Make deleted files again. systemd's RemoveIPC deletes them all at a user's logout."""
@@ -169,7 +172,8 @@ class RingWriter:
         self.problem = f"{self.root.parent} is too small or too full for the window"
 
     def with_room(self, write: Callable[[], _T]) -> _T:
-        """Run `write`, giving up the oldest data for as long as the file system is full."""
+        """Make a file with `write`, dropping the oldest data while the file system is full."""
+        self._revision += 1
         while True:
             try:
                 return write()
@@ -207,4 +211,5 @@ class RingWriter:
         for writer in self.topics:
             writer.close_segment()
         self._save(closed=True)
+        self._clock[PACKED_SIZE:] = bytes(heartbeat.SIZE - PACKED_SIZE)  # no revision holds now
         self._clock.close()

@@ -8,7 +8,7 @@ from memory_layer.bags.storage import MESSAGE_BYTES, Recorded
 from memory_layer.base.clock import YEAR_2000, Moment, is_simulated
 from memory_layer.base.units import NS
 from memory_layer.ring.latched import is_always_latched, is_stream
-from memory_layer.ring.segment import Batch
+from memory_layer.ring.messages import Messages
 from memory_layer.ring.selection import Selection
 from memory_layer.ring.topic import Topic
 from memory_layer.ring.topic_writer import TopicWriter
@@ -83,7 +83,7 @@ class Playback:
                 latch = is_always_latched(name) or (
                     writer.topic.latched and not is_stream(name, rate)
                 )
-                writer.record(self._epoch, Batch.of(contents, times, sent), latch=latch)
+                writer.record(self._epoch, Messages(contents, times, sent), latch=latch)
         self._waiting.clear()
 
     def _advance(self, time: int) -> Moment:

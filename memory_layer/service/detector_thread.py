@@ -19,6 +19,7 @@ from memory_layer.signals.window import Window
 from memory_layer.timeline.events import Draft, alarm
 
 _STOPPED = 2 * NS  # without a heartbeat, before an alarm says so
+_LATE_DRAIN = (0.004, 0.004, 0.008, 0.016, 0)  # seconds between looks; cameras make a drain longer
 
 
 class DetectorThread:
@@ -54,9 +55,10 @@ class DetectorThread:
         try:
             while not self._stop.is_set():
                 time.sleep(until_drained())
-                if not self._look() and is_fresh(self._beat):  # the drain is running late
-                    time.sleep(0.01)
-                    self._look()
+                for pause in _LATE_DRAIN:
+                    if self._look() or not is_fresh(self._beat):
+                        break
+                    time.sleep(pause)
         except Exception as error:
             self._failed = True
             self._fail(error)

@@ -23,7 +23,7 @@ from memory_layer.config.robot_setup import Setup
 _STEADY = 10.0  # seconds that a process must have run for its death to count as its first
 _LONGEST_WAIT = 2.0
 _STOPPING = 70.0
-_LOOK_EVERY = 0.25  # seconds; a death is noticed at once
+_LOOK_EVERY = 0.25  # seconds, while a node waits to be started again
 
 NodeMain = Callable[[str], int]
 """Runs the process of this name, and gives its exit status. It must call `on_stop` first."""
@@ -76,16 +76,19 @@ def _say(text: str) -> None:
 
 def supervise(setup: Setup, main: NodeMain) -> None:
     """Returns after a signal to stop, once the captures in progress have been written."""
-    stop: list[int] = []
-    on_stop(lambda received, _: stop.append(received))
+    stopped, stop = os.pipe()
+    on_stop(lambda *_: os.write(stop, b"!"))
     os.environ.update({**setup.snapshot().share(), PARENT_VARIABLE: str(os.getpid())})
     gc.freeze()  # a child's search for cycles would write to every shared page
     children = [_Child(name, main) for name in PROCESSES]
     try:
-        while not stop:
+        while True:
             for child in children:
                 child.keep_running()
-            wait([child.process.sentinel for child in children if child.process], _LOOK_EVERY)
+            deaths = [child.process.sentinel for child in children if child.process]
+            timeout = _LOOK_EVERY if len(deaths) < len(children) else None
+            if stopped in wait([stopped, *deaths], timeout):
+                return
     finally:
         _stop_all([child.process for child in children if child.process])
 

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from memory_layer.base.bounded_queue import BoundedQueue
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
+from memory_layer.base.units import NS
 from memory_layer.config.robot_setup import Setup
-from memory_layer.ring.reader import until_drained
+from memory_layer.ring.reader import DRAIN_PERIOD, until_drained
 from memory_layer.service.background_commands import BackgroundCommands
 from memory_layer.service.log_upkeep import LogUpkeep
 from memory_layer.service.log_writer import LogWriter, WriterOutput
@@ -26,6 +27,7 @@ from memory_layer.timeline.inbox import Inbox
 MAX_WAITING_COMMANDS = 10_000
 _COMMANDS_A_COMMIT = 50
 _MOST_UNDONE = 100
+_MOST_IDLE_DRAINS = 4  # a lease that has run out is noticed this much later
 _EVENTS_A_COMMIT, _EVENTS_BESIDE_COMMANDS = 200, 20
 _IDLE, _RETRY = 0.5, 0.5  # seconds between looks
 
@@ -56,6 +58,7 @@ class TaskContext:
         self._undone = BoundedQueue[Action](_MOST_UNDONE)  # such as a takeover by button
         self._retry_at = self._drops_due = 0.0
         self._reports = 0
+        self._idle_drains = 0  # how many of the next ones can bring nothing to do
 
     @property
     def _tasks(self) -> list[Task]:
@@ -104,7 +107,17 @@ class TaskContext:
             if self._has_file:
                 self._has_file = not self._file.save([])
         self._retry_at = 0 if served.stored else time.monotonic() + _RETRY
+        is_quiet = served.stored and not (requests or served.events or now.simulated)
+        self._idle_drains = self._drains_before_work(now) if is_quiet else 0
         return served
+
+    def _drains_before_work(self, now: Moment) -> int:
+        """Until a condition could hold, or a timeout is due. A command ends the wait anyway."""
+        if self._upkeep.pruner.at_work:
+            return 0
+        dues = [task.due for task in self._tasks if task.due is not None]
+        soonest = min([self._signal_source.same_until, *dues])
+        return max(0, min((soonest - now.time) // DRAIN_PERIOD - 1, _MOST_IDLE_DRAINS))
 
     def _drop_alarms(self) -> list[Draft]:
         """At most one a second for each queue."""
@@ -127,7 +140,8 @@ class TaskContext:
         if not self.has_work:
             running = any(task.status == "running" for task in self._tasks)
             watching = running or self._setup.config.takeovers or self._upkeep.pruner.at_work
-            self._wake.wait(until_drained() if watching else _IDLE)
+            next_look = until_drained() + self._idle_drains * DRAIN_PERIOD / NS
+            self._wake.wait(next_look if watching else _IDLE)
         self._wake.clear()
 
     def check(self) -> Check:

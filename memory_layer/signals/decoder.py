@@ -18,7 +18,7 @@ _LAYOUTS_A_SIZE, _SIZES_KEPT = 8, 256
 _Rows = slice | NDArray[np.intp]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Decoded:
     """A batch as numbers: a row for each message, a column for each label. Missing is NaN."""
 

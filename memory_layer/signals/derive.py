@@ -21,7 +21,7 @@ JOINT_HELD = NS  # how long a joint's value stands while other publishers' messa
 _LONGEST_STEP = NS  # of silence that counts towards `unchanged`
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Samples:
     """A signal's values at a run of times."""
 

@@ -26,7 +26,7 @@ TICK = NS // 100  # how often a signal that changes between samples is looked at
 FeedState = dict[str, dict[str, Samples]]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class SignalFrame:
     """The signals after `start` and up to `end`. Each begins with the sample before those."""
 

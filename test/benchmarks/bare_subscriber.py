@@ -4,11 +4,13 @@ import os
 import sys
 import time
 
+from memory_layer.base.memory_map import keep_freed_memory
 from memory_layer.ring.reader import DRAIN_PERIOD
 from memory_layer.ros.transport import profile
 
 
 def main(*topics):
+    keep_freed_memory()
     profile.configure(os.environ)
     from memory_layer.ros.transport import definitions, pubsub
 

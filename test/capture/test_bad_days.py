@@ -13,6 +13,7 @@ import pytest
 from memory_layer.base.units import NS
 from memory_layer.cases.manifest import GapReason, read_manifest
 from memory_layer.cases.retention import Retention, RetentionSettings
+from memory_layer.ring.messages import Messages
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
 from support import ROOT, contents, manifest, read_mcap
@@ -185,7 +186,7 @@ def case_of(bench):
 @pytest.mark.parametrize("pattern", ["generations", "generations/*/*/*.seg", "generations/*/*"])
 def test_a_deleted_ring_is_made_again_and_the_case_says_what_it_lost(bench, pattern):
     latched = bench.ring.add(COUNTER.model_copy(update={"name": "/robot_description"}))
-    latched.record(bench.now.epoch, Batch.of([b"urdf"], [0]), latch=True)
+    latched.record(bench.now.epoch, Messages([b"urdf"], [0], [0]), latch=True)
     for path in list(bench.data_dir.ring.glob(pattern)):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     bench.ring.restore()

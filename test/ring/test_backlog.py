@@ -15,7 +15,8 @@ def placed(arrivals, first, last, since, now, *, has_receive_times, step=0):
     sent = (np.arange(first, last + 1) + step) * MS + SKEW
     received = np.full(len(sent), (now - 1) * MS if has_receive_times else 0)
     drain = Moment("epoch", *[now * MS] * 4)
-    return arrivals.times(received, sent, since * MS, drain, now * MS) / MS
+    times = arrivals.times(received.tolist(), sent.tolist(), since * MS, drain, now * MS)
+    return np.array(times) / MS
 
 
 def after_a_stall():

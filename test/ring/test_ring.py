@@ -8,6 +8,7 @@ import pytest
 from memory_layer.base.units import NS
 from memory_layer.ring.arrival import Arrivals, Losses
 from memory_layer.ring.latched import MAX_MESSAGES, Latched
+from memory_layer.ring.messages import Messages
 from memory_layer.ring.rate_limit import RateLimit
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
@@ -79,7 +80,9 @@ def test_each_message_keeps_its_own_time_whatever_the_middleware_gives(received)
         "stepped": wall - 3600 * NS,
     }
     sent = wall + 77 * NS  # another computer's clock
-    times = Arrivals().times(given[received], sent, START.steady - 40 * MS, START, START.steady)
+    times = Arrivals().times(
+        given[received].tolist(), sent.tolist(), START.steady - 40 * MS, START, START.steady
+    )
     assert np.abs(times - true).max() <= MS
 
 
@@ -94,15 +97,15 @@ def test_each_message_keeps_its_own_time_whatever_the_middleware_gives(received)
 )
 def test_losses_are_counted_and_say_how_sure_they_are(publishers, numbers, lost, quality):
     losses = Losses(lambda: publishers)
-    assert (np.sum(losses.before_each(numbers)), losses.quality) == (lost, quality)
+    assert (sum(losses.before_each(numbers) or ()), losses.quality) == (lost, quality)
 
 
 def test_a_rate_limit_holds_across_batches():
     limit, times = RateLimit(10), np.arange(1000) * MS
-    batches = (Batch.of([b"x"] * 40, part, lost=1) for part in np.split(times, 25))
+    batches = (Messages([b"x"] * 40, part, part, [1] * 40) for part in np.split(times, 25))
     kept = [batch for batch in map(limit.apply, batches) if batch]
     assert [int(time) for batch in kept for time in batch.times] == list(times[::100])
-    assert sum(batch.entries["lost"].sum() for batch in kept) == 23 * 40  # the rest are to come
+    assert sum(sum(batch.lost) for batch in kept) == 23 * 40  # the rest are to come
 
 
 def test_simulated_time_starts_late_runs_slowly_pauses_and_resets():
@@ -111,9 +114,9 @@ def test_simulated_time_starts_late_runs_slowly_pauses_and_resets():
     clock.add_ticks([1000 * MS, 1100 * MS], [5000 * MS, 5010 * MS], [1, 2])
     first = clock.read(START)
     assert (first.simulated, first.time) == (True, 5010 * MS)
-    assert clock.place(np.array([1020, 1070]) * MS)[0][2].tolist() == [5002 * MS, 5007 * MS]
+    assert clock.place(np.array([1020, 1070]) * MS)[0][2] == [5002 * MS, 5007 * MS]
     clock.add_ticks([9000 * MS], [5020 * MS], [3])
-    assert clock.place(np.array([8920, 8970]) * MS)[0][2].tolist() == [5012 * MS, 5017 * MS]
+    assert clock.place(np.array([8920, 8970]) * MS)[0][2] == [5012 * MS, 5017 * MS]
     clock.add_ticks([9100 * MS], [0], [4])
     (old, _, _), (new, _, times) = clock.place(np.array([9050, 9100]) * MS)
     assert (old, times[0]) == (first.epoch, 0)
@@ -138,9 +141,9 @@ def test_without_receive_times_a_message_stays_between_the_ticks_that_it_was_sen
     arrivals = ticks[::2] + MS // 2
     estimated = arrivals + 4 * MS
     ((_, _, placed),) = clock.place(clock.in_step_with_ticks(estimated, arrivals + START.wall))
-    assert placed.tolist() == values[::2]
+    assert placed == values[::2]
     of_another_clock = clock.in_step_with_ticks(estimated, arrivals + START.wall + 3 * NS)
-    assert of_another_clock.tolist() == estimated.tolist()
+    assert list(of_another_clock) == list(estimated)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +176,9 @@ def test_times_recover_from_a_step_of_the_senders_clock(rate, step):
         since = drain.steady - 70 * MS
         if (new := (true > since) & (true <= drain.steady)).any():
             taken = np.full(new.sum(), drain.wall + 1)
-            times = arrivals.times(taken, sent[new], since, drain, drain.steady + 2)
+            times = arrivals.times(
+                taken.tolist(), sent[new].tolist(), since, drain, drain.steady + 2
+            )
             errors.append((number * 0.07, np.abs(times - true[new]).max()))
     recovered = 5.5 if rate > 100 else 10
     assert max(error for when, error in errors if when > recovered) < (2 if rate > 100 else 10) * MS

@@ -252,7 +252,9 @@ def test_a_second_person_has_a_takeover_that_the_first_does_not_end(tasks):
     for _ in range(2):  # the second is from a dialog that was left open
         reply = tasks.send("release", takeover_id=ana.takeover_id, task_id="t", phase="lift")
         assert {task.status for task in tasks.log_writer.state.tasks.values()} == {"takeover"}
-    assert reply["error"]["message"] == "that takeover has ended, and Bo has another"
+    assert (
+        reply["error"]["message"] == "that takeover has ended, and Bo has started another takeover"
+    )
     tasks.do("release", takeover_id=bo.takeover_id)
     assert {task.status for task in tasks.log_writer.state.tasks.values()} == {"interrupted"}
 

@@ -65,7 +65,8 @@ class RecordedTopics:
 
     def _record(self, name: str, kind: str, choice: TopicChoice) -> None:
         try:
-            recorder = TopicRecorder(self._free_node(name), self._ring, name, kind, choice)
+            node, is_read = self._free_node(name), self._selection.is_read(name)
+            recorder = TopicRecorder(node, self._ring, name, kind, choice, is_read=is_read)
         except (MemoryLayerError, OSError, RuntimeError, ImportError) as error:
             self._refused[name][kind] = f"not recorded: {error}"
             return

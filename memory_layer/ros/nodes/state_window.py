@@ -7,6 +7,7 @@ from rosgraph_msgs.msg import Clock
 
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
+from memory_layer.base.memory_map import keep_freed_memory
 from memory_layer.base.units import NS, format_size, to_ns
 from memory_layer.ring.arrival import Arrivals
 from memory_layer.ring.reader import DRAIN_PERIOD
@@ -72,7 +73,7 @@ class StateWindow:
             return
         if ticks := take_arrived(self._ticks, self._tick_arrivals, since, began, stalled=stalled):
             values = list(map(_tick_value, ticks.contents))
-            self._clock.add_ticks(ticks.times.tolist(), values, ticks.sent.tolist())
+            self._clock.add_ticks(ticks.times, values, ticks.sent)
 
     def _keep_ring(self) -> None:
         setup = self._process.setup
@@ -138,6 +139,7 @@ def _open_ring(process: NodeProcess) -> RingWriter | None:
 
 
 def serve(process: NodeProcess) -> None:
+    keep_freed_memory()
     process.start()
     if (ring := _open_ring(process)) is None:
         return

@@ -1,11 +1,12 @@
 """One recorded topic: from the middleware's queue into the ring, with nothing decoded."""
 
+import time
+import zlib
 from collections import deque
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 
 from memory_layer.base.clock import Moment
@@ -14,7 +15,8 @@ from memory_layer.base.payload import Json
 from memory_layer.base.units import NS
 from memory_layer.ring.arrival import Arrivals, Losses
 from memory_layer.ring.latched import MAX_MESSAGES, is_stream
-from memory_layer.ring.segment import Batch, Times
+from memory_layer.ring.messages import Messages
+from memory_layer.ring.segment import BULKY
 from memory_layer.ring.selection import TopicChoice
 from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.topic import Qos, Topic
@@ -28,14 +30,14 @@ _STREAMING_SECONDS = 3
 _WARN_FOR = 10 * NS
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Arrived:
     """The messages that one drain has taken from one subscription."""
 
     contents: tuple[bytes, ...]
-    times: Times  # on this host's monotonic clock
+    times: list[int]  # on this host's monotonic clock
     is_estimated: bool  # from the send times
-    sent: Times
+    sent: list[int]
     sequence_numbers: list[int | None]
 
 
@@ -51,9 +53,9 @@ def take_arrived(
     if not (taken := subscription.take()):
         return None
     contents, infos = zip(*taken, strict=True)
-    sent = np.fromiter(map(_SENT, infos), np.int64, len(infos))
-    received = None if stalled else np.fromiter(map(_RECEIVED, infos), np.int64, len(infos))
-    times = arrivals.times(received, sent, since, began, Moment.now().steady)
+    sent = list(map(_SENT, infos))
+    received = None if stalled else list(map(_RECEIVED, infos))
+    times = arrivals.times(received, sent, since, began, time.monotonic_ns())
     numbers = [info.get("publication_sequence_number") for info in infos]
     return Arrived(contents, times, arrivals.is_estimated, sent, numbers)
 
@@ -62,8 +64,17 @@ class TopicRecorder:
     """The subscriptions of one recorded topic, for one type."""
 
     def __init__(
-        self, node: Node, ring: RingWriter, name: str, type_name: str, choice: TopicChoice
+        self,
+        node: Node,
+        ring: RingWriter,
+        name: str,
+        type_name: str,
+        choice: TopicChoice,
+        *,
+        is_read: bool,
     ) -> None:
+        """A topic that `is_read` by a signal is stored whole, and only thinned later."""
+        self._may_skip = not is_read
         self.node = node
         self._keep = ring.keep
         self._type = definitions.message_class(type_name)
@@ -110,28 +121,32 @@ class TopicRecorder:
             if arrived.is_estimated:
                 times = clock.in_step_with_ticks(times, arrived.sent)
             for epoch, part, placed in clock.place(times):
-                lost_before = lost[part] if isinstance(lost, list) else 0
-                batch = Batch.of(arrived.contents[part], placed, arrived.sent[part], lost_before)
-                self._record(epoch, batch)
+                lost_before = lost and lost[part]
+                own = Messages(arrived.contents[part], placed, arrived.sent[part], lost_before)
+                self._record(epoch, own)
         if self._latched and (taken := self._latched.take()):
             now = clock.read(began)
             sent_times = [_SENT(info) for _, info in taken]
-            batch = Batch.of([content for content, _ in taken], [now.time] * len(taken), sent_times)
-            self._record(now.epoch, batch, backlog=began.steady - self._latched_since < _BACKLOG)
+            own = Messages([content for content, _ in taken], [now.time] * len(taken), sent_times)
+            self._record(now.epoch, own, backlog=began.steady - self._latched_since < _BACKLOG)
 
-    def _record(self, epoch: str, batch: Batch, *, backlog: bool = False) -> None:
+    def _record(self, epoch: str, messages: Messages, *, backlog: bool = False) -> None:
         may_be_latched = self._latched or self.writer.count < MAX_MESSAGES
-        if may_be_latched and not len(batch := self._first_heard(batch)):
+        if may_be_latched and not (messages := self._first_heard(messages)):
             return
-        self.writer.record(epoch, batch, latch=bool(self._latched), is_backlog=backlog)
+        latch = bool(self._latched)
+        self.writer.record(
+            epoch, messages, latch=latch, is_backlog=backlog, may_skip=self._may_skip
+        )
 
-    def _first_heard(self, batch: Batch) -> Batch:
+    def _first_heard(self, messages: Messages) -> Messages:
         """A latched publisher's message comes through both subscriptions."""
-        keys = list(zip(batch.entries["sent"].tolist(), batch.entries["crc"].tolist(), strict=True))
+        beginnings = (zlib.crc32(content[:BULKY]) for content in messages.contents)
+        keys = list(zip(messages.sent, beginnings, strict=True))
         heard = set(self._heard) if self._latched else set()
         fresh = [index for index, key in enumerate(keys) if key not in heard]
         self._heard.extend(keys[index] for index in fresh)
-        return batch if len(fresh) == len(keys) else batch.select(fresh)
+        return messages if len(fresh) == len(keys) else messages.select(fresh)
 
     def look_at_publishers(self, now: Moment, warning: str | None, *, thorough: bool) -> None:
         """Cases get the `warning` for as long as the ring has messages from its time."""
@@ -149,9 +164,9 @@ class TopicRecorder:
         warned_at = self._warned_at | {t: now.steady for t in (warning, self._hash_warning) if t}
         self._warned_at = {t: at for t, at in warned_at.items() if now.steady - at <= self._keep}
         changes["warnings"] = [f"{self.name}: {text}" for text in self._warned_at]
-        if (changed := topic.model_copy(update=changes)) != topic:
-            self.writer.describe(changed)
-        if changed.latched and not (self._latched or self._streaming):
+        if any(getattr(topic, key) != value for key, value in changes.items()):
+            self.writer.describe(topic.model_copy(update=changes))
+        if self.writer.topic.latched and not (self._latched or self._streaming):
             qos = pubsub.reliable(MAX_MESSAGES, latched=True)
             self._latched = pubsub.PolledSubscription(self.node, self._type, self.name, qos)
             self._latched_since = now.steady
