@@ -17,7 +17,7 @@ from memory_layer.ring.heartbeat import HeartbeatReader
 from memory_layer.ring.segment import FORMAT, NEVER, Batch, Segment
 from memory_layer.ring.topic import Topic
 
-DRAIN_PERIOD = 80_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
+DRAIN_PERIOD = 75_000_000  # ns; on multiples of the monotonic clock, so readers wake just after
 _DRAIN_TAKES = 4_000_000
 STALE = NS // 2  # a writer that has been quiet for longer counts as stopped
 _MAPPED = 4  # a mapping keeps a dropped segment's memory in use, so only the newest few stay
