@@ -208,5 +208,3 @@ class DataDir:
 
 
 CANNOT_START = 2
-
-PARENT_VARIABLE = "MEMORY_LAYER_PARENT"  # set by the nodes' parent; they stop when it has gone

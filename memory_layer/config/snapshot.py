@@ -1,4 +1,4 @@
-"""What a run of the nodes began with, so that a restarted node does not read edited files."""
+"""What a launch began with, so that respawned nodes do not read edited files."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ class Snapshot(Payload):
 
     @classmethod
     def of_this_run(cls) -> "Snapshot | None":
-        """None for a node that neither `run` nor the launch file has started."""
+        """None for a process that the launch file has not started."""
         if not (path := os.environ.get(VARIABLE)):
             return None
         try:

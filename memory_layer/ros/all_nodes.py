@@ -1,6 +1,5 @@
 """All four nodes under one parent process, for `memory-layer run` and for the launch file."""
 
-import importlib
 import json
 import os
 import sys
@@ -26,16 +25,12 @@ def ros_arguments(overrides: Mapping[str, str], namespace: str, *, use_sim_time:
 
 
 def run_nodes(setup: "Setup", arguments: list[str]) -> None:
-    """ROS is imported here, once for all the processes. Only they start it."""
-    from rcl_interfaces.msg import ParameterEvent
-    from rclpy.type_support import check_for_type_support
-
+    """Returns once they have stopped."""
+    from memory_layer.ros.nodes.preloading import preload
     from memory_layer.service.supervisor import supervise
 
-    for name in PROCESSES:
-        importlib.import_module(f"memory_layer.ros.nodes.{name}")
-    check_for_type_support(ParameterEvent)  # the first type's support imports 8 MB of code
-    supervise(setup, lambda name: node_main(name, arguments))
+    preload()
+    supervise(setup, lambda name, parent: node_main(name, arguments, parent))
 
 
 def main(arguments: list[str]) -> int:
@@ -52,8 +47,6 @@ def main(arguments: list[str]) -> int:
 
 
 def _setup_from(arguments: list[str]) -> "Setup":
-    from memory_layer.config.robot_setup import load_setup
-    from memory_layer.config.snapshot import Snapshot
     from memory_layer.service.ros_arguments import RosArguments
 
     given = RosArguments(arguments)
@@ -64,10 +57,4 @@ def _setup_from(arguments: list[str]) -> "Setup":
             "name the node, as in `-r state_window:__node:=NAME`"
         )
     namespace = given.namespace("state_window")
-    parameters = given.parameters(namespace)
-    return load_setup(
-        **parameters.overrides,
-        namespace=namespace,
-        use_sim_time=bool(parameters.use_sim_time),
-        snapshot=Snapshot.of_this_run(),
-    )
+    return given.parameters(namespace).load_setup(namespace)

@@ -6,8 +6,9 @@ import os
 import sys
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE
+from memory_layer.base.data_dir import CANNOT_START
 from memory_layer.base.dependencies import need_libraries, need_ros
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
@@ -15,8 +16,11 @@ from memory_layer.base.ownership import explain
 from memory_layer.base.stop_signals import on_stop
 from memory_layer.ros.transport import profile
 
+if TYPE_CHECKING:
+    from memory_layer.service.supervisor import Parent
 
-def main(name: str, arguments: list[str]) -> int:
+
+def main(name: str, arguments: list[str], parent: "Parent | None" = None) -> int:
     stop = threading.Event()
     # In a thread of its own: the handler may interrupt a wait that holds the event's lock.
     on_stop(lambda *_: threading.Thread(target=stop.set).start())
@@ -35,7 +39,7 @@ def main(name: str, arguments: list[str]) -> int:
         from memory_layer.ros.nodes.process import NodeProcess
 
         serve = importlib.import_module(f"memory_layer.ros.nodes.{name}").serve
-        process = NodeProcess(name, [name, *arguments], stop, os.environ.get(PARENT_VARIABLE))
+        process = NodeProcess(name, [name, *arguments], stop, parent)
         try:
             if name == "state_window":
                 for subject, text in warnings.items():

@@ -18,7 +18,8 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import flatten
 from memory_layer.base.ros_names import check_namespace, resolve
 from memory_layer.config.model import Config
-from memory_layer.config.robot_setup import OVERRIDES
+from memory_layer.config.robot_setup import OVERRIDES, Setup, load_setup
+from memory_layer.config.snapshot import Snapshot
 
 PARAMETERS = (*OVERRIDES, "use_sim_time")
 _PACKAGE = "memory_layer"  # a section of this name is for all the nodes
@@ -46,6 +47,14 @@ class AgreedParameters:
     overrides: dict[str, str] = field(default_factory=dict)
     use_sim_time: bool | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def load_setup(self, namespace: str) -> Setup:
+        return load_setup(
+            **self.overrides,
+            namespace=namespace,
+            use_sim_time=bool(self.use_sim_time),
+            snapshot=Snapshot.of_this_run(),
+        )
 
 
 class RosArguments:

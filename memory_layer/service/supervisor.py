@@ -11,11 +11,11 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
-from memory_layer.base.data_dir import CANNOT_START, PARENT_VARIABLE, PROCESSES
+from memory_layer.base.data_dir import CANNOT_START, PROCESSES
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.stop_signals import on_stop, stop_signals_held
 from memory_layer.config.robot_setup import Setup
@@ -25,7 +25,16 @@ _LONGEST_WAIT = 2.0
 _STOPPING = 70.0
 _LOOK_EVERY = 0.25  # seconds, while a node waits to be started again
 
-NodeMain = Callable[[str], int]
+
+@dataclass(frozen=True)
+class Parent:
+    """The process that has started a node. The node stops when that has gone."""
+
+    pid: int
+    setup: Setup  # as it was at the first start, whatever has been edited since
+
+
+NodeMain = Callable[[str, Parent], int]
 """Runs the process of this name, and gives its exit status. It must call `on_stop` first."""
 
 
@@ -33,6 +42,7 @@ NodeMain = Callable[[str], int]
 class _Child:
     name: str
     main: NodeMain
+    parent: Parent
     process: BaseProcess | None = None
     started: float = 0.0
     starts: int = 0
@@ -56,7 +66,7 @@ class _Child:
 
     def _fork(self) -> None:
         process = multiprocessing.get_context("fork").Process(
-            target=lambda: sys.exit(self.main(self.name)), name=self.name
+            target=lambda: sys.exit(self.main(self.name, self.parent)), name=self.name
         )
         with stop_signals_held():  # until the child has its own handler
             process.start()
@@ -78,9 +88,9 @@ def supervise(setup: Setup, main: NodeMain) -> None:
     """Returns after a signal to stop, once the captures in progress have been written."""
     stopped, stop = os.pipe()
     on_stop(lambda *_: os.write(stop, b"!"))
-    os.environ.update({**setup.snapshot().share(), PARENT_VARIABLE: str(os.getpid())})
+    parent = Parent(os.getpid(), replace(setup, version_at_start=setup.version()))
     gc.freeze()  # a child's search for cycles would write to every shared page
-    children = [_Child(name, main) for name in PROCESSES]
+    children = [_Child(name, main, parent) for name in PROCESSES]
     try:
         while True:
             for child in children:

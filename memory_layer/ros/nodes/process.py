@@ -21,10 +21,10 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.health import Check
 from memory_layer.base.text import printable, shorten
 from memory_layer.base.units import NS
-from memory_layer.config.robot_setup import OVERRIDES, load_setup
-from memory_layer.config.snapshot import Snapshot
+from memory_layer.config.robot_setup import OVERRIDES
 from memory_layer.ring.reader import Ring
 from memory_layer.service.ros_arguments import RosArguments
+from memory_layer.service.supervisor import Parent
 
 _LEVELS = {
     "ok": DiagnosticStatus.OK,
@@ -68,7 +68,7 @@ class NodeProcess:
     """One process with its nodes and their executor."""
 
     def __init__(
-        self, process: str, arguments: list[str], stop: threading.Event, parent: str | None
+        self, process: str, arguments: list[str], stop: threading.Event, parent: Parent | None
     ) -> None:
         given = RosArguments(arguments[1:])
         namespace, self._names = given.namespace(process), given.node_names(process)
@@ -81,12 +81,7 @@ class NodeProcess:
         if warning := "; ".join(parameters.warnings):
             self.standing.append(Check(name="parameters", level="warning", message=warning))
         self.has_started = False
-        self.setup = load_setup(
-            snapshot=Snapshot.of_this_run(),
-            **parameters.overrides,
-            namespace=namespace,
-            use_sim_time=bool(parameters.use_sim_time),
-        )
+        self.setup = parent.setup if parent else parameters.load_setup(namespace)
         _start_ros(arguments)
         self._nodes: list[MemoryNode] = []
         self._executor = SingleThreadedExecutor()
@@ -146,7 +141,7 @@ class NodeProcess:
     def report(self, checks: list[Check]) -> None:
         """Publish the process's health, and log each problem once as it begins."""
         self._reported_at = max(self._reported_at + 1, time.monotonic() - 0.5)
-        if self._parent not in (None, str(os.getppid())):
+        if self._parent and self._parent.pid != os.getppid():
             self.stop.set()  # its parent has been killed, and nothing else would stop this process
         self._keep_folders()
         checks = [*checks, *self.standing]

@@ -1,0 +1,42 @@
+"""Work that the nodes' parent does once, so that they share the memory that it takes."""
+
+import contextlib
+import importlib
+import inspect
+import sys
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import GetParameters
+from rclpy.type_support import check_for_type_support
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from memory_layer.bags.message_types import structure
+from memory_layer.base.data_dir import PROCESSES
+from memory_layer.base.health import Check
+from memory_layer.ring.topic import Topic
+from memory_layer.timeline.events import Draft, Event
+
+_GENERATOR = "rosidl_generator_py.generate_py_impl"
+
+
+def preload() -> None:
+    """It imports ROS and does not start it: a fork would lack the middleware's threads."""
+    _import_type_support_alone()
+    for name in PROCESSES:
+        importlib.import_module(f"memory_layer.ros.nodes.{name}")
+    for kind in (DiagnosticArray, GetParameters, String, Trigger):
+        check_for_type_support(kind)
+    for model in (Check, Topic, Draft, Event):
+        model.model_rebuild()
+    structure("std_msgs/msg/String", "string data")
+    # As rclpy's logger does. The first such call writes to every module's memory.
+    inspect.getmodule(inspect.currentframe())
+
+
+def _import_type_support_alone() -> None:
+    """`rosidl_generator_py` also imports its code generator if it can: 7 MB that no node uses."""
+    sys.modules[_GENERATOR] = None  # type: ignore[assignment]
+    with contextlib.suppress(ImportError):  # then it is imported whole, when it is needed
+        importlib.import_module("rosidl_generator_py")
+    del sys.modules[_GENERATOR]
