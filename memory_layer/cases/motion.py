@@ -12,7 +12,6 @@ from memory_layer.base.payload import Json
 from memory_layer.cases.imu_choice import distance_from_body
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import SignalTrace, traces_of
-from memory_layer.ring.topic import Topic
 from memory_layer.robot_model.urdf import RobotModel
 from memory_layer.signals.conditions import Values
 from memory_layer.signals.derive import Samples
@@ -42,13 +41,9 @@ def joints_of(recording: Recording, quantity: str = "position") -> dict[str, Sig
     return found
 
 
-def is_description(topic: Topic) -> bool:
-    return topic.name.endswith("/robot_description") and topic.type == cdr.STRING_TYPE
-
-
 def description_of(bag: InMemoryBag) -> str | None:
     for topic, batch in bag.tracks.values():
-        if is_description(topic):
+        if topic.is_description:
             return cdr.unpack_string(batch.messages()[-1]).decode(errors="replace")
     return None
 

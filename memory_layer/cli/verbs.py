@@ -11,60 +11,60 @@ from memory_layer.base.errors import choices
 
 # The summaries are here, so that `--help` imports no verb.
 _GROUPS = {
-    "Get started": {
-        "demo": ("demo", "Watch a simulated humanoid walk and fall, and get its cases."),
+    "Every day": {
+        "status": ("status", "Show whether each node and topic is healthy."),
+        "cases": ("cases", "List the cases. A case is a rosbag of one failure."),
+        "show": ("show", "Show a case, and the part that probably failed."),
+        "report": ("report", "Write an HTML report on a case, or on all buckets."),
+        "events": ("events", "List the events in the log."),
+        "dump": ("dump_and_emit", "Save a case now."),
+        "serve": ("serve", "Start the console, which you open in a browser."),
+    },
+    "Set up": {
+        "demo": ("demo", "Watch a simulated humanoid work, walk and fall."),
         "init": ("init", "Write a configuration for a running robot or a bag."),
-        "baseline": ("baseline", "Learn how the robot behaves when it is healthy."),
         "check": ("check", "Check a configuration or a task table."),
         "run": ("run", "Start the four nodes."),
-        "status": ("status", "Show each node and topic."),
-        "schema": ("schema", "Print the JSON Schemas of the payloads."),
+        "scan": ("scan", "Cut cases from bags that you already have."),
+        "baseline": ("baseline", "Learn how the robot behaves when it is healthy."),
+        "schema": ("schema", "Print the JSON Schemas of the messages and files."),
     },
     "Operate a robot": {
-        "serve": ("serve", "Serve the console, for a browser."),
-        "dump": ("dump_and_emit", "Capture a case now."),
-        "emit": ("dump_and_emit", "Log an event."),
         "takeover": ("operator", "Log that an operator is driving."),
-        "correction": ("operator", "Note what the operator did."),
+        "correction": ("operator", "Log what the operator did."),
         "release": ("operator", "End a takeover."),
-        "resume": ("operator", "Go on with a task that waits for a person."),
-        "abort": ("operator", "Give up a task."),
-        "mute": ("operator", "Make no automatic cases for a while."),
+        "resume": ("operator", "Continue a task that is waiting for a person."),
+        "abort": ("operator", "End a task without finishing it."),
+        "mute": ("operator", "Make no automatic cases for some time."),
+        "emit": ("dump_and_emit", "Log an event."),
     },
-    "See what happened": {
-        "cases": ("cases", "List cases."),
-        "events": ("events", "List events."),
-        "tasks": ("tasks", "List tasks."),
-        "task": ("tasks", "Show one task's phases and attempts."),
-        "takeovers": ("tasks", "Count takeovers and their time."),
-        "stats": ("stats", "Show success rates and cycle times, or compare two versions."),
-        "buckets": ("cases", "Group failures, and follow them by version."),
-    },
-    "Find the cause": {
-        "show": ("show", "Show a case and the verdict on it."),
-        "report": ("report", "Write an HTML report on a case, or on all buckets."),
+    "Look for patterns": {
+        "buckets": ("cases", "Group failures of the same kind, and count them by version."),
         "similar": ("labels", "Find cases that failed in the same way."),
-        "label": ("labels", "Label or pin a case."),
+        "label": ("labels", "Note a case's cause, or pin it so that it is kept."),
+        "stats": ("stats", "Show success rates and cycle times, or compare two versions."),
+        "tasks": ("tasks", "List the tasks."),
+        "task": ("tasks", "Show one task's phases and attempts."),
+        "takeovers": ("tasks", "Count the takeovers and their time."),
     },
-    "Run it again": {
+    "Test a fix": {
         "replay": ("replay", "Play a case in Gazebo, or to your own nodes."),
-        "rerun": ("rerun", "Run a case against other tables, nodes or a simulation."),
-        "compare": ("rerun", "Show where two cases diverge."),
+        "rerun": ("rerun", "Run a case again with other settings, nodes or a simulation."),
+        "compare": ("rerun", "Show where two cases begin to differ."),
         "pool": ("pool", "Keep cases as regression tests."),
-        "regress": ("pool", "Rerun the pool."),
+        "regress": ("pool", "Run those regression tests."),
     },
     "Plan and learn": {
-        "plan": ("plan", "Keep a work order as steps, revise it, and ask about it."),
+        "plan": ("plan", "Keep a work order as steps, change it, and ask about it."),
         "episodes": ("episodes", "List finished tasks, with their rewards."),
         "episode": ("episodes", "Show one episode's events."),
-        "reflect": ("lessons", "Learn from the episodes now."),
-        "recall": ("lessons", "Give the best lessons for a question."),
+        "reflect": ("lessons", "Learn lessons from the episodes now."),
+        "recall": ("lessons", "Find the best lessons for a question."),
         "lessons": ("lessons", "List, explain and forget lessons."),
-        "mcp": ("mcp", "Serve the memory to a model."),
+        "mcp": ("mcp", "Let an AI agent search the memory, over MCP."),
     },
-    "Move data": {
-        "scan": ("scan", "Cut cases from existing bags."),
-        "import": ("importing", "Add cases copied from a robot."),
+    "Share data": {
+        "import": ("importing", "Add cases that were copied from a robot."),
         "export": ("export", "Write a case's signals, or training data."),
         "sync": ("sync", "Send a robot's memory to the fleet."),
         "fleet": ("fleet", "Set up the fleet's database and its roles."),
@@ -97,7 +97,11 @@ class _Verbs(click.Group):
 )
 @click.version_option(__version__)
 def _verbs() -> None:
-    """A black box and task memory for ROS 2 robots."""
+    """A black box and task memory for ROS 2 robots.
+
+    If you are new, start with `demo`, or with `init` on your own robot or bag.
+    For examples of a verb, add --help after it.
+    """
 
 
 def run_verb(arguments: list[str], name: str) -> int:

@@ -89,7 +89,7 @@ def _ros() -> Iterator[Any]:
 
 
 def _learn_baseline(data_dir: Path) -> None:
-    from memory_layer.demo.healthy_run import record_healthy_run
+    from memory_layer.demo.sample_bags import record_healthy_run
 
     print(
         "Learning a baseline from a healthy run, which is simulated at full speed ...", flush=True
@@ -97,8 +97,7 @@ def _learn_baseline(data_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         bag = Path(folder) / "healthy_run.mcap"
         record_healthy_run(bag)
-        options = ("--config", _CONFIG, "--urdf", _CONFIG.with_name("humanoid.urdf"))
-        _run_verb("baseline", "learn", bag, *options, "--data-dir", data_dir)
+        _run_verb("baseline", "learn", bag, "--config", _CONFIG, "--data-dir", data_dir)
 
 
 def _play(data_dir: Path) -> str:
@@ -138,3 +137,15 @@ def run_demo(data_dir: Path) -> None:
     print("  " + _run_verb("report", fall, "-o", data_dir / "fall.html"))
     print(f"More about the fall:\n\n  {_typed('show', fall)}\n")
     print(f"To see all of this in the console:\n\n  {serve}")
+
+
+def write_sample_bags(folder: Path) -> None:
+    from memory_layer.demo.sample_bags import record_fall, record_healthy_run
+
+    bags = {folder / "healthy.mcap": record_healthy_run, folder / "fall.mcap": record_fall}
+    if existing := [path for path in bags if path.exists()]:
+        raise MemoryLayerError(f"{existing[0]} already exists: delete it, or give another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, record in bags.items():
+        record(path)
+        print(f"wrote {path}", flush=True)

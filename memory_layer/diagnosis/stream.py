@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from memory_layer.base import cdr
 from memory_layer.base.clock import Moment
 from memory_layer.base.units import NS, to_ns
-from memory_layer.cases.motion import is_description
 from memory_layer.diagnosis.grid import Grid, GridLayout, resample
 from memory_layer.diagnosis.inputs import Input, Inputs, find_inputs
 from memory_layer.ring.cursor import BlindInterval
@@ -39,7 +38,7 @@ class InputStream:
     def description(self) -> str | None:
         """The robot's URDF, if the ring has it."""
         for track in reversed(self._tracks()):
-            if is_description(track.topic) and (latched := track.latched()) and len(latched[1]):
+            if track.topic.is_description and (latched := track.latched()) and len(latched[1]):
                 return cdr.unpack_string(latched[1].messages()[-1]).decode(errors="replace")
         return None
 

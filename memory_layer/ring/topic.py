@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from memory_layer.base import cdr
 from memory_layer.base.payload import Payload
 from memory_layer.ring.arrival import LossCount
 
@@ -41,6 +42,11 @@ class Topic(Payload):
     def latched(self) -> bool:
         """Whether any of its publishers is transient local."""
         return any(qos.durability == 1 for qos in self.qos)
+
+    @property
+    def is_description(self) -> bool:
+        """Whether it carries the robot's URDF."""
+        return self.name.endswith("/robot_description") and self.type == cdr.STRING_TYPE
 
     @property
     def kind(self) -> str:

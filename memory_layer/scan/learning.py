@@ -14,7 +14,7 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.progress import Notify
 from memory_layer.base.units import NS
 from memory_layer.capture.software_versions import survey
-from memory_layer.cases.motion import description_of, is_description
+from memory_layer.cases.motion import description_of
 from memory_layer.cases.provenance import Provenance
 from memory_layer.config.robot_setup import Setup
 from memory_layer.diagnosis.baseline import Baseline, LearntFrom
@@ -39,12 +39,12 @@ def _wanted_messages(bag: Bag, setup: Setup, seconds: float, warn: Notify) -> It
         if id(topic) not in chosen:
             choice = selection.choose(topic.name, topic.type)
             is_read = may_give_an_input(topic) or topic.name in selection.needed
-            chosen[id(topic)] = topic if is_description(topic) else None
+            chosen[id(topic)] = topic if topic.is_description else None
             if choice and is_read and topic.serialization == "cdr":
                 chosen[id(topic)] = topic.model_copy(update={"role": choice.role})
         if (own := chosen[id(topic)]) is None:
             continue
-        if not is_description(topic):
+        if not topic.is_description:
             began, count = began or stamp, count + 1
             if stamp - began > seconds * NS and count > _MOST_SAMPLES:
                 warn(f"{bag.path}: only its first {(stamp - began) / NS:.0f} s were read")

@@ -16,7 +16,7 @@ from memory_layer.cases.retention import Retention, RetentionSettings
 from memory_layer.ring.messages import Messages
 from memory_layer.ring.reader import Ring
 from memory_layer.ring.segment import Batch
-from support import ROOT, contents, manifest, read_mcap
+from support import ROOT, contents, manifest, messages, read_mcap
 from support.bench import COUNTER, Bench, counted
 from support.golden import GOLDEN
 from support.messages import FLOAT, number
@@ -77,6 +77,28 @@ def test_small_topics_get_their_window_and_cameras_are_thinned_to_span_it(tmp_pa
         assert reasons(found[name]) == [GapReason.THINNED]
     assert scene.ring.size <= 4_000_000
     assert not manifest(case)["complete"]
+
+
+@pytest.mark.parametrize("lost_is", ["exact", "unknown"])
+def test_frames_that_are_skipped_uncopied_count_as_thinned_and_the_newest_is_kept(
+    tmp_path, lost_is
+):
+    scene = Scene(tmp_path, "window: {before: 10s, after: 0s}\nring: {size: 2MB}")
+    topic = messages.topic("/camera", IMAGE).model_copy(update={"lost_is": lost_is})
+    camera, sent = scene.ring.add(topic), 0
+    for _ in range(150):
+        times = [scene.now.time + n * NS // 30 for n in (1, 2, 3)]
+        frames = [counted(sent + n) + bytes(40_000) for n in range(3)]
+        sent += 3
+        camera.record(scene.now.epoch, Messages(frames, times, times), may_skip=True)
+        scene.wait(0.1)
+    scene.emit()
+    case = scene.last_case()
+    kept = [int.from_bytes(c[4:8], "little") for n, _, c in read_mcap(case) if n == "/camera"]
+    assert {number % 3 for number in kept} == {2}
+    assert (kept[0] < sent - 240, kept[-1], camera.count) == (True, sent - 1, sent)
+    found = topics(case)["/camera"]
+    assert (reasons(found), found.lost or 0) == ([GapReason.THINNED], 0)
 
 
 def test_a_long_takeover_sheds_cameras_then_ends_and_leaves_room_for_the_next_failure(tmp_path):

@@ -6,11 +6,12 @@ import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from memory_layer.base.data_dir import CANNOT_START, PROCESSES, DataDir
-from support import ROOT, cli, cli_json, until
+from support import ROOT, children, cli, cli_json, until
 from support.live import health
 
 CONFIG = """
@@ -91,6 +92,22 @@ def test_a_renamed_node_leaves_the_other_its_name_and_takes_its_parameters(nodes
     wanted = ["event_timeline", "peer", "tasks"]
     until(lambda: sorted(peer.node.get_node_names()) == wanted, f"the nodes {wanted}")
     assert "do not use wheel_radius" in until(lambda: nodes.check("parameters")).message
+
+
+def test_the_launched_parent_gives_its_arguments_to_each_node_and_stops_them(nodes, peers):
+    names = ("-r", "__ns:=/g1", "-r", "state_window:__node:=window")
+    command = executable("all_nodes", *names, "-p", f"data_dir:={nodes.data_dir.path}")
+    parent = nodes.processes["all_nodes"] = subprocess.Popen(command)
+    peer = peers("peer", "/g1")
+    wanted = ["event_timeline", "failure_trigger", "peer", "task_context", "window"]
+    until(lambda: sorted(peer.node.get_node_names()) == wanted, f"the nodes {wanted}")
+    in_top = [Path(f"/proc/{pid}/comm").read_text().strip() for pid in children(parent.pid)]
+    assert sorted(in_top) == sorted(PROCESSES)
+
+    nodes.stop()
+    assert all(nodes.data_dir.holder(name) is None for name in PROCESSES)
+    refused = subprocess.run([*command[:3], "-r", "__node:=a"], capture_output=True, text=True)
+    assert (refused.returncode, "one name" in refused.stderr) == (CANNOT_START, True)
 
 
 @pytest.mark.parametrize(

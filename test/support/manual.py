@@ -9,7 +9,7 @@ import sys
 
 from support import ROOT
 
-PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.stem: path for path in sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])}
 
 
 def blocks(page, *languages):
