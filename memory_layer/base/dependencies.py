@@ -47,7 +47,8 @@ def need_extra(extra: str, what: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise MemoryLayerError(
             f"{what} needs {', '.join(missing)}: in memory_layer's folder, "
-            f"run `{sys.executable} -m pip install '.[{extra}]'`"
+            f"run `{sys.executable} -m pip install '.[{extra}]'`. "
+            f"If you installed from a wheel or a URL, install it again with [{extra}]"
         )
     for module in modules:
         _need_working(module, what)

@@ -61,6 +61,19 @@ def test_each_kind_of_signal_and_listener_is_described():
     assert [key for key in ListenerSettings.model_fields if key not in section] == []
 
 
+@pytest.mark.parametrize("page", ["README", "tutorial"])
+def test_a_chinese_page_has_the_commands_output_and_figures_of_the_english(page):
+    def examples(name):
+        found = lines(name, "sh", "console", "text", "yaml")
+        return [re.sub(r"\s+# .*", "", line) for line in found]
+
+    def figures(name):
+        return re.findall(r"[\d.]+(?:%| MB)", PAGES[name].read_text())
+
+    assert examples(f"{page}.zh-CN") == examples(page)
+    assert set(figures(f"{page}.zh-CN")) == set(figures(page))
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_each_link_leads_somewhere(page):
     prose = "".join(PAGES[page].read_text().split("```")[::2])

@@ -63,14 +63,11 @@ def test_the_examples_that_start_from_a_bag(after_the_demo, tmp_path):
     assert "fall" in printed[-1]
 
 
-@pytest.mark.parametrize("page", ["README", "diagnosis"])
-def test_the_examples_that_learn_a_baseline(tmp_path, page):
+def test_the_examples_that_learn_a_baseline(tmp_path):
     for name, weak in (("healthy_bag", ()), ("other_bag", ()), ("fall_bag", (5, 99))):
         arm.write_bag(tmp_path / name, 10, weak)
-    if page == "README":  # it ran `init` earlier
-        (tmp_path / "memory.yaml").write_text("")
     shell = Shell(tmp_path, CASE="20270115")
-    (block,) = (text for text in blocks(page, "sh") if "baseline learn" in text)
+    (block,) = (text for text in blocks("diagnosis", "sh") if "baseline learn" in text)
     printed = [shell.type(line) for line in block.splitlines()]
     assert "elbow gave 30% of the torque" in printed[-1]
 
@@ -94,12 +91,15 @@ def test_the_examples_that_need_the_nodes(nodes, peer, tmp_path):
     )
     until(lambda: nodes.recorded("/joint_states") and nodes.recorded("/target"))
 
-    for line in (line for line in typed("README") if "scanned" not in line):
+    for line in typed("README"):
         if line.startswith(("memory-layer status", "memory-layer emit", "memory-layer cases")):
             shell.type(line)
         elif line.startswith("memory-layer show"):
             shell.names["CASE"] = nodes.cases(1, "grasp_slip")[0].name
             assert "grasp_slip" in shell.type(line)
+    for line in blocks("tutorial", "console")[-1].splitlines():
+        shell.type(line)
+    assert len(nodes.cases(1, "dump")) == 1
     assert "knee" in shell.python(blocks("signals", "python")[0] + "print(joints.names)")
 
     theirs = """
