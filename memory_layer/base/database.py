@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,9 @@ from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ownership import require_access
 
 _C = TypeVar("_C", bound="Closeable")
+# SQLite opens a file first, and its journal later. A thread that paired an old file with a new
+# journal would reset that journal's index under this process's writer.
+_REPLACING = threading.Lock()
 
 
 def is_damage(error: BaseException) -> bool:
@@ -23,9 +27,10 @@ def is_damage(error: BaseException) -> bool:
 def set_aside(path: Path, why: str = "damaged") -> Path:
     """Rename a damaged database and its journal, so that a new one can start and none is lost."""
     aside = path.with_name(f"{path.name}.{why}-{time.time_ns()}")
-    for suffix in ("-wal", "-shm", ""):
-        with contextlib.suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    with _REPLACING:
+        for suffix in ("-wal", "-shm", ""):
+            with contextlib.suppress(FileNotFoundError):
+                Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
     return aside
 
 
@@ -43,7 +48,7 @@ def inodes(path: Path) -> tuple[int | None, ...]:
 def restore(db: sqlite3.Connection, path: Path) -> None:
     """Write an open database, one of whose files has been deleted, to its path again."""
     files.make_folder(path.parent)
-    with files.drafting(path) as draft:
+    with _REPLACING, files.drafting(path) as draft:
         draft.unlink(missing_ok=True)
         with contextlib.closing(sqlite3.connect(draft)) as copy:
             db.backup(copy)
@@ -115,7 +120,8 @@ def open_for_reading(
     if path.exists():
         require_access(path.parent, [path], write=False)
         try:
-            db = _read_only(path, patience)
+            with _REPLACING:
+                db = _read_only(path, patience)
             if found := db.execute("PRAGMA user_version").fetchone()[0]:
                 files.check_format(found, version, path)
                 return db
@@ -138,9 +144,9 @@ def _read_only(path: Path, patience: float) -> sqlite3.Connection:
     )
     try:
         db.execute("PRAGMA user_version")
-    except sqlite3.OperationalError:
+    except sqlite3.Error as error:
         db.close()
-        if Path(f"{path}-wal").exists():
+        if not isinstance(error, sqlite3.OperationalError) or Path(f"{path}-wal").exists():
             raise
         # On a read-only disk SQLite can't make its journal's index. With no journal it needs none.
         db = sqlite3.connect(f"{uri}&immutable=1", uri=True, check_same_thread=False)

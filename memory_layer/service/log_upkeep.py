@@ -27,7 +27,7 @@ class LogUpkeep:
         self._setup = setup
         self._log_writer = log_writer
         self._ask_at = self._settle_at = 0
-        self._damage: sqlite3.Error | None = None
+        self._damage: tuple[int | None, sqlite3.Error] | None = None  # with its file's inode
 
     def actions(self, now: Moment) -> list[Action]:
         if not self._log_writer.problem:
@@ -54,9 +54,10 @@ class LogUpkeep:
 
     def _verify_if_doubted(self, now: Moment) -> None:
         """A reader may meet damage in a part of the log that its writer never touches."""
-        if damage := self._damage:
-            self._damage = None
-            raise damage
+        if found := self._damage:
+            (inode, damage), self._damage = found, None
+            if inode == self._inode():  # or else that log has been set aside already
+                raise damage
         if now.steady >= self._ask_at:
             others = health.read(self._setup.data_dir.ring, "failure_trigger") or []
             doubted = any(check.name == "log" for check in others)
@@ -64,12 +65,16 @@ class LogUpkeep:
             if doubted:
                 threading.Thread(target=self._verify, name="verify", daemon=True).start()
 
+    def _inode(self) -> int | None:
+        return database.inodes(self._setup.data_dir.log)[0]
+
     def _verify(self) -> None:
         """In a thread of its own: a large log takes seconds, and no command may wait for that."""
+        inode = self._inode()
         try:
             with LogReader(self._setup.data_dir.log) as log:
                 log.verify()
         except (sqlite3.Error, MemoryLayerError) as error:
             cause = error.__cause__ or error
             if isinstance(cause, sqlite3.Error) and database.is_damage(cause):
-                self._damage = cause
+                self._damage = (inode, cause)

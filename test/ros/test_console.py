@@ -158,7 +158,9 @@ def test_an_operator_runs_the_floor_and_sees_what_has_stopped(floor, nodes, peer
     peer.do("takeover", operator="bob", reason="my hand is in it")
     page.fill("dialog", phase="lift")
     page.click("dialog [type=submit]")
-    page.sees("dialog .console-problem", "that takeover has ended, and bob has another")
+    page.sees(
+        "dialog .console-problem", "that takeover has ended, and bob has started another takeover"
+    )
     page.click("[data-cancel]")
     command(page, "takeover", operator="Sam")
     page.sees(".console-takeover", "Sam has taken over")

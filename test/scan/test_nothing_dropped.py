@@ -91,7 +91,7 @@ def test_an_array_that_is_cut_short_says_so_and_a_signal_gets_all_of_it(tmp_path
     array = blank("std_msgs/msg/Float32MultiArray", data=np.ones(300, "f4"))
     bag = record(tmp_path, [("/skin", 10, lambda t: array), STOP])
     done = cli("export", Tried(bag, CONFIG).case.folder, "-o", "-")
-    assert "of /skin, only the first 256 columns are shown" in done.stderr
+    assert "/skin: only the first 256 columns are shown" in done.stderr
     (other := tmp_path / "other").mkdir()
     config = CONFIG.replace("signals: {", "signals: {skin: {topic: /skin}, ")
     case = Tried(bag.rename(other / "bag"), config).case
