@@ -50,7 +50,7 @@ lint: $(VENV)/ready-to-test
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
 
-$(VENV)/ready: setup.py .ci/make-venv $(WHEEL_LIST)
+$(VENV)/ready: setup.py memory_layer/ros/transport/_take_loop.c .ci/make-venv $(WHEEL_LIST)
 	@.ci/make-venv $(VENV) $(WHEEL_LIST)
 	@touch $@
 

@@ -1,7 +1,7 @@
 # The metadata stays here: with a [project] table in pyproject.toml, `colcon build` fails.
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
 
 NAME = "memory_layer"
 # `colcon build --symlink-install` runs a link to this file, in a folder that has no README.
@@ -37,10 +37,21 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    # With no C compiler the package still installs, and the nodes take messages through rclpy.
+    ext_modules=[
+        Extension(
+            f"{NAME}.ros.transport._take_loop",
+            [f"{NAME}/ros/transport/_take_loop.c"],
+            optional=True,
+            py_limited_api=True,
+        )
+    ],
+    options={"bdist_wheel": {"py_limited_api": "cp310"}},
     package_data={
         NAME: [
             "py.typed",
             "ros/transport/*.xml",
+            "ros/transport/*.c",
             "demo/*.urdf",
             "demo/*.yaml",
             "report/pages/*",

@@ -75,6 +75,7 @@ def _forbid_skip(report):
     excuses = ["outside data", "another middleware"]
     if not os.environ.get("MEMORY_LAYER_CI"):
         excuses += ["selenium", "chromium", "Qt", "package cyclonedds", "package eclipse-zenoh"]
+        excuses += ["the compiled loop"]
     if not os.environ.get("MEMORY_LAYER_REQUIRE_ROS"):
         excuses += (
             ["only with a ROS install", "root", "test_msgs", "its package"]

@@ -9,6 +9,7 @@ import numpy as np
 
 _MAP_FIXED, _MFD_CLOEXEC = 0x10, 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_IS_ORDERED = os.uname().machine == "x86_64"
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_void_p
 _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
@@ -66,7 +67,9 @@ def memory_fence() -> None:
     """Keeps earlier writes before later writes, and earlier reads before later reads, also on ARM.
 
     Python has no fence. Between these calls the kernel releases a lock and takes it again, which
-    Linux's memory model guarantees to have that effect. It never waits.
+    Linux's memory model guarantees to have that effect. It never waits. x86 needs no fence.
     """
+    if _IS_ORDERED:
+        return
     fcntl.flock(_fence, fcntl.LOCK_SH)
     fcntl.flock(_fence, fcntl.LOCK_UN)

@@ -98,7 +98,7 @@ def _describe_file(path: Path) -> Json:
         return {"path": str(path), "error": error.strerror}
 
 
-def _package_version(name: str) -> str | None:
+def package_version(name: str) -> str | None:
     for share in shares(name):
         with contextlib.suppress(OSError):
             text = (share / "package.xml").read_text(errors="replace")
@@ -127,7 +127,7 @@ def survey(settings: ProvenanceSettings, middleware: str | None) -> Json:
         "python": platform.python_version(),
         "ros_distro": ros_distro(),
         "middleware": middleware,
-        "packages": {name: _package_version(name) for name in packages},
+        "packages": {name: package_version(name) for name in packages},
         "git": [describe_repository(path) for path in settings.git],
         "files": [_describe_file(path) for path in settings.files],
     }

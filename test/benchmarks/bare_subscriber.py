@@ -1,4 +1,4 @@
-"""The floor for any recorder in Python: it takes each message as the nodes do, and drops it."""
+"""The floor for any recorder in Python: it takes each message with rclpy, and drops it."""
 
 import os
 import sys

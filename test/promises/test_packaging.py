@@ -1,6 +1,8 @@
 """What colcon and CMake need of setup.py."""
 
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import setuptools
@@ -35,5 +37,13 @@ def test_every_file_of_the_package_is_installed(monkeypatch):
     installed = {path for pattern in patterns for path in package.glob(pattern)}
     for name in found["packages"]:
         installed.update(ROOT.joinpath(*name.split(".")).glob("*.py"))
-    files = {path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    built = (".pyc", ".so")
+    files = {path for path in package.rglob("*") if path.is_file() and path.suffix not in built}
     assert files - installed == set()
+
+
+def test_the_package_builds_with_no_c_compiler(tmp_path):
+    command = [sys.executable, "setup.py", "build_ext", "-b", tmp_path, "-t", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, env={"CC": "no-compiler"}, capture_output=True)
+    assert (done.returncode, list(tmp_path.rglob("*.so"))) == (0, []), done.stderr
+    assert b"no-compiler" in done.stderr

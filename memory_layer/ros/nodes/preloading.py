@@ -15,6 +15,7 @@ from memory_layer.bags.message_types import structure
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.base.health import Check
 from memory_layer.ring.topic import Topic
+from memory_layer.ros.transport.take_loop import compiled_loop
 from memory_layer.timeline.events import Draft, Event
 
 _GENERATOR = "rosidl_generator_py.generate_py_impl"
@@ -29,6 +30,7 @@ def preload() -> None:
         check_for_type_support(kind)
     for model in (Check, Topic, Draft, Event):
         model.model_rebuild()
+    compiled_loop()
     structure("std_msgs/msg/String", "string data")
     # As rclpy's logger does. The first such call writes to every module's memory.
     inspect.getmodule(inspect.currentframe())

@@ -17,6 +17,7 @@ from memory_layer.ros.nodes.process import NodeProcess
 from memory_layer.ros.nodes.recorded_topics import RecordedTopics
 from memory_layer.ros.nodes.topic_recorder import take_arrived
 from memory_layer.ros.transport import pubsub
+from memory_layer.ros.transport.take_loop import compiled_loop
 from memory_layer.signals.window import SIGNALS_FILE, publish_signals
 
 _LOOK_EVERY = NS // 4
@@ -98,6 +99,7 @@ class StateWindow:
         count = len({recorder.name for recorder in self.topics.recorders()})
         own = Check(name="state_window", message=f"recording {count} topics")
         own.values = {"ring_bytes": ring.size, "ring_budget": ring.budget}
+        own.values["compiled_loop"] = compiled_loop() is not None
         if now.steady - self._started > _PATIENCE:
             for name in sorted(self._selection.named() - {check.name for check in topics}):
                 message = "not recorded: no node publishes it"

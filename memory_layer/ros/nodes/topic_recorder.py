@@ -4,7 +4,6 @@ import time
 import zlib
 from collections import deque
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any
 
 from rclpy.node import Node
@@ -23,8 +22,6 @@ from memory_layer.ring.topic import Qos, Topic
 from memory_layer.ring.writer import RingWriter
 from memory_layer.ros.transport import definitions, pubsub
 
-_SENT = itemgetter("source_timestamp")
-_RECEIVED = itemgetter("received_timestamp")
 _BACKLOG = 2 * NS  # what a new latched subscription hears this early was published before it
 _STREAMING_SECONDS = 3
 _WARN_FOR = 10 * NS
@@ -34,7 +31,7 @@ _WARN_FOR = 10 * NS
 class Arrived:
     """The messages that one drain has taken from one subscription."""
 
-    contents: tuple[bytes, ...]
+    contents: list[bytes]
     times: list[int]  # on this host's monotonic clock
     is_estimated: bool  # from the send times
     sent: list[int]
@@ -50,14 +47,12 @@ def take_arrived(
     stalled: bool,
 ) -> Arrived | None:
     """`since` is when the last drain began. After a stall, receive times are all bunched."""
-    if not (taken := subscription.take()):
+    taken = subscription.take_lists()
+    if not taken.contents:
         return None
-    contents, infos = zip(*taken, strict=True)
-    sent = list(map(_SENT, infos))
-    received = None if stalled else list(map(_RECEIVED, infos))
-    times = arrivals.times(received, sent, since, began, time.monotonic_ns())
-    numbers = [info.get("publication_sequence_number") for info in infos]
-    return Arrived(contents, times, arrivals.is_estimated, sent, numbers)
+    received = None if stalled else taken.received
+    times = arrivals.times(received, taken.sent, since, began, time.monotonic_ns())
+    return Arrived(taken.contents, times, arrivals.is_estimated, taken.sent, taken.sequence_numbers)
 
 
 class TopicRecorder:
@@ -124,10 +119,9 @@ class TopicRecorder:
                 lost_before = lost and lost[part]
                 own = Messages(arrived.contents[part], placed, arrived.sent[part], lost_before)
                 self._record(epoch, own)
-        if self._latched and (taken := self._latched.take()):
+        if self._latched and (taken := self._latched.take_lists()).contents:
             now = clock.read(began)
-            sent_times = [_SENT(info) for _, info in taken]
-            own = Messages([content for content, _ in taken], [now.time] * len(taken), sent_times)
+            own = Messages(taken.contents, [now.time] * len(taken.sent), taken.sent)
             self._record(now.epoch, own, backlog=began.steady - self._latched_since < _BACKLOG)
 
     def _record(self, epoch: str, messages: Messages, *, backlog: bool = False) -> None:

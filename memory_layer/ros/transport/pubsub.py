@@ -12,6 +12,7 @@ from std_msgs.msg import String
 
 from memory_layer.base import cdr
 from memory_layer.base.payload import Json
+from memory_layer.ros.transport.take_loop import TakenMessages, compiled_loop
 
 DEPTH = 4096  # Fast DDS drops the newest messages of a queue that is deeper than 5,000
 Taken = tuple[bytes, Json]
@@ -61,6 +62,12 @@ class PolledSubscription:
 
     def take(self) -> list[Taken]:
         return _take_all(self._subscription)
+
+    def take_lists(self) -> TakenMessages:
+        """The same, in a form that is cheaper for a fast topic."""
+        if loop := compiled_loop():
+            return loop.take(self._subscription, DEPTH)
+        return TakenMessages.of(self.take())
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from support import cli, cli_json, contents, events_in, manifest, read_mcap, shared, until
 from support.live import LATCHED
 
@@ -40,7 +42,11 @@ def git(folder, *arguments):
     return done.stdout.decode().strip()
 
 
-def test_a_humanoids_walk_is_in_the_case_byte_for_byte_with_its_provenance(nodes, peer, tmp_path):
+@pytest.mark.parametrize("pure_python", ["", "1"], ids=["as installed", "pure Python"])
+def test_a_humanoids_walk_is_in_the_case_byte_for_byte_with_its_provenance(
+    nodes, peer, tmp_path, monkeypatch, pure_python
+):
+    monkeypatch.setenv("MEMORY_LAYER_PURE_PYTHON", pure_python)
     walk = sorted(read_mcap(shared("icub/walking")), key=lambda message: message[1])
     (source := tmp_path / "controller").mkdir()
     git(source, "init")
@@ -65,6 +71,7 @@ def test_a_humanoids_walk_is_in_the_case_byte_for_byte_with_its_provenance(nodes
     peer.node.set_parameters([Parameter("kp", value=3.0)])
 
     (case,) = nodes.cases(1)
+    assert not (pure_python and nodes.check("state_window").values["compiled_loop"])
     for name in ICUB:
         assert contents(case, name) == [content for topic, _, content in walk if topic == name]
     times = [stamp for _, stamp, _ in read_mcap(case)]
