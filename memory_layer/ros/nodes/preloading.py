@@ -19,6 +19,7 @@ from memory_layer.ros.transport.take_loop import compiled_loop
 from memory_layer.timeline.events import Draft, Event
 
 _GENERATOR = "rosidl_generator_py.generate_py_impl"
+_IMPORTED_ON_FIRST_USE = ("numpy.ma", "type_description_interfaces.msg")  # by NumPy and rclpy
 
 
 def preload() -> None:
@@ -26,6 +27,9 @@ def preload() -> None:
     _import_type_support_alone()
     for name in PROCESSES:
         importlib.import_module(f"memory_layer.ros.nodes.{name}")
+    for name in _IMPORTED_ON_FIRST_USE:
+        with contextlib.suppress(ImportError):  # Humble has no type descriptions
+            importlib.import_module(name)
     for kind in (DiagnosticArray, GetParameters, String, Trigger):
         check_for_type_support(kind)
     for model in (Check, Topic, Draft, Event):
