@@ -101,7 +101,7 @@ class AnalysisTools:
         traces = traces_fitting(every, [signal] if signal else [])
         if joint and joint not in (joints := {trace.joint for trace in traces} - {""}):
             raise MemoryLayerError(f"unknown joint {joint!r}; {choices(joint, joints)}")
-        traces = [trace for trace in traces if joint in (None, trace.joint)]
+        traces = [trace for trace in traces if not joint or joint == trace.joint]
         shown, span = traces[:_MOST_COLUMNS], recording.span(start, end)
         each_has, units = min(points, _MOST_POINTS // len(shown)), Units(recording, None)
         return {

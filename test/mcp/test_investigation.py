@@ -83,6 +83,7 @@ def test_a_thinned_signal_keeps_its_spike_and_its_gap_and_a_wide_one_is_cut(tmp_
         assert len(column["points"]) < 20 < column["samples"]
         wide = await call("get_signal", **case, signal="/joints", points=600)
         assert (len(wide["columns"]), len(json.dumps(wide)) <= MOST_CHARACTERS) == (8, True)
+        assert await call("get_signal", **case, signal="/joints", joint="", points=600) == wide
 
     talk(scene.data_dir.path, conversation)
 
