@@ -14,12 +14,25 @@ from std_srvs.srv import Trigger
 from memory_layer.bags.message_types import structure
 from memory_layer.base.data_dir import PROCESSES
 from memory_layer.base.health import Check
-from memory_layer.ring.topic import Topic
+from memory_layer.capture.triggers import TriggerRow
+from memory_layer.cases.provenance import Provenance
+from memory_layer.ring.topic import Qos, Topic
 from memory_layer.ros.transport.take_loop import compiled_loop
+from memory_layer.service.replies import Reply
+from memory_layer.signals.settings import Signal
+from memory_layer.tasks.commands import Start
+from memory_layer.tasks.state import Overview, Task
+from memory_layer.tasks.table import Phase
 from memory_layer.timeline.events import Draft, Event
+from memory_layer.timeline.log import RunningSetup
 
 _GENERATOR = "rosidl_generator_py.generate_py_impl"
 _IMPORTED_ON_FIRST_USE = ("numpy.ma", "type_description_interfaces.msg")  # by NumPy and rclpy
+# The nodes use these at once. Building one in a node would copy much of pydantic's memory.
+_MODELS = (
+    *(Check, Draft, Event, Provenance, Qos, RunningSetup, Signal, Topic, TriggerRow),
+    *(Overview, Phase, Reply, Start, Task),
+)
 
 
 def preload() -> None:
@@ -32,7 +45,7 @@ def preload() -> None:
             importlib.import_module(name)
     for kind in (DiagnosticArray, GetParameters, String, Trigger):
         check_for_type_support(kind)
-    for model in (Check, Topic, Draft, Event):
+    for model in _MODELS:
         model.model_rebuild()
     compiled_loop()
     structure("std_msgs/msg/String", "string data")
