@@ -33,6 +33,11 @@ def in_brief(values: Mapping[str, Any]) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 case`, or `2 cases`."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def some_of(names: Sequence[str], most: int = 4) -> str:
     """The first few, and how many more there are."""
     if len(names) <= most + 1:

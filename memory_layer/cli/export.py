@@ -8,7 +8,7 @@ import click
 from memory_layer.base.dependencies import need_extra
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
-from memory_layer.base.text import some_of
+from memory_layer.base.text import counted, some_of
 from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import left_out
@@ -26,7 +26,7 @@ _MOST_FPS = 1000
 def _print_dataset(found: Json) -> None:
     rows = [
         ("dataset", found["path"]),
-        ("episodes", f"{found['episodes']}, from {found['tasks']} tasks"),
+        ("episodes", f"{found['episodes']}, from {counted(found['tasks'], 'task')}"),
         ("frames", f"{found['frames']}, at {found['fps']} a second"),
         *((name, some_of(found[name]) or "none") for name in ("state", "action", "cameras")),
     ]

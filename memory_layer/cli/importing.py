@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from memory_layer.base.errors import MemoryLayerError
+from memory_layer.base.text import counted
 from memory_layer.cases import importing
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line
@@ -35,7 +36,8 @@ def import_(place: Place, folders: tuple[Path, ...], as_json: bool) -> None:
         print_json(results)
     else:
         print_line(
-            f"added {new} cases to {data_dir.cases}; {len(results) - new} were already there"
+            f"added {counted(new, 'case')} to {data_dir.cases}; "
+            f"{len(results) - new} were already there"
         )
     if errors:
         raise MemoryLayerError("\n".join(errors))

@@ -10,7 +10,7 @@ from memory_layer.bags.reader import Bag
 from memory_layer.base.dependencies import need_ros
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.ros_names import check_namespace
-from memory_layer.base.text import some_of
+from memory_layer.base.text import counted, some_of
 from memory_layer.cli import common
 from memory_layer.cli.common import Number, Place, print_line, print_note, warn
 from memory_layer.cli.scan import msgs_option
@@ -106,7 +106,8 @@ def init(
         for note in suggestion.notes():
             print_line(note)
         detectors = ", ".join(setup.detectors) or "none"
-        print_line(f"wrote {output}, with {len(setup.signals)} signals; detectors: {detectors}")
+        signals = counted(len(setup.signals), "signal")
+        print_line(f"wrote {output}, with {signals}; detectors: {detectors}")
     _require_types(samples, is_live=bag is None)
 
 

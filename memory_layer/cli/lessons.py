@@ -7,7 +7,7 @@ import click
 import yaml
 
 from memory_layer.base.payload import Json
-from memory_layer.base.text import in_brief, joined
+from memory_layer.base.text import counted, in_brief, joined
 from memory_layer.base.times import local_time
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line, print_table
@@ -61,7 +61,8 @@ def reflect(
     if as_json:
         print_json(found)
         return
-    print_line(f"{found['episodes']} new episodes; {found['archived']} lessons archived")
+    new, archived = counted(found["episodes"], "new episode"), counted(found["archived"], "lesson")
+    print_line(f"{new}; {archived} archived")
     _print_lessons(found["new_lessons"], "no new lessons")
     for each in found["proposals"]:
         print()

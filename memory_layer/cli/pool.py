@@ -33,7 +33,7 @@ def pool() -> None:
       memory-layer pool add CASE --expect 'silent fall'
       memory-layer pool list
 
-    `regress` runs the tests.
+    `regress` runs the tests. To remove a case, delete its folder from the pool.
     """
 
 
@@ -114,7 +114,8 @@ def regress(
       memory-layer regress
       memory-layer regress --table pick_and_place.yaml --junit results.xml
 
-    The exit status is not 0 if an expectation is not met.
+    The exit status is not 0 if an expectation is broken. In CI, also give
+    --strict: then it fails if one could not be checked.
     """
     results = [r for case in pools.members(folder) for r in pools.check(case, run, strict=strict)]
     if junit:

@@ -6,6 +6,7 @@ import click
 
 from memory_layer.base import files
 from memory_layer.base.payload import Json
+from memory_layer.base.text import counted
 from memory_layer.cases.loading import Detail
 from memory_layer.cases.recording import Recording
 from memory_layer.cli import common
@@ -30,7 +31,7 @@ def _print_comparison(found: Json) -> None:
         return _some([f"{item.time:+.2f} s: {item.text}" for item in items])
 
     phases = found["phases"]
-    same = f"none, in events and {found['signals_compared']} signals"
+    same = f"none, in events and {counted(found['signals_compared'], 'signal')}"
     first = [same] if found["same"] else timed([found["first_divergence"]])
     sections = {"A": [found["a"]], "B": [found["b"]], "first divergence": first}
     if phases["a"] != phases["b"]:

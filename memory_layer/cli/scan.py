@@ -8,7 +8,7 @@ import click
 
 from memory_layer.bags.msg_folders import MsgFolders
 from memory_layer.base.errors import MemoryLayerError
-from memory_layer.base.text import some_of
+from memory_layer.base.text import counted, some_of
 from memory_layer.base.units import parse_duration
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line, warn
@@ -103,11 +103,11 @@ def scan(
             counts = ", ".join(f"{count} {name}" for name, count in found["detections"].items())
             known = sum(found["detections"].values()) - found["new_detections"]
             counts += f" ({known} already in the log)" if known else ""
-            cases = "1 case" if len(found["cases"]) == 1 else f"{len(found['cases'])} cases"
+            cases = counted(len(found["cases"]), "case")
             print_line(f"{path}: {found['messages']} messages; {counts or 'no detection'}; {cases}")
             if found["not_recorded"]:
                 topics = some_of(found["not_recorded"])
-                print_line(f"  its cases leave out {topics}: to keep one, list it under `topics`")
+                print_line(f"  its cases leave out {topics}: to keep a topic, add it to `topics`")
     if as_json:
         print_json(results)
     elif results:

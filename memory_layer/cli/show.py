@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from memory_layer.base.text import in_brief, joined
+from memory_layer.base.text import counted, in_brief, joined
 from memory_layer.base.times import local_time
 from memory_layer.cases.labels import labels_of
 from memory_layer.cases.loading import Detail
@@ -36,8 +36,8 @@ def _case_rows(case: Manifest, folder: Path) -> Iterator[tuple[str, object]]:
     if others := case.other_triggers:
         names = dict.fromkeys(joined(other.type, other.code, by=" ") for other in others)
         yield (
-            "joined by",
-            f"{len(others) + case.triggers_unlisted} more: {', '.join(list(names)[:10])}",
+            "other triggers",
+            f"{len(others) + case.triggers_unlisted}: {', '.join(list(names)[:10])}",
         )
     yield (
         "window",
@@ -126,7 +126,7 @@ def _show_task(place: Place, given: str, as_json: bool) -> None:
         cases = [row.model_dump() | {"verdict": each.verdict} for row, each in found.cases]
         common.print_json({"task_id": found.task_id, "events": found.events, "cases": cases})
         return
-    common.print_line(f"{found.task_id}: {len(found.cases)} cases")
+    common.print_line(f"{found.task_id}: {counted(len(found.cases), 'case')}")
     if found.events:
         print()
         print_table(HEADINGS, map(event_row, found.events))

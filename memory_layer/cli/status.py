@@ -4,6 +4,7 @@ import click
 
 from memory_layer.base.errors import MemoryLayerError
 from memory_layer.base.payload import Json
+from memory_layer.base.text import counted
 from memory_layer.base.units import format_size
 from memory_layer.cli import common
 from memory_layer.cli.common import Place, print_json, print_line, print_table
@@ -11,7 +12,9 @@ from memory_layer.query.status import MemoryStatus, read_status
 
 
 def _print(found: MemoryStatus) -> None:
-    print_line(f"{found.data_dir}: {found.cases} cases, and events up to {found.last_seq}")
+    print_line(
+        f"{found.data_dir}: {counted(found.cases, 'case')}, and events up to {found.last_seq}"
+    )
     print()
     checks = (*found.nodes, *found.checks)
     print_table(

@@ -21,7 +21,7 @@ class Announcements(Node):
         event = json.loads(message.data)
         if event["type"] == "alarm" and event.get("code") == "off_baseline":
             text = str(event["data"].get("message"))
-            self._say("the memory warns: " + "".join(filter(str.isprintable, text)))
+            self._say("early warning: " + "".join(filter(str.isprintable, text)))
 
     def _on_case(self, message: String) -> None:
         case = json.loads(message.data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from memory_layer.base.text import some_of
+from memory_layer.base.text import counted, some_of
 from memory_layer.cases.differences import Difference, differences, flat_provenance
 from memory_layer.cases.recording import Recording
 from memory_layer.cases.traces import left_out, longest_step, traces_of
@@ -145,7 +145,7 @@ class Diagnosis:
             yield f"{', '.join(names)} {'have' if names[1:] else 'has'} {text}"
         for topic in (topic for topic in case.topics if topic.lost):
             about = "" if topic.lost_is == "exact" else "about "
-            yield f"{topic.name} lost {about}{topic.lost} messages"
+            yield f"{topic.name} lost {about}{counted(topic.lost or 0, 'message')}"
         yield from self.check.caveats
         if self.check.is_of_lead_up and self.check.checked:
             yield (

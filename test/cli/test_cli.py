@@ -82,6 +82,18 @@ def test_a_failure_exits_non_zero_and_names_its_cause(arguments, cause):
     assert cause in cli(*arguments, check=False).stderr
 
 
+def test_an_unknown_case_in_an_empty_data_directory_suggests_another(tmp_path):
+    failed = cli("show", "339d", "--data-dir", tmp_path, check=False)
+    assert "there are none: do you need --data-dir?" in failed.stderr
+
+
+def test_one_case_is_not_called_cases(bench):
+    for case in bench.cases()[1:]:
+        shutil.rmtree(case)
+    status = cli("status", "--data-dir", bench.data_dir.path, check=False)
+    assert ": 1 case, and events" in status.stdout
+
+
 def test_schema_describes_every_payload():
     schemas = cli_json("schema")
     assert schemas["emit"]["required"] == ["type", "source"]

@@ -49,8 +49,8 @@ def test_the_memory_warns_of_the_weak_knee_and_then_blames_it(demo):
     events = cli_json("events", "--data-dir", folder, "--limit", 0)
     warning = next(event for event in events if event["code"] == "off_baseline")
     assert warning["data"]["joint"] == "left_knee"
-    assert printed.index("begins to weaken") < printed.index("the memory warns")
-    assert f"the memory warns: {warning['data']['message']}" in printed
+    assert printed.index("begins to weaken") < printed.index("early warning:")
+    assert f"early warning: {warning['data']['message']}" in printed
     fall, verdict = manifest(cases["fall"]), cli_json("show", cases["fall"])["verdict"]
     assert 3 < fall["time"] - warning["time"] < 8
     assert (verdict["module"], verdict["joint"], verdict["thin"]) == (

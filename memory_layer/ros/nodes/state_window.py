@@ -8,6 +8,7 @@ from rosgraph_msgs.msg import Clock
 from memory_layer.base.clock import Moment
 from memory_layer.base.health import Check
 from memory_layer.base.memory_map import keep_freed_memory
+from memory_layer.base.text import counted
 from memory_layer.base.units import NS, format_size, to_ns
 from memory_layer.ring.arrival import Arrivals
 from memory_layer.ring.reader import DRAIN_PERIOD
@@ -97,7 +98,7 @@ class StateWindow:
         now, ring = Moment.now(), self._ring
         topics = self.topics.checks(now)
         count = len({recorder.name for recorder in self.topics.recorders()})
-        own = Check(name="state_window", message=f"recording {count} topics")
+        own = Check(name="state_window", message=f"recording {counted(count, 'topic')}")
         own.values = {"ring_bytes": ring.size, "ring_budget": ring.budget}
         own.values["compiled_loop"] = compiled_loop() is not None
         if now.steady - self._started > _PATIENCE:

@@ -93,7 +93,7 @@ class Suggestion:
     def notes(self) -> list[str]:
         notes = {kind: list(texts) for kind, texts in self._notes.items()}
         if others := [each.name for each in self._unrecorded if each.name not in self._explained]:
-            advice = "to record one, remove its # under `topics`"
+            advice = "to record such a topic, uncomment it in `topics`"
             notes[Note.PASSED_OVER].append(f"{some_of(others)}: not a usual topic; {advice}")
         return [printable(f"{kind.value}: {text}") for kind in Note for text in notes[kind]]
 
