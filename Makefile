@@ -26,7 +26,7 @@ test-ros: $(VENV)/ready-to-test
 	$(BIN)/python -m pytest test/ros $(ARGS)
 
 test-gazebo: $(VENV)/ready-to-test $(if $(MEMORY_LAYER_GAZEBO),,.gazebo/ready)
-	$(BIN)/python -m pytest test/gazebo/test_gazebo.py $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadgroup test/gazebo/test_gazebo.py $(ARGS)
 
 test-embeddings: $(VENV)/ready-to-test
 	$(PIP_INSTALL) -e '.[embeddings]' $(TORCH)

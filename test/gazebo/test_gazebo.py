@@ -21,6 +21,8 @@ from memory_layer.robot_model.urdf import RobotModel
 from support import IN_BACKGROUND, ROOT, cli, cli_json, shared
 from support.scenes import g1_case, icub_case
 
+ONE_DEMO = pytest.mark.xdist_group("demo")  # in one worker, so that the demo runs once
+
 
 def robot_in(frame):
     """The height and width of what is darker or bluer than the floor and its lines."""
@@ -48,7 +50,9 @@ def mujoco_poses(urdf, trajectory):
     return {model.body(n).name: poses for n, poses in enumerate(np.swapaxes(steps, 0, 1))}
 
 
-@pytest.mark.parametrize(("robot", "links"), [("demo", 19), ("icub", 33), ("g1", 30)])
+@pytest.mark.parametrize(
+    ("robot", "links"), [pytest.param("demo", 19, marks=ONE_DEMO), ("icub", 33), ("g1", 30)]
+)
 def test_gazebo_has_every_link_where_mujoco_puts_it(robot, links, tmp_path, request):
     if robot == "demo":
         case = request.getfixturevalue("demo")[2]["fall"]
@@ -106,6 +110,7 @@ def test_a_g1_in_low_state_form_replays_from_its_imu(tmp_path):
     assert last[1] > first[1]
 
 
+@ONE_DEMO
 def test_the_demos_fall_replays_on_its_own_model_into_a_video(demo, tmp_path):
     options = (
         "--start",
@@ -128,6 +133,7 @@ def test_the_demos_fall_replays_on_its_own_model_into_a_video(demo, tmp_path):
     assert (tmp_path / "fall.mp4").read_bytes()[4:8] == b"ftyp"
 
 
+@ONE_DEMO
 def test_the_window_opens_plays_and_goes_with_the_command(demo):
     text = {"stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], **text) as screen:
