@@ -146,7 +146,9 @@ def find_case(data_dir: DataDir, given: str) -> Path:
         raise MemoryLayerError(
             f"{given!r} matches {len(fitting)} cases, such as {', '.join(fitting[-3:])}"
         )
-    hint = choices(given, names[-200:]) if names else "there are none: do you need --data-dir?"
+    hint = choices(given, names[-200:])
+    if not names:
+        hint += ": do you need --data-dir?"
     raise MemoryLayerError(f"{given!r} is neither a folder nor a case in {data_dir.cases}; {hint}")
 
 

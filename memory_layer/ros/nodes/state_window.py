@@ -74,8 +74,8 @@ class StateWindow:
         if self._ticks is None:
             return
         if ticks := take_arrived(self._ticks, self._tick_arrivals, since, began, stalled=stalled):
-            values = list(map(_tick_value, ticks.contents))
-            self._clock.add_ticks(ticks.times, values, ticks.sent)
+            values = list(map(_tick_value, ticks.taken.contents))
+            self._clock.add_ticks(ticks.times, values, ticks.taken.sent)
 
     def _keep_ring(self) -> None:
         setup = self._process.setup

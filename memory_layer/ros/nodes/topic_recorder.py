@@ -21,6 +21,7 @@ from memory_layer.ring.sim_clock import SimulatedClock
 from memory_layer.ring.topic import Qos, Topic
 from memory_layer.ring.writer import RingWriter
 from memory_layer.ros.transport import definitions, pubsub
+from memory_layer.ros.transport.take_loop import TakenMessages
 
 _BACKLOG = 2 * NS  # what a new latched subscription hears this early was published before it
 _STREAMING_SECONDS = 3
@@ -31,11 +32,9 @@ _WARN_FOR = 10 * NS
 class Arrived:
     """The messages that one drain has taken from one subscription."""
 
-    contents: list[bytes]
+    taken: TakenMessages
     times: list[int]  # on this host's monotonic clock
     is_estimated: bool  # from the send times
-    sent: list[int]
-    sequence_numbers: list[int | None]
 
 
 def take_arrived(
@@ -52,7 +51,7 @@ def take_arrived(
         return None
     received = None if stalled else taken.received
     times = arrivals.times(received, taken.sent, since, began, time.monotonic_ns())
-    return Arrived(taken.contents, times, arrivals.is_estimated, taken.sent, taken.sequence_numbers)
+    return Arrived(taken, times, arrivals.is_estimated)
 
 
 class TopicRecorder:
@@ -111,13 +110,13 @@ class TopicRecorder:
     def store(self, arrived: Arrived | None, clock: SimulatedClock, began: Moment) -> None:
         """Put what was taken into the ring, and any new latched messages."""
         if arrived:
-            lost = self._losses.before_each(arrived.sequence_numbers)
-            times = arrived.times
+            taken, times = arrived.taken, arrived.times
+            lost = self._losses.before_each(taken.sequence_numbers)
             if arrived.is_estimated:
-                times = clock.in_step_with_ticks(times, arrived.sent)
+                times = clock.in_step_with_ticks(times, taken.sent)
             for epoch, part, placed in clock.place(times):
                 lost_before = lost and lost[part]
-                own = Messages(arrived.contents[part], placed, arrived.sent[part], lost_before)
+                own = Messages(taken.contents[part], placed, taken.sent[part], lost_before)
                 self._record(epoch, own)
         if self._latched and (taken := self._latched.take_lists()).contents:
             now = clock.read(began)
